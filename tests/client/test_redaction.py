@@ -1,0 +1,135 @@
+import json
+import random
+import string
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from wellworn.redaction import REDACTED, clean, redact
+
+
+def dummy(length, alphabet=string.ascii_letters + string.digits):
+    return "".join(random.Random(length).choices(alphabet, k=length - 2)) + "A7"
+
+
+KEY = dummy(40)
+PASSWORD = dummy(10)
+PLACES = [
+    "postgres://app:{}@db.internal:5432/shop",
+    "redis://:{}@cache",
+    "https://kim:p@{}@example.com/x",
+    "https://kim:a/{}@example.com/x",
+    '{{"password": "{}"}}',
+    '{{"password": "two words {}"}}',
+    '{{"client_secret":"{}","next":1}}',
+    '"{{\\"api_key\\": \\"{}\\"}}"',
+    "export DB_PASSWORD={}",
+    "DB_PASS='{}'",
+    "  password: {}\n",
+    "Server=db;Uid=sa;Pwd={};",
+    "AWS_SECRET_ACCESS_KEY={}",
+    "os.environ['GITHUB_TOKEN'] = '{}'",
+    "https://example.com/cb?access_token={}&state=1",
+    "curl -H 'Authorization: Bearer {}' https://example.com",
+    "curl -H 'X-API-Key: {}' https://example.com",
+    "curl -s -u kim:{} https://example.com",
+    "Cookie: sid={}; theme=dark",
+    "mysql -u root -p{} shop",
+    "docker login -u kim -p {}",
+    "deploy --token {}",
+    "deploy --password={}",
+    "CREATE ROLE app PASSWORD '{}'",
+    "<password>{}</password>",
+    "The staging password is {}.",
+]
+
+
+@pytest.mark.parametrize("place", PLACES)
+@pytest.mark.parametrize("secret", [KEY, PASSWORD])
+def test_a_secret_is_known_by_its_place(place, secret):
+    redacted = redact(place.format(secret))
+
+    assert secret not in redacted
+    assert REDACTED in redacted
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    ["sk-", "sk-ant-api03-", "ghp_", "github_pat_", "glpat-", "xoxb-12-", "hf_", "npm_", "AIza", "sk_live_", "ww_"],
+)
+def test_a_vendor_key_is_known_anywhere(prefix):
+    assert redact(f"use {prefix}{KEY}, then") == f"use {REDACTED}, then"
+    assert KEY not in redact(json.dumps(f"one\n{prefix}{KEY}"))
+
+
+def test_aws_ids_and_signed_tokens_go():
+    aws = "AKIA" + dummy(16, string.ascii_uppercase)
+    assert redact(f"{aws} eyJ{dummy(20)}.eyJ{dummy(30)}.{KEY}") == f"{REDACTED} {REDACTED}"
+
+
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\\n", "\n    12→"])
+@pytest.mark.parametrize("whole", [True, False])
+def test_a_private_key_goes_even_when_cut(line_end, whole):
+    lines = ["-----BEGIN RSA " + "PRIVATE KEY-----", dummy(64), dummy(63), "-----END RSA PRIVATE KEY-----"]
+
+    assert redact("key " + line_end.join(lines if whole else lines[:3]) + "\nDone.") == f"key {REDACTED}\nDone."
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "commit 9fceb02d0ae598e95dc970b74767f19372d61af8 of 3f2b8c1e-5a4d-4e6f-9b7a-1c2d3e4f5a6b",
+        "git@github.com:acme/shop.git and ssh://git@github.com:22/acme/shop",
+        "http://localhost:3000/@vite/client",
+        "token = get_token(user)",
+        "def login(password: str, token: Token | None = None):",
+        "connect(password=password, api_key=self.api_key)",
+        "max_tokens=4096 and token_count: 12345678",
+        "PASSWORD=$DB_PASSWORD TOKEN=${{ secrets.TOKEN }} API_KEY=<your key>",
+        "postgres://app:${PASSWORD}@db/shop",
+        "SyntaxError: Unexpected token: punctuation",
+        "The password is stored in Vault. Reset your password: open the settings page.",
+        "sk-learn-compatible-estimators and npm_config_registry_override and task-1234567890abcdefgh",
+        "docker run -p 8080:80 mysql && mkdir -p build",
+        "if password == other:",
+        "Authorization: required for every route",
+    ],
+)
+def test_ordinary_text_survives(text):
+    assert redact(text) == text
+
+
+def test_nul_and_half_characters_are_replaced_and_whole_emoji_survive():
+    assert redact("a\0b \ud83d 🙂") == clean("a\0b \ud83d 🙂") == "a\ufffdb \ufffd 🙂"
+
+
+FRAGMENTS = [
+    "password",
+    "token",
+    "://",
+    "@",
+    ":",
+    "=",
+    '"',
+    "\\",
+    " ",
+    "\n",
+    "ghp_",
+    KEY,
+    REDACTED,
+    "İ",
+    "\ud83d",
+    "\0",
+]
+
+
+@settings(derandomize=True, deadline=None, max_examples=300)
+@given(st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3), max_size=20).map("".join))
+def test_redacting_twice_changes_nothing_and_a_key_goes_whatever_is_around_it(noise):
+    secret = dummy(36)
+    once = redact(f"{noise} ghp_{secret} {noise}")
+
+    assert redact(once) == once
+    assert secret not in once
+    assert b"\0" not in once.encode()
