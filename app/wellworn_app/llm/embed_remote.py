@@ -1,0 +1,99 @@
+"""An OpenAI-compatible /embeddings endpoint."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from wellworn_app.llm.embed import Embedder, EmbedderUnavailable, Vectors, unit
+
+if TYPE_CHECKING:
+    import openai
+
+JOB_SECONDS = 60
+QUERY_SECONDS = 2
+# After a failed query the endpoint is left alone this long, so that an outage slows one search and not each.
+REST_SECONDS = 5
+MAX_QUERY_CHARS = 2000
+TOO_MUCH = (400, 413, 422)
+
+
+class TextRefused(EmbedderUnavailable):
+    """The endpoint answered, and would not take this input."""
+
+
+class RemoteEmbedder(Embedder):
+    remote = True
+
+    def __init__(self, url: str, model: str, key: str | None) -> None:
+        self.model = model
+        self._url = url
+        self._key = key
+        self._batch = 64
+        self._rest_until = 0.0
+
+    @cached_property
+    def _client(self) -> "openai.AsyncOpenAI":
+        import openai
+
+        # Always pass a key: left out, the library would send OPENAI_API_KEY to whatever endpoint this is.
+        return openai.AsyncOpenAI(base_url=self._url, api_key=self._key or "none", max_retries=0)
+
+    async def close(self) -> None:
+        if "_client" in vars(self):
+            await self._client.close()
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        rows: list[Vectors] = []
+        size = self._batch
+        while len(rows) < len(texts):
+            batch = texts[len(rows) : len(rows) + size]
+            try:
+                rows.extend(await self._request(batch, JOB_SECONDS))
+            except TextRefused:
+                # Endpoints do not publish their largest batch: halve until one is taken.
+                if len(batch) == 1:
+                    raise
+                size = len(batch) // 2
+        self._batch = size
+        return np.array(rows, np.float32)
+
+    async def embed_query(self, text: str) -> Vectors | None:
+        if time.monotonic() < self._rest_until:
+            return None
+        try:
+            vector: Vectors = (await self._request([text[:MAX_QUERY_CHARS]], QUERY_SECONDS))[0]
+        except TextRefused:
+            return None
+        except EmbedderUnavailable:
+            self._rest_until = time.monotonic() + REST_SECONDS
+            return None
+        return vector
+
+    async def _request(self, texts: Sequence[str], seconds: float) -> Vectors:
+        import openai
+
+        create = self._client.embeddings.create
+        try:
+            async with asyncio.timeout(seconds):
+                # Never `dimensions`: models of fixed width refuse it. The width is whatever comes back.
+                reply = await create(model=self.model, input=list(texts), encoding_format="float")
+            by_index = {item.index: item.embedding for item in reply.data}
+            vectors = np.array([by_index[index] for index in range(len(texts))], np.float32)
+            if vectors.ndim != 2 or not vectors.size or not np.isfinite(vectors).all():
+                raise ValueError
+        except openai.APIStatusError as error:
+            # Only the status: an error's body may quote the text.
+            self.problem = f"The embedding endpoint answered {error.status_code}."
+            raise (TextRefused if error.status_code in TOO_MUCH else EmbedderUnavailable)(self.problem) from None
+        except (openai.APIError, TimeoutError):
+            self.problem = "The embedding endpoint did not answer. Check WELLWORN_EMBEDDING_URL."
+            raise EmbedderUnavailable(self.problem) from None
+        except (AttributeError, KeyError, TypeError, ValueError):
+            self.problem = "The embedding endpoint's answer did not hold one vector for each text."
+            raise EmbedderUnavailable(self.problem) from None
+        self.problem = None
+        return unit(vectors)
