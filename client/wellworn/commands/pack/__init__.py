@@ -1,0 +1,51 @@
+"""`wellworn pack`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import click
+
+from wellworn.commands.pack import authoring, installing, signing
+from wellworn.errors import WellwornError
+from wellworn.version import VERSION
+
+
+@contextmanager
+def _failing_with_one() -> Iterator[None]:
+    """Exit code 2 means a tampered pack here, so a usage error must not give it too."""
+    try:
+        yield
+    except click.UsageError as error:
+        raise click.ClickException(f"{error.format_message()} See `wellworn pack --help`.") from None
+    except (WellwornError, OSError) as error:
+        raise click.ClickException(str(error)) from None
+
+
+class PackCommands(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        aliases = {(): ["--help"], ("help",): ["--help"], ("version",): ["--version"]}
+        with _failing_with_one():
+            return super().parse_args(ctx, aliases.get(tuple(args), args))
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with _failing_with_one():
+            return super().invoke(ctx)
+
+
+@click.group("pack", cls=PackCommands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(VERSION, "--version", "-v", message="wellworn %(version)s")
+def command() -> None:
+    """Hand what your agents have learned to someone else, signed.
+
+    \b
+    wellworn pack capture shop-onboarding
+    wellworn pack sign workspace/amp-packs/shop-onboarding
+    wellworn pack publish workspace/amp-packs/shop-onboarding
+    wellworn pack install @kim/shop-onboarding
+    """
+
+
+for _module in (authoring, installing, signing):
+    for _command in _module.COMMANDS:
+        command.add_command(_command)

@@ -1,0 +1,89 @@
+from pathlib import Path
+
+import click
+
+from wellworn.commands.pack import sources
+from wellworn.commands.pack.options import (
+    FOLDER,
+    named_public_key,
+    print_json,
+    public_key_option,
+    say,
+    scope_option,
+    warn,
+)
+from wellworn.packs.agents import AGENTS, Agent, Scope, detect
+from wellworn.packs.blocks import find_blocks
+from wellworn.packs.errors import PackError
+from wellworn.packs.install import Meta, Shelf
+
+
+@click.command()
+@click.argument("source", required=False)
+@click.option("--from-path", type=FOLDER, help="A pack's folder.")
+@click.option("--agent", type=click.Choice(AGENTS), help="Default: the one whose files this project has.")
+@scope_option
+@public_key_option
+def install(
+    source: str | None, from_path: Path | None, agent: Agent | None, scope: Scope, public_key: str | None
+) -> None:
+    """Install a pack, from the registry or a folder, into an agent's rules.
+
+    \b
+    wellworn pack install @kim/shop-onboarding
+    wellworn pack install --from-path ./shop-onboarding --agent codex
+    """
+    if (source is None) == (from_path is None):
+        raise PackError("Name one pack: @creator/slug, or --from-path FOLDER.")
+    agent = agent or detect(Path.cwd(), scope)
+    if agent == "openclaw" and scope == "project":
+        scope = "user"
+        say("Note: OpenClaw has no project rules, so the pack is installed for your user.")
+    key = named_public_key(public_key)
+    found = sources.from_folder(from_path or Path(str(source)), key)
+    shelf = Shelf(scope, Path.cwd())
+    meta = shelf.install(found.pack, agent, found.creator, found.signer)
+    rules = shelf.rules_file(agent, meta.slug)
+    if rules.read_limit and find_blocks(rules.path.read_bytes())[meta.address].end > rules.read_limit:
+        warn(f"{agent} reads only the first {rules.read_limit:,} bytes of {rules.path}. Move the pack's block up.")
+    if meta.signer:
+        say(f"✓ Signature VALID, by key {meta.signer}")
+    say(f"Pack files: {meta.pack_dir}\nRules file: {rules.path}\nInstalled {meta.slug} ({agent}, scope={scope}).")
+
+
+def _installed(name: str, scope: Scope) -> tuple[Shelf, Meta | None]:
+    shelf = Shelf(scope, Path.cwd())
+    meta = shelf.meta(name.partition("/")[2] if name.startswith("@") else name)
+    return shelf, meta if meta and name in (meta.slug, meta.address) else None
+
+
+@click.command()
+@click.argument("slug")
+@scope_option
+@click.option("--json", is_flag=True, expose_value=False, hidden=True)
+def inspect(slug: str, scope: Scope) -> None:
+    """Print an installed pack's record as JSON. Exits 2 if its files have changed."""
+    shelf, meta = _installed(slug, scope)
+    if not meta:
+        raise PackError(f"Not installed: {slug} (scope={scope}).")
+    print_json(meta)
+    if changes := shelf.changes(meta):
+        warn(f"the pack was tampered with or edited after it was installed: {', '.join(changes)}")
+        raise SystemExit(2)
+
+
+@click.command()
+@click.argument("slug")
+@scope_option
+def uninstall(slug: str, scope: Scope) -> None:
+    """Remove a pack's files, and its block from each rules file."""
+    shelf, meta = _installed(slug, scope)
+    if not meta:
+        say("Not installed.")
+        return
+    for warning in shelf.uninstall(meta):
+        warn(warning)
+    say(f"Uninstalled {meta.slug} (scope={scope}).")
+
+
+COMMANDS = (install, inspect, uninstall)

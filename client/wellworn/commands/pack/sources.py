@@ -1,0 +1,62 @@
+"""Finding the pack that a command names, and settling how far it can be trusted."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+from wellworn.commands.pack.options import warn
+from wellworn.packs import keys, signing
+from wellworn.packs.errors import PackError
+from wellworn.packs.install import Shelf
+from wellworn.packs.manifest import SLUG
+from wellworn.packs.pack import MANIFEST, Pack, read_pack
+
+
+@dataclass(frozen=True)
+class Found:
+    pack: Pack
+    creator: str = "local"
+    signer: str | None = None
+    installed: str = datetime.now(UTC).date().isoformat()
+
+
+def from_folder(folder: Path, key: Ed25519PublicKey | None) -> Found:
+    pack = read_pack(folder)
+    try:
+        signer = signing.verify(pack, [key]) if key else signing.verify_if_known(pack, keys.known_keys())
+    except PackError as error:
+        raise PackError(f"Signature INVALID. {error}") from None
+    if not signing.is_signed(pack):
+        warn(f"{pack.name} is unsigned: nothing shows who wrote it.")
+    elif not signer:
+        warn(f"{pack.name} is unverified: its key is not known here. Pass --public-key to check it.")
+    return Found(pack, signer=signer)
+
+
+def installed_folders() -> dict[str, tuple[Path, Shelf | None]]:
+    """By name; a project's pack hides the user's. MemoryMarket's installer uses `.memorymarket`."""
+    folders: dict[str, tuple[Path, Shelf | None]] = {}
+    for shelf in (Shelf("project", Path.cwd()), Shelf("user", Path.cwd())):
+        slugs = shelf.slugs()
+        for root in (shelf.root, shelf.root.with_name(".memorymarket")):
+            for manifest in sorted(root.glob(f"[!.]*/{MANIFEST}")):
+                folder = manifest.parent
+                folders.setdefault(
+                    folder.name, (folder, shelf if root == shelf.root and folder.name in slugs else None)
+                )
+    return folders
+
+
+def find(name: str, key: Ed25519PublicKey | None) -> Found:
+    """`name` is an installed pack's, or a folder's."""
+    folder, shelf = installed_folders().get(name, (Path(name), None))
+    if not folder.exists() and SLUG.fullmatch(name):
+        raise PackError(f"No pack named {name} is installed. `wellworn pack list --installed` shows those that are.")
+    if not shelf or not (meta := shelf.meta(name)):
+        return from_folder(folder, key)
+    if changes := shelf.changes(meta):
+        raise PackError(f"Since {name} was installed, {', '.join(changes[:5])}. Install it again.")
+    pack = read_pack(folder)
+    return Found(pack, meta.creator, signing.verify(pack, [key]) if key else meta.signer, meta.installed_at[:10])

@@ -1,0 +1,45 @@
+"""YAML between two `---` lines, as capability files, notes and wiki pages begin."""
+
+import re
+from typing import Any
+
+import yaml
+
+MAX_CHARS = 2**14
+
+
+def split_lines(text: str) -> list[str]:
+    # str.splitlines also cuts at form feeds and Unicode separators, which an editor does not count as lines.
+    return re.split(r"\r\n|\r|\n", text)
+
+
+def is_rule(line: str) -> bool:
+    return line.rstrip() == "---"
+
+
+def mapping_at(lines: list[str], start: int) -> tuple[dict[str, Any], int] | None:
+    """The mapping that opens at `start` and the line after it; None where the `---` is only a rule."""
+    if start >= len(lines) or not is_rule(lines[start]):
+        return None
+    end = next((at for at in range(start + 1, len(lines)) if is_rule(lines[at])), None)
+    if end is None:
+        return None
+    source = "\n".join(lines[start + 1 : end])
+    if ":" not in source or len(source) > MAX_CHARS:  # The cap also bounds the C parser's recursion.
+        return None
+    try:
+        # The base loader builds only strings, lists and mappings: "no" and dates stay text.
+        mapping = yaml.load(source, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
+    except (yaml.YAMLError, RecursionError):
+        return None
+    return (mapping, end + 1) if isinstance(mapping, dict) else None
+
+
+def split_header(lines: list[str]) -> tuple[dict[str, Any], int]:
+    """A file's opening mapping, if it has one, and the line where its body starts."""
+    first = next((at for at, line in enumerate(lines) if line.strip()), 0)
+    return mapping_at(lines, first) or ({}, 0)
+
+
+def write_header(fields: dict[str, Any]) -> str:
+    return f"---\n{yaml.safe_dump(fields, sort_keys=False, allow_unicode=True, width=MAX_CHARS)}---\n"

@@ -1,0 +1,182 @@
+"""Cutting Markdown notes into units by their shape, and guessing what kind of primitive each is."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from datetime import date, timedelta
+from pathlib import Path
+
+from wellworn.packs.blocks import find_blocks
+from wellworn.packs.errors import PackError
+from wellworn.packs.frontmatter import is_rule, split_header, split_lines
+from wellworn.packs.pack import MAX_BYTES, decode
+from wellworn.packs.primitives import Kind
+
+SUFFIXES = (".md", ".markdown", ".mdc", ".txt")
+LOG_DAYS = 90
+
+_BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
+_HEADING = re.compile(r"#{1,6}\s+(.*)")
+_FENCE = re.compile(r"(`{3,}|~{3,})")
+_DATED = re.compile(r"[\[*(]*(\d{4}-\d\d-\d\d)[\]*)]*\s*[:—–-]?\s*")
+_PRINCIPLE = re.compile(r"\A\*\*([^*\n]+[.!])\*\*\s+(.+)", re.S)
+_WHY = re.compile(r"(?:\A|\s)(?:\*\*Why:?\*\*:?|Why:)\s*")
+_ONLY_LINK = re.compile(r"(?:\[\[[^\]]*\]\]|\[[^\]]*\]\([^)]*\))(?:\s+[—–-].*)?|<!--.*-->", re.S)
+_QUOTE = re.compile(r"[\"“]([^\"“”]{12,400})[\"”]")
+_NARRATION = re.compile(
+    r"(?:(?:I|we)\s+)?(?:ran|committed|published|sent|deployed|pushed|merged|fixed|added|updated|opened|wrote)\b"
+    r"(?!\s+(?:\w+\s+){0,2}(?:is|are|must|should)\b)",
+    re.I,
+)
+_VERBS = (
+    "use|run|add|keep|write|put|check|make|call|ask|prefer|avoid|do|don['’]t|set|name|install|update|read|pin|wrap|"
+    "include|start|stop|pass|open|treat|leave|remove|rebase|squash|ensure|remember|list|lead|send|store|restart"
+)
+_WORDING: tuple[tuple[Kind, re.Pattern[str]], ...] = (
+    ("goal", re.compile(r"\b(?:the|our) (?:\w+ )?(?:goal|aim|priority) is\b|\A(?:optimi[sz]e|prioriti[sz]e)\b", re.I)),
+    ("directive", re.compile(r"\b(?:always|never|must|should|prefer|avoid|do not|don['’]t)\b", re.I)),
+    ("directive", re.compile(rf"\A(?:(?:when|if|before|after|in|for)\b[^,\n]{{1,200}}, )?(?:{_VERBS})\s", re.I)),
+)
+_STATEMENT = re.compile(r"\b(?:is|are|has|have|uses?|runs?|lives?|owns?|needs?|takes?|decided|chose|listens?)\b", re.I)
+_GOAL_HEADING = re.compile(r"\b(?:goals?|priorit|objectives?)", re.I)
+_EXAMPLE_HEADING = re.compile(r"\b(?:examples?|samples?|demonstrations?)\b", re.I)
+_BAD_EXAMPLE = re.compile(r"\b(?:bad|wrong|avoid|rejected|don['’]t|anti)", re.I)
+_PROHIBITIONS = re.compile(r"\A\W*(?:never|avoid|do not|don['’]?ts?|banned|things to avoid|what not to do)\W*\Z", re.I)
+
+
+@dataclass
+class Unit:
+    """A candidate for the pack. With no kind it is unclear, and waits for the person."""
+
+    text: str
+    source: str
+    kind: Kind | None
+    reason: str = ""
+    facets: dict[str, str] = field(default_factory=dict)
+    left_out: str | None = None
+    from_log: bool = False
+
+
+def read_notes(sources: Sequence[Path], today: date) -> list[Unit]:
+    units: list[Unit] = []
+    size = 0
+    for path, name in _note_files(sources):
+        if (size := size + path.stat().st_size) > MAX_BYTES:
+            raise PackError(f"The notes are larger than the limit of {MAX_BYTES // 2**20} MB. Name fewer sources.")
+        units += cut(name, path.read_bytes(), today)
+    return units
+
+
+def _note_files(sources: Sequence[Path]) -> Iterator[tuple[Path, str]]:
+    for source in sources:
+        if source.is_file():
+            yield source, source.name
+        elif not source.is_dir():
+            raise PackError(f"No such file or folder: {source}")
+        for path in sorted(source.rglob("*")):
+            name = path.relative_to(source)
+            hidden = any(part.startswith(".") or part == "node_modules" for part in name.parts)
+            if path.suffix.lower() in SUFFIXES and path.is_file() and not path.is_symlink() and not hidden:
+                yield path, name.as_posix()
+
+
+def cut(name: str, data: bytes, today: date) -> list[Unit]:
+    lines = split_lines(decode(name, _without_other_packs(name, data)))
+    header, start = split_header(lines)
+    stem = Path(name).stem.lower()
+    # An agent's memory file says one thing, however many paragraphs it takes.
+    whole = str(header.get("type") if isinstance(header.get("type"), str) else stem.partition("_")[0])
+    if whole in ("feedback", "project", "reference") and stem != whole:
+        text, reason = _split_reason("\n".join(line for line in lines[start:] if not _HEADING.match(line)).strip())
+        return [Unit(text, name, "directive" if whole == "feedback" else "claim", reason)] if text else []
+    is_log = bool(re.search(r"(?:\b|_)logs?\b", stem))
+    units: list[Unit] = []
+    for at, heading, text, is_code in _pieces(lines, start):
+        if is_code and not _EXAMPLE_HEADING.search(heading) and units and units[-1].text.endswith(":"):
+            units[-1].text += f"\n{text}"
+        elif _WHY.match(text) and units:
+            units[-1].reason = _split_reason(text)[1]
+        elif not _ONLY_LINK.fullmatch(text):
+            unit = _unit(f"{name}:{at + 1}", heading, stem, text, is_code)
+            dated = _DATED.match(text) or _DATED.match(heading)
+            if is_log and dated and dated[1] < (today - timedelta(LOG_DAYS)).isoformat():
+                unit.left_out = f"older than {LOG_DAYS} days"
+            unit.from_log = is_log
+            units.append(unit)
+    return units
+
+
+def _without_other_packs(name: str, data: bytes) -> bytes:
+    """What a pack put into a wiki or rules file is its author's work. Blank lines keep the line numbers true."""
+    try:
+        blocks = find_blocks(data).values()
+    except PackError as error:
+        raise PackError(f"{name}: {error}.") from None
+    for block in reversed(blocks):
+        data = data[: block.start] + b"\n" * data.count(b"\n", block.start, block.end) + data[block.end :]
+    return data
+
+
+def _pieces(lines: list[str], at: int) -> Iterator[tuple[int, str, str, bool]]:
+    """Each paragraph, top-level bullet and code block: its line, its heading, its text, and whether it is code."""
+    heading = ""
+    while at < len(lines):
+        line, start = lines[at].strip(), at
+        at += 1
+        if fence := _FENCE.match(line):
+            at = next((end + 1 for end in range(at, len(lines)) if lines[end].strip().startswith(fence[1])), len(lines))
+            yield start, heading, "\n".join(lines[start:at]).strip(), True
+        elif titled := _HEADING.match(line):
+            heading = titled[1]
+        elif line and not is_rule(line):
+            indent = _indent(lines[start])
+            while at < len(lines) and _continues(lines[at], indent):
+                at += 1
+            following = next((lines[n].strip() for n in range(at, len(lines)) if lines[n].strip()), "")
+            bullet = _BULLET.match(line)
+            if not bullet and line.rstrip("*").endswith(":") and at == start + 1 and _BULLET.match(following):
+                heading = line  # "Never:" above a list governs each of its items.
+                continue
+            rest = (
+                ("\n" if _BULLET.match(m := more.strip()) or m[0] == "|" else " ") + m for more in lines[start + 1 : at]
+            )
+            yield start, heading, line[bullet.end() if bullet else 0 :] + "".join(rest), False
+
+
+def _indent(line: str) -> int:
+    return len(line) - len(line.lstrip())
+
+
+def _continues(line: str, indent: int) -> bool:
+    text = line.strip()
+    new_item = _BULLET.match(text) and _indent(line) <= indent
+    return bool(text) and not (new_item or _HEADING.match(text) or _FENCE.match(text) or is_rule(text))
+
+
+def _split_reason(text: str) -> tuple[str, str]:
+    text, *reason = _WHY.split(text, maxsplit=1)
+    return text.strip(), "".join(reason).strip()
+
+
+def _unit(source: str, heading: str, stem: str, text: str, is_code: bool) -> Unit:
+    if _EXAMPLE_HEADING.search(heading) and not text.endswith(":"):
+        valence = "negative" if _BAD_EXAMPLE.search(heading) else "positive"
+        return Unit(text, source, "demonstration", facets={"valence": valence})
+    if is_code:
+        return Unit(text, source, None)
+    text, reason = _split_reason(text[dated.end() :] if (dated := _DATED.match(text)) else text)
+    if not reason and (principle := _PRINCIPLE.match(text)):
+        text, reason = principle[1], principle[2]
+    if _PROHIBITIONS.match(heading) and not re.match(r"never|avoid|do not|don['’]t|no\b", text, re.I):
+        # Without its heading, the item would say the opposite of what was meant.
+        return Unit(f"Avoid: {text}", source, "directive", reason)
+    if heading.rstrip("*").endswith(":"):
+        text = f"{heading.replace('**', '')} {text}"
+    if _NARRATION.match(text):
+        if not (quote := _QUOTE.search(text)):
+            return Unit(text, source, None, left_out="narration of past work")
+        text = quote[1]
+    kind = next((kind for kind, wording in _WORDING if wording.search(text)), None)
+    if _GOAL_HEADING.search(f"{heading} {stem}"):
+        kind = "goal"
+    return Unit(text, source, kind or ("claim" if _STATEMENT.search(text) and not text.endswith("?") else None), reason)

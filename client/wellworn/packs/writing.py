@@ -1,0 +1,49 @@
+"""Changing several of a person's files so that none is ever half written."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+Changes = Mapping[Path, bytes | None]  # None deletes the file.
+
+
+def write_files(changes: Changes, modes: Mapping[Path, int] | None = None) -> None:
+    with staged(changes, modes):
+        pass
+
+
+@contextmanager
+def staged(changes: Changes, modes: Mapping[Path, int] | None = None) -> Iterator[None]:
+    """Writes drafts beside the files, runs the body, and only then renames: a full disk changes nothing."""
+    drafts: dict[Path, Path] = {}
+    try:
+        for path, data in changes.items():
+            if data is not None:
+                target = path.resolve()  # CLAUDE.md is often a link to AGENTS.md, and stays one.
+                drafts[target] = target.with_name(f".{target.name}.amp-draft")
+                _write_draft(drafts[target], target, data, (modes or {}).get(path))
+        yield
+        for path, data in changes.items():
+            if data is None:
+                path.resolve().unlink(missing_ok=True)
+        for target, draft in drafts.items():
+            draft.replace(target)
+    finally:
+        for draft in drafts.values():
+            if draft.exists():
+                draft.unlink()
+
+
+def _write_draft(draft: Path, target: Path, data: bytes, mode: int | None) -> None:
+    draft.parent.mkdir(parents=True, exist_ok=True)
+    draft.unlink(missing_ok=True)
+    with open(draft, "xb", opener=lambda path, flags: os.open(path, flags, mode or 0o666)) as file:
+        if mode:
+            draft.chmod(mode)
+        elif target.exists():
+            shutil.copymode(target, draft)
+        file.write(data)
+        file.flush()
+        os.fsync(file.fileno())
