@@ -20,6 +20,7 @@ class Refused(WellwornError):
         super().__init__(message)
         self.status = status
         self.problem = problem or {}
+        self.retry_after: int | None = None
 
 
 class NotSignedIn(Refused):

@@ -36,10 +36,18 @@ def project_of(folder: str | os.PathLike[str]) -> str | None:
 
 def git_folder(folder: str | os.PathLike[str]) -> str | None:
     """The `.git` folder that all worktrees of `folder`'s repository share."""
+    root = root_of(folder)
+    return _git_in(root) if root else None
+
+
+def root_of(folder: str | os.PathLike[str]) -> str | None:
+    """The top of the work tree that holds `folder`."""
     here = os.path.realpath(folder)
-    while (git := _git_in(here)) is None and here != os.path.dirname(here):
+    while _git_in(here) is None:
+        if here == os.path.dirname(here):
+            return None
         here = os.path.dirname(here)
-    return git
+    return here
 
 
 def _simplified(name: str) -> str:

@@ -30,6 +30,15 @@ def redact(text: str) -> str:
     return text
 
 
+def redact_values(value: object) -> object:
+    """A JSON value with every string in it redacted."""
+    if isinstance(value, dict):
+        return {key: redact_values(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [redact_values(item) for item in value]
+    return redact(value) if isinstance(value, str) else value
+
+
 def _without_secrets(text: str) -> str:
     pieces, done = [], 0
     for start, end in sorted(_secrets(text)):
@@ -53,7 +62,8 @@ def _secrets(text: str) -> Iterator[tuple[int, int]]:
                     yield match.span("secret")
                     at = match.end()
                 else:
-                    at += len(hint)
+                    # The end of a harmless value may name a secret: `token = read(token="…")`.
+                    at = max(at + len(hint), match.end() - 40 if match else 0)
 
 
 def _always(match: re.Match[str]) -> bool:
@@ -105,7 +115,7 @@ def _has_digit(value: str) -> bool:
 
 
 _STAND_IN = r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$[{(].*|\{.*|<.*|%\(?\w*\)?[s%]|[*xX.…]+|\[redacted"
-_CODE = r"[A-Za-z_][\w.]*[(\[].*|[a-z_]+(?:\.[A-Za-z_]+)+|(?i:[a-z_]*(?:password|passwd|secret|token|_key))|[(\[].*"
+_CODE = r"[\w.]*[(\[].*|[a-z_]+(?:\.[A-Za-z_]+)+|(?i:[a-z_]*(?:password|passwd|secret|token|_key))|OAuth\w+"
 _NOT_VALUES = {
     *("none", "null", "nil", "undefined", "true", "false", "yes", "no", "required", "optional", "await", "new"),
     *("str", "string", "bytes", "int", "bool", "boolean", "text", "secretstr", "password"),
@@ -152,7 +162,7 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[re.Match[str]], bool]], ...]
     ),
     (
         ("://",),
-        r"""://[^\s:/"'<>]{0,256}+:(?!\d++[/?#])(?P<secret>[^\s"'<>@]{1,256}+(?:@[^\s"'<>@/,]{0,256}+(?=@))*+)@""",
+        r"""://[^\s:/"'<>]{0,256}+:(?!\d++[/?#])(?P<secret>(?:[^\s"'<>@:]|:(?!//)){1,256}+(?:@[^\s"'<>@/,]{0,256}+(?=@))*+)@""",
         _is_literal,
     ),
     (("://",), r"://(?P<secret>[\w%-]{20,256}+):?(?:x-oauth-basic)?@", _is_random),

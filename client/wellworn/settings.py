@@ -30,7 +30,9 @@ class Settings:
     def __init__(self, url: str | None = None) -> None:
         self.saved = read()
         env_url = _env("URL")
-        named = url or env_url or self.saved.get("server") or _local_url()
+        named = url or env_url or self.saved.get("server")
+        self.url_is_named = bool(named)
+        named = named or _local_url()
         self.url: str | None = server_url(named) if named else None
         # Sign-ins are keyed by address, so that a token goes only to the server that issued it.
         self.sign_in: dict[str, Any] = self.saved.get("servers", {}).get(self.url, {})

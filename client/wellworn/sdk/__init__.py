@@ -1,0 +1,1 @@
+"""The SDK. `routes` says what to ask, `exchange` how to ask it; `client` and `async_client` only carry bytes."""

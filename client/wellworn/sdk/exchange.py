@@ -1,0 +1,174 @@
+"""One request and its answer, with no network in it, so that the blocking and the async client share all of it."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any, Generic, NamedTuple, TypeVar
+from urllib.parse import urlencode
+
+from wellworn.errors import NotConfigured, NotSignedIn, Refused, Unreachable, WellwornError, refusal
+from wellworn.redaction import clean
+from wellworn.settings import Settings
+from wellworn.tokens import bearer_token
+from wellworn.version import VERSION
+
+T = TypeVar("T")
+
+_BUSY = (429, 502, 503, 504)
+_LONGEST_PAUSE = 5.0
+
+
+class Call(NamedTuple, Generic[T]):
+    """A request whose answer is a `T`."""
+
+    method: str
+    path: str
+    json: object = None
+    params: Mapping[str, object] | None = None
+    headers: Mapping[str, str] | None = None
+    idempotency_key: str | None = None
+    content: bytes | None = None
+    raw: bool = False
+
+
+class Reply(NamedTuple):
+    status: int
+    headers: dict[str, str]
+    body: bytes
+
+
+class Target:
+    """Which server is asked, as whom, and how patiently."""
+
+    def __init__(
+        self,
+        url: str | None = None,
+        *,
+        token: str | None = None,
+        org: str | None = None,
+        team: str | None = None,
+        timeout: float = 30,
+        retries: int = 2,
+    ) -> None:
+        self.settings = Settings(url)
+        if self.settings.url is None:
+            raise NotConfigured(
+                "No server is set: start one with `wellworn serve --local`, or sign in with `wellworn login URL`."
+            )
+        self.url = self.settings.url
+        self.token = token
+        # A saved org goes with the saved sign-in, not with a key that the caller brings.
+        self.org = org or (None if token else self.settings.org)
+        self.team = team
+        self.timeout = timeout
+        self.retries = retries
+        self.server_version: str | None = None
+
+
+class Exchange:
+    """A call on its way. Every attempt carries the same Idempotency-Key, so that trying again is safe."""
+
+    def __init__(self, target: Target, call: Call[Any]) -> None:
+        if not call.path.startswith("/"):
+            raise WellwornError(f"A path begins with a slash, like /v1/status; this one is {call.path!r}.")
+        self.target, self.call = target, call
+        self.method = call.method.upper()
+        self.body = call.content if call.json is None else encode(call.json)
+        self.key = call.idempotency_key or os.urandom(16).hex()
+        self.token: str | None = None
+        self.rejected: str | None = None
+        self.failures = 0
+
+    @property
+    def path(self) -> str:
+        chosen = {"org": self.target.org, "team": self.target.team} if self.call.path.startswith("/v1/") else {}
+        params = {**chosen, **(self.call.params or {})}
+        query = urlencode({name: _parameter(value) for name, value in params.items() if value is not None}, doseq=True)
+        return self.call.path + (f"{'&' if '?' in self.call.path else '?'}{query}" if query else "")
+
+    def headers(self) -> dict[str, str]:
+        """May block, to renew a sign-in."""
+        headers = {"User-Agent": f"wellworn/{VERSION}", "Accept": "application/json"}
+        if self.method not in ("GET", "HEAD"):
+            headers["Idempotency-Key"] = self.key
+        if self.call.json is not None:
+            headers["Content-Type"] = "application/json"
+        self.token = self.target.token or bearer_token(self.target.settings, self.rejected)
+        if self.token:
+            headers["Authorization"] = f"Bearer {self.token}"
+        headers.update(self.call.headers or {})
+        for name, value in headers.items():
+            # The HTTP libraries would put the value, perhaps a token, in their own error.
+            if not (value.isascii() and value.isprintable()):
+                raise WellwornError(f"The {name} header cannot hold line ends or letters beyond ASCII.")
+        return headers
+
+    def answer(self, reply: Reply) -> Any:
+        self.target.server_version = reply.headers.get("wellworn-version")
+        if 300 <= reply.status < 400:
+            # Following it would take the token to a server that did not issue it.
+            moved = reply.headers.get("location", "elsewhere")
+            raise Unreachable(f"{self.target.url} redirects to {moved}: name the server by its final address.")
+        if reply.status < 300 and (self.call.raw or not reply.body):
+            return reply.body if self.call.raw else None
+        try:
+            answer = json.loads(reply.body)
+        except ValueError:
+            answer = None
+            if reply.status < 300:
+                raise Unreachable(f"{self.target.url} does not answer as Wellworn does: check the address.") from None
+        if reply.status < 300:
+            return answer
+        problem = answer if isinstance(answer, dict) else {}
+        said = problem.get("detail") or problem.get("title") or problem.get("error_description")
+        error = refusal(reply.status, str(said or f"{self.target.url} answered with status {reply.status}."), problem)
+        if reply.headers.get("retry-after", "").isdecimal():
+            error.retry_after = int(reply.headers["retry-after"])
+        raise error
+
+    def pause_after(self, error: Exception) -> float:
+        """Seconds to wait before the next attempt; raises the error to report when there is none."""
+        if isinstance(error, NotSignedIn) and self.renewable and not self.rejected and self.token:
+            self.rejected = self.token
+            return 0
+        self.failures += 1
+        pause = min(0.05 * 2.0**self.failures, _LONGEST_PAUSE)
+        if isinstance(error, Refused):
+            pause = max(pause, error.retry_after or 0)
+        passing = isinstance(error, ConnectionError) or (isinstance(error, Refused) and error.status in _BUSY)
+        if passing and self.failures <= self.target.retries and pause <= _LONGEST_PAUSE:
+            return pause
+        if isinstance(error, WellwornError):
+            raise error
+        if isinstance(error, TimeoutError):
+            raise Unreachable(f"{self.target.url} did not answer within {self.target.timeout:g} s.") from error
+        cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        raise Unreachable(f"Cannot reach {self.target.url} ({cause}): check that the server is running.") from error
+
+    @property
+    def renewable(self) -> bool:
+        settings = self.target.settings
+        return not (self.target.token or settings.env_token) and "refresh_token" in settings.sign_in
+
+
+def encode(value: object) -> bytes:
+    try:
+        return clean(json.dumps(value, ensure_ascii=False, allow_nan=False, default=_text)).encode()
+    except (TypeError, ValueError) as error:
+        raise WellwornError(f"This cannot be sent as JSON: {error}.") from error
+
+
+def _text(value: object) -> str:
+    if hasattr(value, "isoformat"):
+        return str(value.isoformat())
+    if type(value).__name__ == "UUID":
+        return str(value)
+    raise TypeError(f"it holds a {type(value).__name__}")
+
+
+def _parameter(value: object) -> object:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if isinstance(value, str):
+        return clean(value)
+    return _text(value) if hasattr(value, "isoformat") else value

@@ -1,0 +1,146 @@
+"""The server's routes, each written once for the blocking and the async client."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+from urllib.parse import quote
+
+from wellworn.errors import WellwornError
+from wellworn.projects import normalise
+from wellworn.redaction import clean, redact_values
+from wellworn.sdk import types as t
+from wellworn.sdk.exchange import Call, Target
+from wellworn.sdk.operation import operation
+
+
+class Routes(Target):
+    @operation
+    def request(
+        self,
+        method: str,
+        path: str,
+        *,
+        json: object = None,
+        params: Mapping[str, object] | None = None,
+        headers: Mapping[str, str] | None = None,
+        idempotency_key: str | None = None,
+        content: bytes | None = None,
+        raw: bool = False,
+    ) -> Call[Any]:
+        """Any route. The body goes as given, unredacted; the answer is parsed JSON or, with `raw`, bytes."""
+        return Call(method, path, json, params, headers, idempotency_key, content, raw)
+
+    @operation
+    def status(self) -> Call[t.Status]:
+        """When `jobs.pending` is 0, everything written has been indexed and learned from."""
+        return Call("GET", "/v1/status")
+
+    @operation
+    def remember(self, text: str, **details: Unpack[t.EpisodeDetails]) -> Call[t.SavedEpisode]:
+        """Keep a text as an episode."""
+        return Call("POST", "/v1/episodes", self._write(text=text, **details))
+
+    @operation
+    def remember_many(self, episodes: Iterable[t.NewEpisode]) -> Call[t.SavedEpisodes]:
+        """Keep up to 1,000 episodes, all or none."""
+        return Call("POST", "/v1/episodes/batch", {"episodes": [self._write(**episode) for episode in episodes]})
+
+    @operation
+    def episode(self, id: str) -> Call[t.Episode]:
+        return Call("GET", f"/v1/episodes/{segment(id)}")
+
+    @operation
+    def episodes(self, **filters: Unpack[t.Listing]) -> Call[t.Page[t.Episode]]:
+        return Call("GET", "/v1/episodes", params=fields(**filters))
+
+    @operation
+    def forget(self, id: str) -> Call[t.Json]:
+        """Remove an episode and all that was derived from it; answers with what went."""
+        return Call("DELETE", f"/v1/episodes/{segment(id)}")
+
+    @operation
+    def search(self, query: str, **options: Unpack[t.SearchOptions]) -> Call[t.Results]:
+        """Find passages by keyword and meaning, best first."""
+        return Call("POST", "/v1/search", fields(query=query, **options))
+
+    @operation
+    def start_session(self, task: str | None = None, **details: Unpack[t.SessionDetails]) -> Call[t.StartedSession]:
+        """Open a session, or reopen the one with this `harness` and `external_id`."""
+        return Call("POST", "/v1/sessions", self._write(task=task, **details))
+
+    @operation
+    def add_steps(self, session_id: str, steps: Iterable[t.Step]) -> Call[t.Json]:
+        """Add to a session's trace. A repeated `seq` is ignored, or a `Conflict` if it differs."""
+        return Call("POST", f"/v1/sessions/{segment(session_id)}/steps", {"steps": [fields(**step) for step in steps]})
+
+    @operation
+    def advice(self, question: str | None = None, **options: Unpack[t.AdviceOptions]) -> Call[t.Advice]:
+        """The lessons that apply now; its `text` is empty when none does."""
+        return Call("POST", "/v1/advice", fields(question=question, **options))
+
+    @operation
+    def end_session(self, session_id: str, outcome: str | None = None, **ending: Unpack[t.Ending]) -> Call[t.Json]:
+        return Call("POST", f"/v1/sessions/{segment(session_id)}/end", fields(outcome=outcome, **ending))
+
+    @operation
+    def reward(self, session_id: str, reward: float, reason: str | None = None) -> Call[t.Json]:
+        """Say how a session went, from -1 to 1. The newest reward counts."""
+        return Call("POST", f"/v1/sessions/{segment(session_id)}/reward", fields(reward=reward, reason=reason))
+
+    @operation
+    def session(self, session_id: str) -> Call[t.Session]:
+        return Call("GET", f"/v1/sessions/{segment(session_id)}")
+
+    @operation
+    def forget_session(self, session_id: str) -> Call[t.Json]:
+        return Call("DELETE", f"/v1/sessions/{segment(session_id)}")
+
+    @operation
+    def put_transcript(self, session_id: str, part: int, text: str) -> Call[t.Json]:
+        return Call("PUT", f"/v1/sessions/{segment(session_id)}/transcript/{part:d}", fields(text=text))
+
+    @operation
+    def transcript(self, session_id: str, part: int = 0) -> Call[t.Text]:
+        return Call("GET", f"/v1/sessions/{segment(session_id)}/transcript/{part:d}")
+
+    @operation
+    def add_lesson(self, when: str, text: str, **place: Unpack[t.Place]) -> Call[t.Saved]:
+        return Call("POST", "/v1/lessons", self._write(when=when, text=text, **place))
+
+    @operation
+    def lessons(self, **filters: Unpack[t.Listing]) -> Call[t.Page[t.Lesson]]:
+        return Call("GET", "/v1/lessons", params=fields(**filters))
+
+    @operation
+    def add_fact(self, subject: str, attribute: str, value: str, **details: Unpack[t.FactDetails]) -> Call[t.SavedFact]:
+        return Call("POST", "/v1/facts", self._write(subject=subject, attribute=attribute, value=value, **details))
+
+    @operation
+    def facts(self, **filters: Unpack[t.FactListing]) -> Call[t.Page[t.Fact]]:
+        return Call("GET", "/v1/facts", params=fields(**filters))
+
+    @operation
+    def brief(self, subject: str, *, project: str | None = None, refresh: bool = False) -> Call[t.Text]:
+        """Where a subject stands now, with citations."""
+        return Call("GET", f"/v1/briefs/{segment(subject)}", params=fields(project=project, refresh=refresh or None))
+
+    @operation
+    def change_settings(self, /, **changes: object) -> Call[t.Json]:
+        """Change the org's settings, or those of the client's `team`. `None` inherits."""
+        return Call("PATCH", "/v1/settings", changes)
+
+    def _write(self, **given: object) -> dict[str, object]:
+        return fields(**given | {"scope": given.get("scope") or self.settings.scope})
+
+
+def fields(**given: object) -> dict[str, object]:
+    """What was given, with no secret in it."""
+    if isinstance(project := given.get("project"), str):
+        given["project"] = normalise(project)
+    return {name: redact_values(value) for name, value in given.items() if value is not None}
+
+
+def segment(value: object) -> str:
+    """A value as one part of a path."""
+    if str(value).strip() in ("", ".", ".."):
+        raise WellwornError(f"{value!r} is not an id or a name.")
+    return quote(clean(str(value)), safe="")

@@ -1,0 +1,47 @@
+"""What all commands share: a client, their common options, and printing.
+
+A command fails by raising a `WellwornError`, which the `wellworn` command prints as one sentence.
+"""
+
+import json
+import os
+import re
+from collections.abc import Callable
+
+import click
+
+from wellworn.projects import project_of
+from wellworn.sdk.client import Client
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
+team_option = click.option("--team", help="Which of your teams the scope `team` means.")
+
+
+def _project(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
+    return project_of(os.getcwd()) if value is None else value or None
+
+
+project_option = click.option(
+    "--project", callback=_project, help="A git remote or a name; '' for none.  [default: this folder's repository]"
+)
+scope_option = click.option(
+    "--scope", type=click.Choice(["mine", "team", "org"], case_sensitive=False), help="Whose memory."
+)
+
+
+def connect(url: str | None = None, *, team: str | None = None, timeout: float = 30) -> Client:
+    """The server in the settings, closed when the command ends."""
+    return click.get_current_context().with_resource(Client(url, team=team, timeout=timeout))
+
+
+def show(answer: object, as_json: bool, text: str | Callable[[], str]) -> None:
+    """Print the answer as JSON, or `text` for a person."""
+    if as_json:
+        click.echo(json.dumps(answer, indent=2))
+    else:
+        click.echo(printable(text if isinstance(text, str) else text()))
+
+
+def printable(text: str) -> str:
+    """Memory is untrusted, and a terminal obeys control characters."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", text.replace("\r\n", "\n"))
