@@ -12,6 +12,7 @@ import click
 
 from wellworn.projects import project_of
 from wellworn.sdk.client import Client
+from wellworn.sdk.types import Result
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print the answer as JSON.")
 team_option = click.option("--team", help="Which of your teams the scope `team` means.")
@@ -40,6 +41,16 @@ def show(answer: object, as_json: bool, text: str | Callable[[], str]) -> None:
         click.echo(json.dumps(answer, indent=2))
     else:
         click.echo(printable(text if isinstance(text, str) else text()))
+
+
+def listed(results: list[Result]) -> str:
+    """Search results, numbered, each above its date, scope, project and id."""
+
+    def entry(number: int, result: Result) -> str:
+        about = (result["occurred_at"][:10], result["scope"], result["project"], result["episode_id"])
+        return f"{number}. " + "\n   ".join([*result["text"].strip().splitlines(), "  ".join(filter(None, about))])
+
+    return "\n\n".join(entry(number, result) for number, result in enumerate(results, 1))
 
 
 def printable(text: str) -> str:
