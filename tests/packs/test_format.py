@@ -13,7 +13,7 @@ V4, V3 = Manifest("p", primitive_format="inline-tag-v0.4"), Manifest("p")
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 
 AWKWARD = ["}", "\\}", "{", "---", "  > x", "[claim] x", "# x", "<!-- id: x -->", "**Why:** x", "type: claim", "    x"]
-line = st.sampled_from(AWKWARD) | st.text(st.characters(codec="utf-8", exclude_characters="\r\n"), max_size=12)
+line = st.sampled_from(AWKWARD) | st.text(st.characters(codec="utf-8", exclude_characters="\r\n\xa0"), max_size=12)
 words = st.from_regex(r"[a-z][a-z0-9-]{0,8}", fullmatch=True)
 
 

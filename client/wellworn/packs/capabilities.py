@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from wellworn.packs.errors import PackError
 from wellworn.packs.frontmatter import is_rule, mapping_at, split_header, split_lines, write_header
 from wellworn.packs.manifest import Manifest
@@ -31,6 +33,8 @@ class Capability:
     def add(self, at: int, primitive: Primitive) -> None:
         if not primitive.text.strip():
             raise ValueError(f"this {primitive.kind} is empty")
+        if primitive.kind != "demonstration":  # Text pasted from a web page has no-break spaces, which break commands.
+            primitive = replace(primitive, text=primitive.text.replace("\xa0", " "))
         self.primitives.append(primitive)
         self.lines.append(at + 1)
 

@@ -68,7 +68,7 @@ def parse_manifest(fields: dict[str, Any]) -> Manifest:
     checked_slug(fields.get("name"))
     canonical(fields)
     try:
-        return msgspec.convert(fields, Manifest)
+        return msgspec.convert(fields, Manifest, strict=False)
     except (msgspec.ValidationError, UnicodeError) as error:
         raise PackError(f"manifest.json: {error}") from None
 

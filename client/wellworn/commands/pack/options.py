@@ -9,6 +9,7 @@ import msgspec
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from wellworn.packs import keys
+from wellworn.packs.capabilities import Capability
 
 FOLDER = click.Path(path_type=Path)
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -31,6 +32,12 @@ def say(text: str, *, err: bool = False) -> None:
 
 def warn(text: str) -> None:
     say(f"Warning: {text}", err=True)
+
+
+def warn_of_skipped_text(capabilities: list[Capability]) -> None:
+    skipped = [warning for capability in capabilities for warning in capability.warnings]
+    if skipped:
+        warn(skipped[0] + (f", and {len(skipped) - 1} more lines (see `wellworn pack check`)" if skipped[1:] else ""))
 
 
 def print_json(value: object) -> None:

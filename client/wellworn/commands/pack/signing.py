@@ -11,6 +11,7 @@ from wellworn.commands.pack.options import (
     public_key_option,
     say,
     warn,
+    warn_of_skipped_text,
 )
 from wellworn.packs import keys, signing
 from wellworn.packs.checks import checked
@@ -36,7 +37,7 @@ def keygen(out: Path | None, force: bool) -> None:
 def sign(folder: Path, key: Path | None) -> None:
     """Check a pack and sign it, in its manifest."""
     pack = read_pack(folder)
-    checked(pack)
+    warn_of_skipped_text(checked(pack))
     pem = key_from_environment("AMP_PRIVATE_KEY", key) or keys.read_pem(key or keys.default_key_path())
     pack = signing.sign(pack, keys.load_private(pem))
     write_files({folder / MANIFEST: pack.files[MANIFEST]})
