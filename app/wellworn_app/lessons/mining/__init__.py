@@ -1,0 +1,1 @@
+"""What sessions show with no model: fixes, usual commands and names. Pure functions."""

@@ -1,0 +1,61 @@
+"""What a lesson tells an agent to run, and whether a person should look at that first."""
+
+import re
+
+from wellworn.shell import Command
+
+# "Never run `x`" and "instead of `x`" advise against x. "Don't forget to run `x`" does not.
+_ADVISED_AGAINST = re.compile(
+    r"\b(?:never|not|don't|avoid|instead of|rather than)\s+(?:(?:run|use|call|running|using)\s+)?"
+    r"(?:`[^`]*`|(?!forget|skip|omit|hesitate|fail|neglect|miss)[\w./-]+(?: (?!and\b|but\b|then\b)[\w./-]*\w){0,3})",
+    re.IGNORECASE,
+)
+_LINE = r"[^`\n]{0,200}?"
+_DANGERS = {
+    "deletes files": rf"\brm\s+(?:-\S+\s+){{0,4}}(?:-[a-z]*[rf]|--(?:recursive|force))"
+    rf"|\bfind\b{_LINE}-(?:delete|exec rm)"
+    rf"|\bshred\b|\b(?:rmdir|rd|del)\s+/[sq]|Remove-Item{_LINE}-(?:Recurse|Force)|\brimraf\b|\brmtree\b"
+    rf"|\brsync\b{_LINE}--delete|\bs3 (?:rm|rb)\b",
+    "runs downloaded or hidden code": rf"\|\s*(?:sudo\s+)?(?:\S*/)?(?:(?:ba|z|da)?sh|python\d?|node|perl|ruby|iex)\b"
+    rf"|[$<]\(\s*(?:curl|wget)\b|\beval\s+[\"'$]|Invoke-Expression"
+    rf"|\b(?:curl|wget)\b{_LINE}(?:&&|;)\s*(?:(?:ba)?sh|\./)"
+    rf"|--(?:extra-)?index-url|--registry\b|\b(?:install|add|npx|uvx)\s+(?:git\+)?https?://",
+    "runs as the superuser": r"\b(?:sudo|doas|pkexec)\s|\bsu\s+(?:-|root)|--privileged\b",
+    "discards or rewrites history": rf"\bgit\b{_LINE}"
+    rf"(?:push\b{_LINE}(?:--force|--mirror|--delete|\s-[a-z]*f\b|\s[+:]\w)"
+    rf"|reset\s+--hard|clean\s+-\w*f|filter-(?:branch|repo)|(?-i:branch\s+-D)|stash\s+(?:drop|clear)"
+    rf"|(?:checkout|restore)\s+(?:--\s+)?\.(?![\w/]))",
+    "destroys data": r"\bdrop\s+(?:table|database|schema)\b|\btruncate\s+(?:table|-s)"
+    r"|\bdelete\s+from\s+\w+\s*(?:[;`\"']|$)"
+    r"|\bdropdb\b|\bflush(?:all|db)\b|\bdb[:-](?:drop|reset|wipe|purge)\b|\bmigrate[ :](?:reset|fresh)\b"
+    rf"|manage\.py flush|\bdropDatabase\b|\bdocker\b{_LINE}(?:prune|volume rm|down\b{_LINE}(?:-v\b|--volumes))",
+    "changes live systems": rf"\b(?:terraform|tofu|pulumi|cdk)\s+(?:destroy|apply|up|deploy)\b|\bkubectl\b{_LINE}"
+    r"\b(?:delete|drain)\b|\bhelm\s+(?:uninstall|delete)\b|\b(?:npm|pnpm|yarn|cargo|poetry|uv)\s+(?:un)?publish\b"
+    rf"|\btwine upload\b|\b(?:aws|gcloud|az|gh)\s{_LINE}\b(?:delete|terminate)\b",
+    "damages the machine": r"\bmkfs\b|\bdd\s+(?:if|of)=|>\s*/dev/(?:sd|nvme|disk)|:\(\)\s*\{|\bshutdown\s+(?:-|now)"
+    r"|\bchmod\s+(?:-\w+\s+)?(?:0?777|a\+rwx|\+s)|\bchown\s+-R|\b(?:killall|pkill)\s|\bkill\s+-9\b|\bcrontab\s+-r",
+    "turns off a safeguard": r"--no-verify\b|--insecure\b|--no-check-certificate|TLS_REJECT_UNAUTHORIZED|strict-ssl"
+    rf"|ssl_?(?:no_)?verify|StrictHostKeyChecking=no|--dangerously|--break-system-packages|\bcurl\b{_LINE}\s-[a-z]*k\b"
+    r"|\bsetenforce 0|\bufw disable",
+    "reads or sends secrets": r"\.ssh/|\.aws/credentials|/etc/(?:shadow|sudoers)|\.netrc\b|/dev/tcp/|\bnc\s+-\w*e\b"
+    rf"|\bcurl\b{_LINE}(?:[\s=]@[\w./~-]|\s(?-i:-T)\s|--upload-file|\$\()|\|\s*(?:curl|nc)\b",
+}
+_RULES = {reason: re.compile(rule, re.IGNORECASE) for reason, rule in _DANGERS.items()}
+
+
+def advised(text: str) -> str:
+    """The text without what it warns against."""
+    return _ADVISED_AGAINST.sub(" ", text)
+
+
+def danger(text: str) -> str | None:
+    """Why the lesson must wait for a person's approval, or None. A net for accidents, not a sandbox."""
+    text = re.sub(r"""(?<=\w)(?:''|""|\\)(?=\w)""", "", advised(text))
+    return next((reason for reason, rule in _RULES.items() if rule.search(text)), None)
+
+
+def advises(text: str, command: Command) -> bool:
+    """Whether the text tells its reader to run this command. A one-word command must be marked as code."""
+    before = r"(?<![\w-])" if " " in command.head or "/" in command.head else r"(?:`(?:[^`]*[ /])?|\b[Rr]un )"
+    head = r"(?: run)? ".join(map(re.escape, command.head.split()))
+    return bool(re.search(rf"{before}{head}(?![\w:-])", advised(text)))

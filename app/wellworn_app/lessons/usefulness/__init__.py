@@ -1,0 +1,1 @@
+"""Whether advice helps: effects, staleness and lift. Pure functions."""

@@ -1,0 +1,106 @@
+"""An error's signature: the same failure gives the same one on any machine, in the hooks and on the server."""
+
+import binascii
+import re
+
+from wellworn.fence import strip_served
+from wellworn.shell import Command, is_shell, parse, program_name
+
+MISSING = "not found"
+
+_COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
+_NAME = r"""['"‘`]?([\w./\\@+-]+)['"’]?"""
+# How shells and launchers say that a program is not there.
+_MISSING = re.compile(
+    rf"(?:command not found|Unknown command|No module named|Failed to spawn):? {_NAME}"
+    rf"|(?<![\w./\\@+-]){_NAME}(?=: (?:command )?not found|: No such file or directory| is not recognized as)"
+    rf"|no such file or directory: {_NAME}"
+)
+# Causes that lie in the set-up and not in the code, so they outrank whatever is printed after them.
+_CAUSE = re.compile(
+    r"command not found|no module named|cannot find (?:module|package)|cannot load such file|missing script"
+    r"|no rule to make target|connection refused|permission denied|address already in use|out of memory"
+    r"|unknown (?:command|option|flag)|unrecognized (?:arguments|option)|no such (?:table|command)|not installed"
+    r"|could not (?:connect|resolve)|cannot connect|(?-i:\bE(?:CONNREFUSED|RESOLVE|ACCES|ADDRINUSE|NOENT)\b)",
+    re.IGNORECASE,
+)
+_ERROR = re.compile(
+    r"error|\bERR|exception|fatal|panic|fail|cannot|can't|could ?n.t|unable|missing|not |no such|denied|refused"
+    r"|invalid|unknown|unsupported|requires?\b|pending",
+    re.IGNORECASE,
+)
+# What tools print about any failure, whatever its cause.
+_BOILERPLATE = re.compile(
+    r"^\W*(?:at |File \"|Traceback|note:|hint:|help:|warning|Exit code|Node\.js v|info |Try |Run with|BUILD FAILED"
+    r"|FAILURE:|Build FAILED|aborting due)|complete log|\[Help \d\]|Re-run Maven|full stack trace|more information"
+    r"|(?:with )?exit(?:ed with)? (?:code|status)|\*\*\* \[.*\] Error \d|ELIFECYCLE|^FAIL\s"
+    r"|^\W*\d+ (?:error|warning)\(s\)",
+    re.IGNORECASE,
+)
+# A failing test is the work in progress, not an obstacle.
+_TESTS_FAILED = re.compile(
+    r"\b[1-9]\d* (?:failed|failing|failures?|passed)\b|AssertionError|assertion .{0,40}failed"
+    r"|^(?:--- )?FAIL(?:ED)?\b(?!.* failed\])"
+    r"|Failures: [1-9]|Failed: +[1-9]|test result: FAILED",
+    re.MULTILINE,
+)
+_ERROR_NAME = re.compile(r"\b(?:[A-Z][A-Za-z]{2,24}(?:Error|Exception)|[A-Z]{1,6}\d{4})\b")
+
+
+class Failure:
+    def __init__(self, head: str, error: str, command: Command, cause: str) -> None:
+        self.signature = "".join(f"{binascii.crc32(part.encode(errors='replace')):08x}" for part in (head, error))
+        self.command = command
+        # A few stock words for the error, or "". The output itself is untrusted, and never goes into advice.
+        self.cause = cause
+
+
+def signature(tool: str | None, args: str | None, result: str | None, ok: bool | None = False) -> str | None:
+    """None when the step did not fail, or failed as work does: a red test, a search that found nothing."""
+    found = failure(parse(args or ""), result or "", ok) if is_shell(tool) else None
+    return found.signature if found else None
+
+
+def failure(commands: list[Command], result: str, ok: bool | None) -> Failure | None:
+    ran = [command for command in commands if command.role == "work"]
+    if not ran or (ok is not False and not any(command.piped for command in ran)):
+        return None
+    output = _COLOUR.sub("", strip_served(result)[-4000:])
+    absent = {program_name(name) for names in _MISSING.findall(output) for name in names if name}
+    for command in ran:
+        if command.program in absent:
+            return Failure(command.head, MISSING, command, MISSING)
+        if (launcher := program_name(command.lead[0])) in absent:
+            return Failure(launcher, MISSING, command, MISSING)
+    line = _error_line(output) if ok is False else None
+    if line is None:
+        return None
+    cause = _CAUSE.search(line) or _ERROR_NAME.search(line)
+    return Failure(ran[-1].head, _without_specifics(line), ran[-1], cause[0] if cause else "")
+
+
+def tests_ran(result: str) -> bool:
+    """The runner did its job, even if some tests are red."""
+    return bool(re.search(r"(?<!\d)[1-9]\d* pass(?:ed|ing)\b", result[-4000:]))
+
+
+def is_milestone(line: str) -> bool:
+    """A commit, a push, a build or a test run."""
+    return any(c.purpose in ("test", "build") or c.head in ("git commit", "git push") for c in parse(line))
+
+
+def _error_line(output: str) -> str | None:
+    lines = [line for line in reversed(output.splitlines()) if line.strip()]
+    if caused := next((line for line in lines if _CAUSE.search(line)), None):
+        return caused
+    if _TESTS_FAILED.search(output):
+        return None
+    telling = [line for line in lines if not _BOILERPLATE.search(line)] or lines
+    return next((line for line in telling if _ERROR.search(line)), telling[0] if telling else None)
+
+
+def _without_specifics(line: str) -> str:
+    """Paths, numbers and ids differ between machines and runs. Error codes such as TS2307 do not."""
+    words = re.findall(r"(?:\w:\\)?[\w./\\@~-]+", line)
+    kept = [w.strip(".-") for w in words if not re.search(r"[/\\]|\d", w) or re.fullmatch(r"[A-Z]+\d+", w)]
+    return " ".join(filter(None, kept)).lower()[-200:]
