@@ -2,6 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 
+# Without cached bytecode, every start and every hook compiles its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: run install test test-agents test-llama test-slow lint format
 
 run: $(INSTALLED)
@@ -22,7 +25,7 @@ lint: $(INSTALLED)
 	$(BIN)/lint-imports
 
 format: $(INSTALLED)
-	$(BIN)/ruff check --fix
+	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
 
 $(BIN)/uv:

@@ -1,7 +1,11 @@
 """The `wellworn` command of the full install: the client's commands and the server's."""
 
-from wellworn.main import Commands
+import os
+
+from wellworn.main import root
 
 
 def main() -> None:
-    Commands("wellworn.commands", "wellworn_cli.commands")()
+    # numpy reads this at import. Its spinning threads slow the small products that a search makes.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    root("wellworn_cli.commands")()

@@ -5,20 +5,26 @@ import pkgutil
 
 import click
 
+from wellworn.errors import WellwornError
 from wellworn.version import VERSION
 
 
 class Commands(click.Group):
     """One module a command, imported only when it runs, so that no command pays for another's libraries."""
 
-    def __init__(self, *packages: str) -> None:
-        super().__init__("wellworn", help="A memory that your coding agents share, and that learns from their work.")
-        click.version_option(VERSION, message="wellworn %(version)s")(self)
+    def __init__(self, name: str, summary: str, *packages: str) -> None:
+        super().__init__(name, help=summary)
         self.modules = {
-            module.name.rstrip("_"): f"{package}.{module.name}"
+            module.name.rstrip("_").replace("_", "-"): f"{package}.{module.name}"
             for package in packages
             for module in pkgutil.iter_modules(importlib.import_module(package).__path__)
         }
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except WellwornError as error:
+            raise click.ClickException(str(error)) from error
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return sorted(self.modules)
@@ -30,5 +36,11 @@ class Commands(click.Group):
         return command
 
 
+def root(*packages: str) -> Commands:
+    summary = "A memory that your coding agents share, and that learns from how their work went."
+    commands = Commands("wellworn", summary, "wellworn.commands", *packages)
+    return click.version_option(VERSION, message="wellworn %(version)s")(commands)
+
+
 def main() -> None:
-    Commands("wellworn.commands")()
+    root()()

@@ -1,0 +1,40 @@
+from sqlalchemy import BigInteger, Column, ForeignKey, Identity, Index, LargeBinary, Table, Text, Uuid
+from sqlalchemy.dialects.postgresql import JSONB
+
+from wellworn_app.db.schema import in_space, metadata, time_column
+
+audit_log = Table(
+    "audit_log",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("org_id", Uuid, ForeignKey("orgs.id", ondelete="CASCADE"), nullable=False),
+    time_column("at", now=True),
+    Column("event", Text, nullable=False),
+    Column("member_id", Uuid),
+    Column("credential_id", Uuid),
+    Column("target", Text),
+    Column("request_id", Text),
+    Column("details", JSONB, nullable=False),
+    Index("audit_log_by_org", "org_id", "id"),
+)
+
+receipts = Table(
+    "receipts",
+    metadata,
+    *in_space(),
+    Column("key", LargeBinary, primary_key=True),
+    Column("request", LargeBinary, nullable=False),
+    Column("reply", LargeBinary),
+    time_column("created_at", now=True),
+    Index("receipts_by_age", "space_id", "created_at"),
+)
+
+tombstones = Table(
+    "tombstones",
+    metadata,
+    *in_space(),
+    Column("digest", LargeBinary, primary_key=True),
+    Column("target_id", Uuid, nullable=False),
+    time_column("created_at", now=True),
+    Index("tombstones_by_space", "space_id"),
+)

@@ -1,0 +1,32 @@
+"""A tombstone holds no text. It stops replays and miners from bringing back what was forgotten."""
+
+import hashlib
+from collections.abc import Iterable, Mapping
+from uuid import UUID
+
+import msgspec
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+
+from wellworn_app.access.caller import Space
+from wellworn_app.access.tables import tombstones
+from wellworn_app.db.database import Db
+
+
+def digest(space: Space, kind: str, *identity: object) -> bytes:
+    """What makes a thing the same thing when it comes again."""
+    return hashlib.sha256(msgspec.json.encode([space.id, kind, *identity])).digest()
+
+
+async def bury(db: Db, space: Space, forgotten: Mapping[bytes, UUID]) -> None:
+    rows = [{**space.columns, "digest": key, "target_id": target} for key, target in forgotten.items()]
+    if rows:
+        await db.execute(insert(tombstones).on_conflict_do_nothing(), rows)
+
+
+async def buried(db: Db, digests: Iterable[bytes]) -> dict[bytes, UUID]:
+    """Those of `digests` that were forgotten, each with the id that it had."""
+    if not (wanted := list(digests)):
+        return {}
+    rows = await db.all(select(tombstones.c.digest, tombstones.c.target_id).where(tombstones.c.digest.in_(wanted)))
+    return {row.digest: row.target_id for row in rows}

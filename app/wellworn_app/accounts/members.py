@@ -1,0 +1,122 @@
+"""An org's members and their roles."""
+
+from collections import defaultdict
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from msgspec import Struct
+from sqlalchemy import Text, cast, delete, func, select, update
+
+from wellworn_app.access.caller import Ability, Role
+from wellworn_app.accounts import orgs
+from wellworn_app.accounts.events import AccountEvent
+from wellworn_app.accounts.tables import credentials, members, team_members, teams
+from wellworn_app.accounts.tables import orgs as orgs_table
+from wellworn_app.context import Context, Tx, idempotent
+from wellworn_app.db.rows import Row
+from wellworn_app.errors import Conflict, Forbidden, NotFound
+from wellworn_app.limits import Input
+
+
+class Member(Struct):
+    id: UUID
+    email: str
+    role: Role
+    teams: list[str]
+    joined_at: datetime
+
+
+class RoleChange(Input):
+    role: Role
+
+
+class MyTeam(Struct):
+    name: str
+    admin: bool
+    projects: list[str]
+    """What is captured in these goes to the team."""
+
+
+class Me(Struct):
+    member_id: UUID | None
+    name: str
+    org: str
+    role: Role
+    service: bool
+    abilities: list[Ability]
+    teams: list[MyTeam]
+    orgs: list[str]
+    local: bool
+
+
+async def me(ctx: Context) -> Me:
+    who = ctx.caller
+    async with ctx.transaction() as tx:
+        theirs = select(orgs_table.c.name).join(members).where(members.c.removed_at.is_(None))
+        in_orgs = await tx.scalars(theirs.where(members.c.person_id == who.person_id)) if who.person_id else [who.org]
+    joined = [MyTeam(team.name, team.admin, sorted(share.pattern for share in team.shares)) for team in who.teams]
+    abilities, local = sorted(who.abilities), ctx.runtime.local
+    return Me(who.member_id, who.name, who.org, who.role, who.is_service, abilities, joined, sorted(in_orgs), local)
+
+
+async def list_members(ctx: Context) -> list[Member]:
+    async with ctx.transaction() as tx:
+        rows = await tx.all(_current(tx).order_by(members.c.name))
+        joined = select(team_members.c.member_id, teams.c.name).join(teams).where(teams.c.org_id == ctx.caller.org_id)
+        teams_of = defaultdict(list)
+        for member_id, team in await tx.all(joined.order_by(team_members.c.joined_at)):
+            teams_of[member_id].append(team)
+    return [Member(row.id, row.name, row.role, teams_of[row.id], row.joined_at) for row in rows]
+
+
+async def enrol(ctx: Context, address: str, team: str = orgs.FIRST_TEAM) -> UUID:
+    """The operator's way in. Admins invite instead, because an address alone proves nothing."""
+    async with ctx.transaction() as tx:
+        member_id = await orgs.add_member(tx, await orgs.person_for(tx, address))
+        await orgs.join_team(tx, member_id, await orgs.ensure_team(tx, team))
+    return member_id
+
+
+@idempotent
+async def change_role(tx: Tx, member: str, change: RoleChange) -> None:
+    row = await _changeable(tx, member, change.role)
+    await tx.execute(update(members).where(members.c.id == row.id).values(role=change.role))
+    tx.audit(AccountEvent.MEMBER_CHANGED, row.id, role=change.role, was=row.role)
+
+
+@idempotent
+async def remove(tx: Tx, member: str) -> None:
+    """Ends all access. Their own space stays sealed off until they come back or are forgotten."""
+    row = await _changeable(tx, member, None)
+    await tx.execute(update(members).where(members.c.id == row.id).values(removed_at=func.now(), role="member"))
+    await tx.execute(delete(team_members).where(team_members.c.member_id == row.id))
+    await tx.execute(delete(credentials).where(credentials.c.member_id == row.id))
+    tx.audit(AccountEvent.MEMBER_REMOVED, row.id)
+
+
+async def find(tx: Tx, member: str) -> Row:
+    """A current member, by id or by email address."""
+    wanted = member.strip().lower()
+    row = await tx.first(_current(tx).where((members.c.name == wanted) | (cast(members.c.id, Text) == wanted)))
+    if row is None:
+        raise NotFound(f"{member!r} is not a member of this org. `wellworn member list` shows who is.")
+    return row
+
+
+def _current(tx: Tx) -> Any:
+    is_person = members.c.person_id.is_not(None)
+    return select(members).where(members.c.org_id == tx.caller.org_id, is_person, members.c.removed_at.is_(None))
+
+
+async def _changeable(tx: Tx, member: str, new_role: Role | None) -> Row:
+    # The lock keeps two owners from removing each other at once.
+    owners = await tx.all(_current(tx).where(members.c.role == "owner").order_by(members.c.id).with_for_update())
+    row = await find(tx, member)
+    if not tx.caller.is_admin:
+        raise Forbidden("Only the org's admins may change members. Ask one of them.")
+    if "owner" in (row.role, new_role) and tx.caller.role != "owner":
+        raise Forbidden("Only an owner may make, change or remove an owner.")
+    if new_role != "owner" and [owner.id for owner in owners] == [row.id]:
+        raise Conflict("This is the org's last owner. Make someone else an owner first.")
+    return row

@@ -1,0 +1,136 @@
+"""Teams, who is in them, and the projects that they share."""
+
+from collections import defaultdict
+from datetime import datetime
+from uuid import UUID
+
+from msgspec import Struct
+from sqlalchemy import delete, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from wellworn.projects import normalise
+from wellworn_app.accounts import names, orgs
+from wellworn_app.accounts.events import AccountEvent
+from wellworn_app.accounts.members import find
+from wellworn_app.accounts.tables import members, shares, team_members, teams
+from wellworn_app.context import Context, Tx, idempotent
+from wellworn_app.db.schema import new_id
+from wellworn_app.errors import Conflict, Forbidden, NotFound
+from wellworn_app.limits import Input, Label
+
+
+class TeamName(Input):
+    name: Label
+
+
+class Joining(Input):
+    admin: bool = False
+
+
+class NewShare(Input):
+    project: Label
+    """A project, or a pattern such as `github.com/acme/*`."""
+
+
+class SharedProject(Struct):
+    id: UUID
+    project: str
+    shared_at: datetime
+
+
+class TeamMember(Struct):
+    id: UUID
+    email: str
+    admin: bool
+
+
+class TeamRef(Struct):
+    id: UUID
+    name: str
+
+
+class TeamView(TeamRef):
+    members: list[TeamMember]
+    projects: list[SharedProject]
+    """Empty unless the caller is in the team or is an admin of the org."""
+
+
+async def list_teams(ctx: Context) -> list[TeamView]:
+    ours = teams.c.org_id == ctx.caller.org_id
+    people_in, shared_by = defaultdict(list), defaultdict(list)
+    async with ctx.transaction() as tx:
+        rows = await tx.all(select(teams.c.id, teams.c.name).where(ours).order_by(teams.c.name))
+        joined = select(team_members, members.c.name).join(members).where(members.c.person_id.is_not(None))
+        for row in await tx.all(joined.where(members.c.org_id == ctx.caller.org_id).order_by(members.c.name)):
+            people_in[row.team_id].append(TeamMember(row.member_id, row.name, row.admin))
+        for row in await tx.all(select(shares).join(teams).where(ours).order_by(shares.c.pattern)):
+            if ctx.caller.is_admin or any(team.id == row.team_id for team in ctx.caller.teams):
+                shared_by[row.team_id].append(SharedProject(row.id, row.pattern, row.shared_at))
+    return [TeamView(row.id, row.name, people_in[row.id], shared_by[row.id]) for row in rows]
+
+
+@idempotent
+async def create(tx: Tx, draft: TeamName) -> TeamRef:
+    if not tx.caller.is_admin:
+        raise Forbidden("Only the org's admins may create teams. Ask one of them.")
+    name = await _free(tx, draft.name)
+    return TeamRef(await orgs.ensure_team(tx, name), name)
+
+
+@idempotent
+async def rename(tx: Tx, team: str, draft: TeamName) -> TeamRef:
+    team_id, name = await administered(tx, team), await _free(tx, draft.name)
+    await tx.execute(update(teams).where(teams.c.id == team_id).values(name=name))
+    tx.audit(AccountEvent.TEAM_RENAMED, team_id, name=name, was=team)
+    return TeamRef(team_id, name)
+
+
+@idempotent
+async def add_member(tx: Tx, team: str, member: str, joining: Joining) -> None:
+    team_id = await administered(tx, team)
+    await orgs.join_team(tx, (await find(tx, member)).id, team_id, admin=joining.admin)
+
+
+@idempotent
+async def remove_member(tx: Tx, team: str, member: str) -> None:
+    """Anyone may leave a team."""
+    member_id = (await find(tx, member)).id
+    team_id = await (orgs.team_named if member_id == tx.caller.member_id else administered)(tx, team)
+    theirs = (team_members.c.team_id == team_id) & (team_members.c.member_id == member_id)
+    if not (await tx.execute(delete(team_members).where(theirs))).rowcount:
+        raise NotFound(f"{member!r} is not in team {team!r}.")
+    tx.audit(AccountEvent.TEAM_LEFT, member_id, team_id=team_id)
+
+
+@idempotent
+async def share(tx: Tx, team: str, draft: NewShare) -> SharedProject:
+    team_id = await administered(tx, team)
+    row = insert(shares).values(id=new_id(), team_id=team_id, pattern=normalise(draft.project))
+    row = row.on_conflict_do_update(index_elements=["team_id", "pattern"], set_={"pattern": row.excluded.pattern})
+    shared = SharedProject(*await tx.one(row.returning(shares.c.id, shares.c.pattern, shares.c.shared_at)))
+    tx.audit(AccountEvent.PROJECT_SHARED, team_id, project=shared.project)
+    return shared
+
+
+@idempotent
+async def unshare(tx: Tx, team: str, project: str) -> None:
+    """New writes become private again. What the team has already stays."""
+    team_id, pattern = await administered(tx, team), normalise(project)
+    if not (await tx.execute(delete(shares).where(shares.c.team_id == team_id, shares.c.pattern == pattern))).rowcount:
+        raise NotFound(f"Team {team!r} does not share {pattern!r}. `wellworn team list` shows what it shares.")
+    tx.audit(AccountEvent.PROJECT_UNSHARED, team_id, project=pattern)
+
+
+async def administered(tx: Tx, team: str) -> UUID:
+    """The id of a team that the caller may manage."""
+    team_id = await orgs.team_named(tx, team)
+    if not tx.caller.is_admin and not any(mine.admin and mine.id == team_id for mine in tx.caller.teams):
+        raise Forbidden(f"Only the admins of the org, or of team {team!r}, may do this. Ask one of them.")
+    return team_id
+
+
+async def _free(tx: Tx, name: str) -> str:
+    name = names.slug(name)
+    if await tx.scalar(select(teams.c.id).where(teams.c.org_id == tx.caller.org_id, teams.c.name == name)):
+        raise Conflict(f"The team {name!r} exists already. Choose another name.")
+    return name

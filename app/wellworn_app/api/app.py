@@ -1,0 +1,49 @@
+"""Assembles the HTTP application."""
+
+import importlib
+import pkgutil
+from collections.abc import Sequence
+
+from litestar import Litestar, Router
+from litestar.datastructures import State
+from litestar.handlers import HTTPRouteHandler
+from litestar.routes import HTTPRoute
+from litestar.types import ControllerRouterHandler
+
+from wellworn_app import limits
+from wellworn_app.api import docs, problems, routes
+from wellworn_app.api.bodies import JsonRequest
+from wellworn_app.api.guard import audit_refusal, guard, provide_context
+from wellworn_app.context import Runtime
+
+
+def create_app(runtime: Runtime, other_faces: Sequence[ControllerRouterHandler]) -> Litestar:
+    app = Litestar(
+        [*_routers(), docs.router(), *other_faces],
+        state=State({"runtime": runtime}, deep_copy=False),
+        guards=[guard],
+        dependencies={"ctx": provide_context},
+        exception_handlers={Exception: problems.respond},
+        after_exception=[audit_refusal],
+        request_class=JsonRequest,
+        request_max_body_size=limits.REQUEST_BYTES,
+        openapi_config=docs.CONFIG,
+        logging_config=None,
+    )
+    for route in app.routes:
+        if route.path.startswith(docs.CONFIG.path or ""):
+            continue
+        for handler in route.route_handlers if isinstance(route, HTTPRoute) else [route.route_handler]:
+            if "policy" not in handler.opt and handler.handler_name != "options_handler":
+                raise TypeError(f"{route.path} declares no policy.")
+    return app
+
+
+def _routers() -> list[Router]:
+    """Each module in `routes` is one group of handlers."""
+    routers = []
+    for found in pkgutil.iter_modules(routes.__path__):
+        module = importlib.import_module(f"{routes.__name__}.{found.name}")
+        handlers = [value for value in vars(module).values() if isinstance(value, HTTPRouteHandler)]
+        routers.append(Router("/", route_handlers=handlers, tags=[found.name]))
+    return routers

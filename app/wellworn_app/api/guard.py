@@ -1,0 +1,95 @@
+"""Every route's guard: finds the caller, holds them to the route's policy, and makes the request's context."""
+
+from typing import Annotated, Any, cast, get_args
+from urllib.parse import unquote
+
+from litestar import Request
+from litestar.di import NamedDependency
+from litestar.handlers import BaseRouteHandler
+from litestar.params import QueryParameter, SkipValidation
+
+from wellworn.redaction import clean
+from wellworn_app.access.caller import Caller, Scope
+from wellworn_app.access.policy import Policy
+from wellworn_app.accounts import callers
+from wellworn_app.accounts.events import AccountEvent
+from wellworn_app.api.addresses import Connection, base_url, runtime_of
+from wellworn_app.api.gate import EXTENSIONS
+from wellworn_app.api.rate_limit import RateLimit
+from wellworn_app.context import Context
+from wellworn_app.errors import Forbidden, Invalid, Unauthenticated
+
+Ctx = NamedDependency[SkipValidation[Context]]
+# Litestar keeps the parameter name `scope` for itself, so handlers call theirs `scope_`.
+ScopeQuery = Annotated[Scope | None, QueryParameter(name="scope")]
+
+
+async def by_bearer(connection: Connection) -> Caller:
+    """The usual way in. A face with another puts its own function in its routes' `opt["authenticate"]`."""
+    runtime = runtime_of(connection)
+    org, team = connection.query_params.get("org"), connection.query_params.get("team")
+    if connection.route_handler.opt.get("names_any_team"):
+        team = None
+    scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
+    if runtime.local and not _from_extension(connection):
+        async with runtime.database.connect() as db:
+            return await callers.local_person(db, org=org, team=team)
+    if scheme.lower() != "bearer" or not secret.strip():
+        raise Unauthenticated("Send a key or token as `Authorization: Bearer …`. `wellworn login` gets one.")
+    url = base_url(connection) + connection.scope["path"]
+    async with runtime.database.connect() as db:
+        return await callers.by_secret(db, secret.strip(), url=url, org=org, team=team)
+
+
+async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
+    runtime, policy = runtime_of(connection), handler.opt.get("policy", Policy.PUBLIC)
+    if runtime.local and _from_extension(connection) and not _open_to_extensions(connection, handler):
+        raise Forbidden("A local server refuses browser extensions that are not paired with it.")
+    if policy is Policy.PUBLIC:
+        return
+    caller = await handler.opt.get("authenticate", by_bearer)(connection)
+    headers = connection.headers
+    if (scope := headers.get("wellworn-scope")) not in (None, *get_args(Scope)):
+        raise Invalid("The header Wellworn-Scope takes mine, team or org.")
+    connection.state.ctx = Context(
+        runtime,
+        caller,
+        connection.state.request_id,
+        headers.get("idempotency-key"),
+        project=clean(unquote(headers.get("wellworn-project", "")))[:200] or None,
+        scope=cast(Scope | None, scope),
+    )
+    runtime.shared(RateLimit).spend(caller.member_id)
+    policy.enforce(caller)
+    if connection.scope["path"].startswith("/v1/"):
+        _refuse_unknown_parameters(connection, handler)
+
+
+async def provide_context(request: Request[Any, Any, Any]) -> Context:
+    ctx: Context = request.state.ctx
+    return ctx
+
+
+def audit_refusal(error: Exception, scope: Any) -> None:
+    if isinstance(error, Forbidden) and (ctx := scope["state"].get("ctx")):
+        ctx.audit_later(AccountEvent.REFUSED, method=scope["method"], route=scope["path_template"])
+
+
+def _from_extension(connection: Connection) -> bool:
+    return connection.headers.get("origin", "").startswith(EXTENSIONS)
+
+
+def _open_to_extensions(connection: Connection, handler: BaseRouteHandler) -> bool:
+    """The routes that pair one, and with the key from pairing, those that check a bearer."""
+    checks_bearer = handler.opt.get("policy", Policy.PUBLIC) is not Policy.PUBLIC and "authenticate" not in handler.opt
+    return bool(handler.opt.get("pairing")) or (checks_bearer and "authorization" in connection.headers)
+
+
+def _refuse_unknown_parameters(connection: Connection, handler: BaseRouteHandler) -> None:
+    if not connection.query_params:
+        return
+    parameters = handler.parsed_fn_signature.parameters
+    known = {getattr(field.kwarg_definition, "name", None) or name for name, field in parameters.items()}
+    known = (known - {"ctx", "data", "request", *connection.path_params}) | {"org", "team"}
+    if unknown := connection.query_params.keys() - known:
+        raise Invalid(f"Unknown parameter {min(unknown)[:80]!r}. This route takes {', '.join(sorted(known))}.")

@@ -1,0 +1,62 @@
+"""The one place where errors become HTTP answers."""
+
+from http import HTTPStatus
+from typing import Any
+
+import asyncpg
+import structlog
+from litestar import Request, Response
+from litestar.exceptions import HTTPException
+
+from wellworn_app import errors
+from wellworn_app.api.addresses import resource_metadata_url
+from wellworn_app.db.database import driver_error, is_outage
+
+MEDIA_TYPE = "application/problem+json"
+_NEXT_STEP = {
+    404: "There is no such route. /docs lists them.",
+    405: "This route does not take that method. /docs lists what it takes.",
+    413: "A request holds at most 16 MB. Send it in parts.",
+}
+
+log = structlog.get_logger()
+
+
+def explain(error: Exception, request_id: str | None) -> tuple[int, str]:
+    """The status and the sentence for any error. Faces that render errors their own way start from these."""
+    cause = driver_error(error)
+    if isinstance(error, errors.Problem):
+        return error.status, str(error)
+    if isinstance(error, HTTPException) and error.status_code < 500:
+        if isinstance(error.extra, list):
+            faults = "; ".join(f"{fault.get('key', 'body')}: {fault['message']}" for fault in error.extra[:5])
+            return error.status_code, f"{faults[:1000]}. /docs describes what this route takes."
+        return error.status_code, _NEXT_STEP.get(error.status_code, error.detail)
+    if isinstance(cause, asyncpg.DataError | asyncpg.ProgramLimitExceededError):
+        log.debug("value refused", exc_info=error)
+        return 400, "A number, time or name in the request is out of range. Check it and send it again."
+    if isinstance(cause, asyncpg.UniqueViolationError | asyncpg.ForeignKeyViolationError):
+        log.warning("conflict", request_id=request_id, exc_info=error)
+        return 409, "Another request changed the same thing at the same moment. Send this one again."
+    if is_outage(error):
+        log.warning("database unavailable", request_id=request_id, error=type(cause).__name__)
+        return 503, "The database is down, full or busy. Send the request again shortly, with the same Idempotency-Key."
+    log.error("request failed", request_id=request_id, exc_info=error)
+    return 500, f"The server failed. Its log has the cause under request id {request_id}."
+
+
+def document(status: int, detail: str) -> dict[str, Any]:
+    return {"title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+
+
+def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
+    status, detail = explain(error, request.state.request_id)
+    headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
+    if isinstance(error, errors.Throttled):
+        headers["Retry-After"] = str(error.retry_after)
+    elif status == 503:
+        headers["Retry-After"] = "2"
+    elif status == 401:
+        invalid = 'error="invalid_token", ' if "authorization" in request.headers else ""
+        headers["WWW-Authenticate"] = f'Bearer {invalid}resource_metadata="{resource_metadata_url(request)}"'
+    return Response(document(status, detail), status_code=status, media_type=MEDIA_TYPE, headers=headers)

@@ -1,0 +1,66 @@
+from uuid import UUID
+
+from litestar import delete, get, post
+from litestar.params import FromPath, FromQuery
+
+from wellworn_app.access.policy import Policy
+from wellworn_app.api.guard import Ctx
+from wellworn_app.db.paging import Page, PageSize
+from wellworn_app.flows import forget, sessions
+from wellworn_app.sessions import reading
+from wellworn_app.sessions.schemas import (
+    Ending,
+    NewSession,
+    NewSteps,
+    Rating,
+    Session,
+    SessionRef,
+    StepsAdded,
+    TracedSession,
+)
+
+
+@post("/v1/sessions", policy=Policy.RECORD)
+async def start_session(ctx: Ctx, data: NewSession) -> SessionRef:
+    """Open a session, or reopen the one with this harness and external id."""
+    return await sessions.start(ctx, data)
+
+
+@post("/v1/sessions/{session_id:uuid}/steps", policy=Policy.RECORD, status_code=200)
+async def add_steps(ctx: Ctx, session_id: FromPath[UUID], data: NewSteps) -> StepsAdded:
+    """Add to the trace. A repeated `seq` is ignored, or refused if its content differs."""
+    return await sessions.add_steps(ctx, session_id, data)
+
+
+@post("/v1/sessions/{session_id:uuid}/end", policy=Policy.RECORD, status_code=200)
+async def end_session(ctx: Ctx, session_id: FromPath[UUID], data: Ending | None = None) -> SessionRef:
+    return await sessions.end(ctx, session_id, data or Ending())
+
+
+@post("/v1/sessions/{session_id:uuid}/reward", policy=Policy.RECORD, status_code=200)
+async def rate_session(ctx: Ctx, session_id: FromPath[UUID], data: Rating) -> SessionRef:
+    """Say how the session went, from -1 to 1. The newest reward counts."""
+    return await sessions.rate(ctx, session_id, data)
+
+
+@get("/v1/sessions", policy=Policy.READ)
+async def list_sessions(
+    ctx: Ctx,
+    project: FromQuery[str | None] = None,
+    cursor: FromQuery[UUID | None] = None,
+    limit: FromQuery[PageSize] = 50,
+) -> Page[Session]:
+    """Your own sessions, newest first."""
+    return await reading.list_sessions(ctx, project, cursor, limit)
+
+
+@get("/v1/sessions/{session_id:uuid}", policy=Policy.READ)
+async def get_session(ctx: Ctx, session_id: FromPath[UUID]) -> TracedSession:
+    """One of your own sessions, with its steps."""
+    return await reading.get(ctx, session_id)
+
+
+@delete("/v1/sessions/{session_id:uuid}", policy=Policy.RECORD, status_code=200)
+async def forget_session(ctx: Ctx, session_id: FromPath[UUID]) -> forget.Forgotten:
+    """Forget a session and all that was derived from it."""
+    return await forget.forget_session(ctx, session_id)

@@ -1,0 +1,160 @@
+"""What every operation is handed: the process's services, the caller, and transactions within the caller's reach."""
+
+import asyncio
+import functools
+import hashlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any, Concatenate, ParamSpec, TypeVar, get_type_hints
+
+import msgspec
+
+from wellworn_app.access import audit
+from wellworn_app.access.caller import Caller, Scope
+from wellworn_app.config import Config
+from wellworn_app.db.database import Database, Db
+from wellworn_app.db.store import Store
+from wellworn_app.errors import Conflict
+from wellworn_app.jobs import queue
+from wellworn_app.jobs.message import Job
+from wellworn_app.llm.embed import Embedder
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+class Runtime:
+    """One per process."""
+
+    def __init__(self, config: Config, store: Store, embedder: Embedder) -> None:
+        self.config = config
+        self.embedder = embedder
+        self.local = store.mode == "local"
+        self.sealer = store.sealer
+        self.database = Database(store.address, config.database_connections)
+        self.audit_batch = audit.AuditBatch(self.database)
+        self.wake_workers: Callable[[], None] = lambda: None
+        self._shared: dict[object, Any] = {}
+        self._tasks: list[asyncio.Task[None]] = []
+
+    def shared(self, make: Callable[["Runtime"], T]) -> T:
+        """The process's one `make(runtime)`: for a feature's cache or client."""
+        if make not in self._shared:
+            self._shared[make] = make(self)
+        made: T = self._shared[make]
+        return made
+
+    def spawn(self, loop: Coroutine[Any, Any, None]) -> None:
+        """Run `loop` until the process stops. It is then cancelled while the database is still open."""
+        self._tasks.append(asyncio.create_task(loop))
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await self.audit_batch.flush()
+        await self.embedder.close()
+        await self.database.close()
+
+
+class Tx(Db):
+    """A transaction that commits a change, its audit rows and its jobs together."""
+
+    def __init__(self, db: Db, ctx: "Context") -> None:
+        super().__init__(db.connection, db.raw)
+        self.ctx = ctx
+        self.caller = ctx.caller
+        self.runtime = ctx.runtime
+        self.entries: list[audit.Entry] = []
+        self.jobs: dict[Job, timedelta] = {}
+
+    def audit(self, event: audit.Event, target: object = None, **details: object) -> None:
+        self.entries.append(self.ctx.audit_entry(event, target, details))
+
+    def enqueue(self, job: Job, delay: timedelta = timedelta()) -> None:
+        self.jobs[job] = min(delay, self.jobs.get(job, delay))
+
+
+@dataclass(frozen=True, slots=True)
+class Context:
+    runtime: Runtime
+    caller: Caller
+    request_id: str | None = None
+    idempotency_key: str | None = None
+    project: str | None = None
+    """The project that the client works in, for tools whose model leaves it out."""
+    scope: Scope | None = None
+    """Likewise, the scope that the client is set to write to."""
+    claim: queue.Claim | None = None
+
+    @asynccontextmanager
+    async def transaction(self, *, snapshot: bool = False) -> AsyncIterator[Tx]:
+        """Only the outermost call opens one, and none stays open during a model call."""
+        async with self.runtime.database.transaction(self.caller.reach, snapshot=snapshot) as db:
+            tx = Tx(db, self)
+            yield tx
+            if tx.entries:
+                await audit.write(tx, tx.entries)
+            if tx.jobs:
+                await queue.enqueue(tx, self.caller.org_id, tx.jobs)
+        if not all(tx.jobs.values()):
+            self.runtime.wake_workers()
+
+    @asynccontextmanager
+    async def finishing(self) -> AsyncIterator[Tx]:
+        """A job's last transaction: its result commits with its completion, or not at all."""
+        async with self.transaction() as tx:
+            yield tx
+            if self.claim:
+                await queue.complete(tx, self.claim)
+
+    def acting_as(self, caller: Caller) -> "Context":
+        return replace(self, caller=caller)
+
+    def audit_later(self, event: audit.Event, target: object = None, **details: object) -> None:
+        """For reads and refusals."""
+        self.runtime.audit_batch.add(self.audit_entry(event, target, details))
+
+    def audit_entry(self, event: audit.Event, target: object, details: dict[str, Any]) -> audit.Entry:
+        who = self.caller
+        named = None if target is None else str(target)
+        return audit.Entry(who.org_id, event, who.member_id, who.credential_id, named, self.request_id, details)
+
+
+def idempotent(
+    change: Callable[Concatenate[Tx, P], Awaitable[T]],
+) -> Callable[Concatenate[Context, P], Coroutine[Any, Any, T]]:
+    """Give a write its transaction, and run it once for each Idempotency-Key.
+
+    The reply is kept for replays and forgetting does not reach it, so it must hold no memory text and no secret.
+    """
+    reply_type = get_type_hints(change)["return"]
+
+    @functools.wraps(change)
+    async def once(ctx: Context, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        async with ctx.transaction() as tx:
+            if not ctx.idempotency_key:
+                return await change(tx, *args, **kwargs)
+            mine = ctx.caller.mine
+            key = hashlib.sha256(mine.id.bytes + ctx.idempotency_key.encode()).digest()
+            # Salted with the key, which is not stored, so that the digest cannot confirm a guess at forgotten text.
+            asked = [ctx.idempotency_key, change.__qualname__, args, kwargs]
+            request = hashlib.sha256(msgspec.json.encode(asked)).digest()
+            receipt = await tx.raw.fetchrow(
+                """INSERT INTO receipts (org_id, space_id, key, request) VALUES ($1, $2, $3, $4)
+                ON CONFLICT (key) DO UPDATE SET key = excluded.key RETURNING request, reply""",
+                *(mine.org_id, mine.id, key, request),
+            )
+            assert receipt is not None
+            if receipt["request"] != request:
+                raise Conflict("This Idempotency-Key was used for a different request. Send a new key.")
+            if receipt["reply"] is not None:
+                replayed: T = msgspec.json.decode(receipt["reply"], type=reply_type)
+                return replayed
+            reply = await change(tx, *args, **kwargs)
+            await tx.raw.execute("UPDATE receipts SET reply = $2 WHERE key = $1", key, msgspec.json.encode(reply))
+            return reply
+
+    return once

@@ -1,0 +1,78 @@
+from datetime import datetime
+from typing import Annotated, Literal
+from uuid import UUID
+
+from msgspec import Meta, Struct
+
+from wellworn_app.access.audit import Event
+from wellworn_app.access.caller import Scope
+from wellworn_app.limits import Input, Key, Label, Time
+
+Kind = Literal["text", "note", "fact", "cell"]
+
+
+class EpisodeEvent(Event):
+    ADDED = "episode.added"
+    READ = "episode.read"
+    LISTED = "episode.listed"
+    FORGOTTEN = "episode.forgotten"
+
+
+class NewEpisode(Input):
+    text: str
+    scope: Scope | None = None
+    project: Label | None = None
+    occurred_at: Time | None = None
+    captured_at: Time | None = None
+    """When a client that sends it late captured it. A project shared since then does not make it the team's."""
+    thread: Label | None = None
+    speaker: Label | None = None
+    source: Key | None = None
+    document: Key | None = None
+    tags: Annotated[list[Label], Meta(max_length=50)] = []
+    importance: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    agent: Label | None = None
+    end_user: Label | None = None
+    session_id: UUID | None = None
+    origin: Label | None = None
+    """What brought it in, such as a pack."""
+
+
+class NewEpisodes(Input):
+    episodes: list[NewEpisode]
+
+
+class EpisodeRef(Struct, omit_defaults=True):
+    id: UUID
+    scope: Scope
+    team: str | None = None
+    forgotten: bool = False
+    """This version of the document was forgotten, so it was not stored again."""
+
+
+class EpisodeIds(Struct):
+    ids: list[UUID]
+
+
+class Episode(Struct):
+    id: UUID
+    text: str
+    scope: Scope
+    team: str | None
+    author: str | None
+    project: str | None
+    kind: Kind
+    occurred_at: datetime
+    created_at: datetime
+    thread: str | None
+    speaker: str | None
+    source: str | None
+    document: str | None
+    version: int
+    replaced_at: datetime | None
+    tags: list[str]
+    importance: float
+    agent: str | None
+    end_user: str | None
+    session_id: UUID | None
+    origin: str | None

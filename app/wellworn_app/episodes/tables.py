@@ -1,0 +1,49 @@
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Identity,
+    Index,
+    Integer,
+    SmallInteger,
+    Table,
+    Text,
+    Uuid,
+    text,
+)
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from wellworn_app.db.schema import id_column, in_space, metadata, time_column
+
+episodes = Table(
+    "episodes",
+    metadata,
+    id_column(),
+    Column("seq", BigInteger, Identity(), nullable=False),
+    *in_space(),
+    Column("author_id", Uuid, ForeignKey("members.id", ondelete="SET NULL")),
+    Column("project", Text),
+    Column("kind", Text, nullable=False),
+    Column("text", Text, nullable=False),
+    Column("occurred_at", DateTime(timezone=True), nullable=False),
+    # In minutes: "yesterday" means the day before the speaker's own.
+    Column("utc_offset", SmallInteger, nullable=False),
+    time_column("created_at", now=True),
+    Column("thread", Text),
+    Column("speaker", Text),
+    Column("source", Text),
+    Column("document", Text),
+    Column("version", Integer, nullable=False),
+    time_column("replaced_at"),
+    Column("tags", ARRAY(Text), nullable=False),
+    Column("importance", Double, nullable=False),
+    Column("agent", Text),
+    Column("end_user", Text),
+    Column("session_id", Uuid),
+    Column("origin", Text),
+    Index("episodes_by_space", "space_id", "seq"),
+    Index("episodes_by_document", "space_id", "document", postgresql_where=text("document IS NOT NULL")),
+    Index("episodes_by_origin", "space_id", "origin", postgresql_where=text("origin IS NOT NULL")),
+)

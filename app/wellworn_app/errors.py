@@ -1,0 +1,53 @@
+"""Refusals. Each message names the cause and the next step; each face maps them once."""
+
+from typing import ClassVar
+
+
+class Problem(Exception):
+    status: ClassVar[int]
+
+
+class Invalid(Problem):
+    status = 400
+
+
+class Unauthenticated(Problem):
+    status = 401
+
+
+class Forbidden(Problem):
+    status = 403
+
+
+class NotFound(Problem):
+    """Also the answer for whatever the caller may not see."""
+
+    status = 404
+
+
+class Conflict(Problem):
+    status = 409
+
+
+class Gone(Problem):
+    status = 410
+
+
+class TooLarge(Problem):
+    status = 413
+
+
+class Throttled(Problem):
+    status = 429
+
+    def __init__(self, message: str, retry_after: int) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class Unavailable(Problem):
+    status = 503
+
+
+class CannotStart(Exception):
+    """The configuration or the store rules out a start. The command prints this one sentence."""

@@ -1,0 +1,46 @@
+from typing import Annotated
+from uuid import UUID
+
+from msgspec import Meta
+
+from wellworn.fence import fence
+from wellworn_app.access.caller import Scope
+from wellworn_app.access.policy import Policy
+from wellworn_app.context import Context
+from wellworn_app.episodes import reading
+from wellworn_app.episodes.schemas import NewEpisode
+from wellworn_app.flows.forget import forget_episode
+from wellworn_app.flows.remember import remember
+from wellworn_app.limits import Input, Label
+from wellworn_app.mcp.tool import tool
+
+
+class Remembering(Input):
+    text: str
+    scope: Annotated[Scope, Meta(description="Leave out unless the person asks to share it.")] | None = None
+    project: Annotated[Label, Meta(description="The repository's git remote.")] | None = None
+
+
+class OneEpisode(Input):
+    id: UUID
+
+
+@tool("Remember", Policy.WRITE)
+async def remember_memory(ctx: Context, args: Remembering) -> str:
+    """Keep a decision, convention or finding for later sessions. Write it so that it stands alone."""
+    (ref,) = await remember(ctx, [NewEpisode(args.text, args.scope or ctx.scope, args.project or ctx.project)])
+    return f"Remembered as {ref.id} in scope {ref.scope}."
+
+
+@tool("Read a memory", Policy.READ)
+async def get_episode(ctx: Context, args: OneEpisode) -> str:
+    """Read the whole text of a memory that a search cited."""
+    episode = await reading.get(ctx, args.id)
+    return fence(f"[{episode.id}] {episode.occurred_at:%Y-%m-%d}, {episode.author}, {episode.scope}\n{episode.text}")
+
+
+@tool("Forget", Policy.WRITE, destructive=True)
+async def forget_memory(ctx: Context, args: OneEpisode) -> str:
+    """Delete a memory and all that was derived from it, for good. Only when the person asks."""
+    removed = (await forget_episode(ctx, args.id)).removed
+    return f"Forgot {args.id}. Removed: {', '.join(f'{count} {kind}' for kind, count in removed.items() if count)}."

@@ -1,0 +1,94 @@
+"""Opening, ending, rating and removing sessions."""
+
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+from sqlalchemy import delete, func, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from wellworn.projects import normalise
+from wellworn_app.access import tombstones
+from wellworn_app.context import Tx
+from wellworn_app.db.rows import Row
+from wellworn_app.db.schema import new_id
+from wellworn_app.errors import Gone, NotFound
+from wellworn_app.jobs.messages.sessions import EndIdleSession
+from wellworn_app.sessions.schemas import Ending, NewSession, Rating, SessionEvent
+from wellworn_app.sessions.sealed import seal
+from wellworn_app.sessions.tables import sessions, steps
+
+
+async def find(tx: Tx, session_id: UUID, *, lock: bool = False) -> Row:
+    query = select(sessions).where(sessions.c.id == session_id)
+    row = await tx.first(query.with_for_update(key_share=True) if lock else query)
+    if row is None:
+        raise NotFound("You have no such session. Start one, and use the id that it answers.")
+    return row
+
+
+async def open_session(tx: Tx, draft: NewSession) -> Row:
+    """A new session, or the one with this harness and external id, reopened. Its space never changes."""
+    mine, session_id = tx.caller.mine, new_id()
+    project = draft.project and normalise(draft.project)
+    external_id = draft.external_id or tx.ctx.idempotency_key or str(session_id)
+    new = insert(sessions).values(
+        id=session_id,
+        **mine.columns,
+        scope_space_id=tx.caller.writable(draft.scope, project, draft.started_at).id,
+        project=project,
+        harness=draft.harness,
+        external_id=external_id,
+        started_at=draft.started_at or datetime.now(UTC),
+    )
+    key = ["space_id", "harness", "external_id"]
+    row = await tx.one(new.on_conflict_do_update(index_elements=key, set_={"ended_at": None}).returning(sessions))
+    if await tombstones.buried(tx, [tombstones.digest(mine, "session", draft.harness, external_id)]):
+        raise Gone("This session was forgotten, so nothing more is recorded for it. Start a new one.")
+    tx.audit(SessionEvent.OPENED, row.id)
+    return await touch(tx, row, task=row.task or seal(tx, row.id, draft.task))
+
+
+async def touch(tx: Tx, session: Row, **changes: object) -> Row:
+    """Note activity, which reopens an ended session and puts off its idle end."""
+    tx.enqueue(EndIdleSession(session.space_id, session.id), timedelta(seconds=tx.runtime.config.idle_seconds))
+    return await _change(tx, session.id, active_at=func.now(), ended_at=None, **changes)
+
+
+async def end(tx: Tx, session_id: UUID, ending: Ending) -> Row:
+    row = await find(tx, session_id, lock=True)
+    if ending.reward is not None:
+        await rate(tx, session_id, Rating(ending.reward, ending.reason))
+    elif ending.reason:
+        await _change(tx, session_id, reason=seal(tx, session_id, ending.reason))
+    tx.audit(SessionEvent.ENDED, session_id)
+    outcome = seal(tx, session_id, ending.outcome) or row.outcome
+    return await _change(tx, session_id, ended_at=row.ended_at or func.now(), outcome=outcome)
+
+
+async def idle_at(tx: Tx, session_id: UUID) -> datetime | None:
+    """When an open session will have been idle for long enough to end."""
+    still_open = select(sessions.c.active_at).where(sessions.c.id == session_id, sessions.c.ended_at.is_(None))
+    active_at: datetime | None = await tx.scalar(still_open.with_for_update(key_share=True))
+    return active_at and active_at + timedelta(seconds=tx.runtime.config.idle_seconds)
+
+
+async def rate(tx: Tx, session_id: UUID, rating: Rating) -> Row:
+    await find(tx, session_id)
+    tx.audit(SessionEvent.REWARDED, session_id)
+    reason = seal(tx, session_id, rating.reason)
+    return await _change(tx, session_id, reward=rating.reward, reason=reason, rewarded_at=func.now())
+
+
+async def remove(tx: Tx, session_id: UUID) -> int:
+    """Returns how many steps went with it."""
+    row = await find(tx, session_id, lock=True)
+    removed = await tx.execute(delete(steps).where(steps.c.session_id == session_id))
+    await tx.execute(delete(sessions).where(sessions.c.id == session_id))
+    space = tx.caller.space(row.space_id)
+    await tombstones.bury(tx, space, {tombstones.digest(space, "session", row.harness, row.external_id): row.id})
+    tx.audit(SessionEvent.FORGOTTEN, session_id)
+    return removed.rowcount
+
+
+async def _change(tx: Tx, session_id: UUID, **values: object) -> Row:
+    return await tx.one(update(sessions).where(sessions.c.id == session_id).values(values).returning(sessions))

@@ -1,0 +1,83 @@
+from datetime import datetime
+from typing import Annotated, Literal
+from uuid import UUID
+
+from msgspec import Meta, Struct
+
+from wellworn_app.access.audit import Event
+from wellworn_app.access.caller import Scope
+from wellworn_app.limits import Input, Label, Time
+
+Reward = Annotated[float, Meta(ge=-1, le=1)]
+
+
+class SessionEvent(Event):
+    OPENED = "session.opened"
+    STEPS_ADDED = "session.steps_added"
+    ENDED = "session.ended"
+    REWARDED = "session.rewarded"
+    READ = "session.read"
+    FORGOTTEN = "session.forgotten"
+
+
+class NewSession(Input):
+    task: str | None = None
+    project: Label | None = None
+    scope: Scope | None = None
+    harness: Label = "api"
+    external_id: Label | None = None
+    started_at: Time | None = None
+    """When a client that sends it late saw it start. A project shared since then does not make it the team's."""
+
+
+class Step(Input, omit_defaults=True):
+    seq: Annotated[int, Meta(ge=0, le=2**53)]
+    kind: Literal["prompt", "answer", "tool"]
+    text: str | None = None
+    tool: Label | None = None
+    args: str | None = None
+    result: str | None = None
+    ok: bool | None = None
+
+
+class NewSteps(Input):
+    steps: list[Step]
+    make_room: bool = False
+    """At the trace's limit, let the oldest uneventful steps give way instead of refusing."""
+
+
+class StepsAdded(Struct):
+    added: int
+
+
+class Ending(Input):
+    outcome: str | None = None
+    reward: Reward | None = None
+    reason: str | None = None
+
+
+class Rating(Input):
+    reward: Reward
+    reason: str | None = None
+
+
+class SessionRef(Struct):
+    id: UUID
+
+
+class Session(SessionRef):
+    scope: Scope
+    team: str | None
+    project: str | None
+    harness: str
+    external_id: str
+    task: str | None
+    outcome: str | None
+    reward: float | None
+    reason: str | None
+    started_at: datetime
+    ended_at: datetime | None
+
+
+class TracedSession(Session):
+    steps: list[Step]

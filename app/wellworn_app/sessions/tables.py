@@ -1,0 +1,47 @@
+from sqlalchemy import (
+    BigInteger,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    Text,
+    UniqueConstraint,
+    Uuid,
+)
+
+from wellworn_app.db.schema import id_column, in_space, metadata, time_column
+
+sessions = Table(
+    "sessions",
+    metadata,
+    id_column(),
+    *in_space(),
+    Column("scope_space_id", Uuid, nullable=False),
+    Column("project", Text),
+    Column("harness", Text, nullable=False),
+    Column("external_id", Text, nullable=False),
+    Column("task", LargeBinary),
+    Column("outcome", LargeBinary),
+    Column("reward", Double),
+    Column("reason", LargeBinary),
+    Column("started_at", DateTime(timezone=True), nullable=False),
+    time_column("active_at", now=True),
+    time_column("ended_at"),
+    time_column("rewarded_at"),
+    Column("trace_bytes", Integer, nullable=False, server_default="0"),
+    UniqueConstraint("space_id", "harness", "external_id"),
+    Index("sessions_by_space", "space_id", "id"),
+)
+
+steps = Table(
+    "steps",
+    metadata,
+    *in_space(),
+    Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    Column("seq", BigInteger, primary_key=True),
+    Column("sealed", LargeBinary),
+)

@@ -1,0 +1,80 @@
+"""Assembles the server, and the worker."""
+
+import asyncio
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import uvicorn
+from litestar import Litestar
+
+from wellworn_admin.routes import routes as console
+from wellworn_app.accounts.orgs import ensure_local_org
+from wellworn_app.amp.routes import routes as amp
+from wellworn_app.api.app import create_app
+from wellworn_app.api.gate import Gate
+from wellworn_app.context import Runtime
+from wellworn_app.mcp.routes import routes as mcp
+from wellworn_app.oauth.routes import routes as oauth
+from wellworn_workers.runner import Runner
+from wellworn_workers.schedule import keep_schedule
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+class Server(uvicorn.Server):
+    @contextmanager
+    def capture_signals(self) -> Iterator[None]:
+        # uvicorn's own version raises the signal again, which would skip stopping the jobs and the database.
+        for stop in _STOP_SIGNALS:
+            asyncio.get_running_loop().add_signal_handler(stop, self.handle_exit, stop, None)
+        yield
+
+
+def application(runtime: Runtime) -> Litestar:
+    return create_app(runtime, [route for face in (mcp, oauth, amp, console) for route in face(runtime)])
+
+
+async def serve(runtime: Runtime, listener: socket.socket, announce: Callable[[], None]) -> None:
+    if runtime.local:
+        await ensure_local_org(runtime)
+    if runtime.config.redis_url:
+        from wellworn_workers.wakeups import Wakeups
+
+        wakeups = Wakeups(runtime.config.redis_url)
+        runtime.wake_workers = wakeups.request
+        runtime.spawn(wakeups.send())
+    else:
+        _run_jobs(runtime)
+    config = uvicorn.Config(
+        Gate(application(runtime), runtime),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=10,
+    )
+    announce()
+    await Server(config).serve([listener])
+
+
+async def work(runtime: Runtime) -> None:
+    from wellworn_workers.wakeups import Wakeups
+
+    wakeups = Wakeups(runtime.config.redis_url)
+    runtime.spawn(wakeups.receive(_run_jobs(runtime).wake))
+    stopped = asyncio.Event()
+    for stop in _STOP_SIGNALS:
+        asyncio.get_running_loop().add_signal_handler(stop, stopped.set)
+    await stopped.wait()
+
+
+def _run_jobs(runtime: Runtime) -> Runner:
+    runner = Runner(runtime)
+    runtime.wake_workers = runner.wake
+    runtime.spawn(runner.run())
+    runtime.spawn(keep_schedule(runtime))
+    return runner

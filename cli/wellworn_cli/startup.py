@@ -1,0 +1,120 @@
+"""From the environment to an open store, for every command that uses the database."""
+
+import os
+import secrets
+from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+import uvloop
+from filelock import FileLock
+
+from wellworn_app.config import Config, Mode
+from wellworn_app.errors import CannotStart, Problem
+from wellworn_cli.postgres import Postgres
+
+if TYPE_CHECKING:
+    from wellworn_app.context import Runtime
+    from wellworn_app.llm.embed import Embedder
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Owner:
+    """What opens a store: the owner's connection URL and the secret key."""
+
+    url: str
+    secret: str
+
+
+@contextmanager
+def plain_failures() -> Iterator[None]:
+    try:
+        yield
+    except (CannotStart, Problem) as error:
+        raise click.ClickException(str(error)) from None
+
+
+def make_home(config: Config) -> None:
+    try:
+        config.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except OSError as error:
+        raise CannotStart(f"Cannot use {config.folder} ({error.strerror}). Set WELLWORN_HOME.") from None
+
+
+@contextmanager
+def database(config: Config, *, own: bool = False) -> Iterator[Owner]:
+    if config.database_url:
+        if len(config.secret_key) < 32:
+            raise CannotStart("Set WELLWORN_SECRET_KEY to 32 or more random characters: `openssl rand -hex 32`.")
+        scheme, _, rest = config.database_url.partition("://")
+        yield Owner(f"{scheme.removesuffix('+asyncpg')}://{rest}", config.secret_key)
+        return
+    make_home(config)
+    with Postgres(config.folder / "database").running(own=own) as url:
+        yield Owner(url, config.secret_key or _saved_secret(config))
+
+
+def embedder_for(config: Config) -> "Embedder":
+    from wellworn_app.llm.embed import open_embedder
+
+    settings = (config.embedding_provider, config.embedding_model, config.embedding_url, config.embedding_key)
+    try:
+        return open_embedder(*(setting or None for setting in settings))
+    except ValueError as error:
+        raise CannotStart(str(error)) from None
+
+
+@asynccontextmanager
+async def open_runtime(
+    config: Config, owner: Owner, mode: Mode | None, embedder: "Embedder"
+) -> AsyncIterator["Runtime"]:
+    from wellworn_app.context import Runtime
+    from wellworn_app.db.database import Address
+    from wellworn_app.db.store import open_store
+
+    runtime = Runtime(config, await open_store(Address(owner.url), mode, owner.secret), embedder)
+    runtime.spawn(runtime.audit_batch.run())
+    try:
+        yield runtime
+    finally:
+        await runtime.close()
+
+
+def operate(work: Callable[["Runtime"], Coroutine[Any, Any, T]], mode: Mode | None = "team") -> T:
+    """Run an operator's command on the store, whether or not the server is running."""
+
+    async def main(config: Config, owner: Owner) -> T:
+        async with open_runtime(config, owner, mode, embedder_for(config)) as runtime:
+            return await work(runtime)
+
+    with plain_failures(), operating() as (config, owner):
+        return uvloop.run(main(config, owner))
+
+
+@contextmanager
+def operating() -> Iterator[tuple[Config, Owner]]:
+    config = Config.from_environment()
+    if config.database_url:
+        with database(config) as owner:
+            yield config, owner
+        return
+    make_home(config)
+    # With no server running, the command that started the database would stop it under another.
+    with FileLock(config.folder / "operator.lock"), database(config) as owner:
+        yield config, owner
+
+
+def _saved_secret(config: Config) -> str:
+    path = config.folder / "secret-key"
+    with FileLock(config.folder / "secret-key.lock"):
+        if not path.exists():
+            with click.open_file(path, "w", atomic=True) as file:
+                os.fchmod(file.fileno(), 0o600)
+                file.write(secrets.token_hex(32))
+                file.flush()
+                os.fsync(file.fileno())
+    return path.read_text().strip()

@@ -1,0 +1,28 @@
+"""Keeps one of each recurring job waiting in each space. Every worker may run it: the job table merges them."""
+
+import asyncio
+from datetime import timedelta
+
+import structlog
+
+from wellworn_app.context import Runtime
+from wellworn_app.jobs import queue
+from wellworn_workers.handlers import all_handlers
+
+log = structlog.get_logger()
+
+
+async def keep_schedule(runtime: Runtime) -> None:
+    handlers, starting = all_handlers().values(), True
+    while True:
+        try:
+            async with runtime.database.connect() as db:
+                for handler in handlers:
+                    every = handler.every(runtime.config) if callable(handler.every) else handler.every
+                    delay = timedelta() if starting and handler.at_start else every
+                    if delay is not None:
+                        await queue.enqueue_everywhere(db, handler.job, delay)
+            starting = False
+        except Exception as error:
+            log.warning("cannot schedule jobs", error=type(error).__name__)
+        await asyncio.sleep(2 if starting else 300)
