@@ -13,6 +13,7 @@ from wellworn_app.db.rows import Row, to_struct
 from wellworn_app.episodes.schemas import Episode, EpisodeEvent
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import NotFound
+from wellworn_app.search.use import Uses
 
 _WITH_AUTHOR = select(episodes, members.c.name.label("author")).outerjoin(members)
 
@@ -28,6 +29,7 @@ async def get(ctx: Context, episode_id: UUID) -> Episode:
     async with ctx.transaction() as tx:
         row = await find(tx, episode_id)
     ctx.audit_later(EpisodeEvent.READ, episode_id)
+    ctx.runtime.shared(Uses).note(ctx.caller.space(row.space_id), episode_id)
     return _episode(ctx.caller, row)
 
 

@@ -9,10 +9,10 @@ from sqlalchemy import ColumnElement, delete, select
 from wellworn_app.access import tombstones
 from wellworn_app.context import Tx
 from wellworn_app.db.rows import Row
+from wellworn_app.episodes import documents
 from wellworn_app.episodes.reading import find
 from wellworn_app.episodes.schemas import EpisodeEvent
 from wellworn_app.episodes.tables import episodes
-from wellworn_app.episodes.writing import version_digest
 from wellworn_app.errors import Forbidden
 
 
@@ -37,9 +37,9 @@ async def remove(tx: Tx, which: ColumnElement[bool], *, bury: bool = True) -> Se
     for row in rows:
         tx.audit(EpisodeEvent.FORGOTTEN, row.id)
         if bury and row.document:
-            buried[row.space_id][version_digest(tx.caller.space(row.space_id), row.project, row.document, row.text)] = (
-                row.id
-            )
+            buried[row.space_id][
+                documents.tombstone(tx.caller.space(row.space_id), row.project, row.document, row.text)
+            ] = row.id
     for space_id, forgotten in buried.items():
         await tombstones.bury(tx, tx.caller.space(space_id), forgotten)
     return rows

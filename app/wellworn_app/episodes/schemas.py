@@ -15,6 +15,7 @@ class EpisodeEvent(Event):
     ADDED = "episode.added"
     READ = "episode.read"
     LISTED = "episode.listed"
+    SEARCHED = "episode.searched"
     FORGOTTEN = "episode.forgotten"
 
 

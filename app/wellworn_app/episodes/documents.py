@@ -1,0 +1,78 @@
+"""A document is a key within a space and a project. Each episode that names it is a version."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from hashlib import sha256
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from wellworn_app.access import tombstones
+from wellworn_app.access.caller import Space
+from wellworn_app.context import Tx
+from wellworn_app.episodes.schemas import EpisodeRef
+from wellworn_app.search import indexing
+
+
+class Version(NamedTuple):
+    occurred_at: datetime
+    number: int
+    id: UUID
+    digest: bytes | None
+
+
+def tombstone(space: Space, project: str | None, document: str, text: str) -> bytes:
+    return tombstones.digest(space, "document", project, document, text)
+
+
+async def number(tx: Tx, space: Space, rows: Sequence[dict[str, Any]]) -> dict[UUID, EpisodeRef]:
+    """Give each new version its number. Answers the rows not to store: repeats, and versions that were forgotten."""
+    rows = [row for row in rows if row["document"]]
+    if not rows:
+        return {}
+    await tx.raw.execute("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", f"documents of {space.id}")
+    marks = [tombstone(space, row["project"], row["document"], row["text"]) for row in rows]
+    buried = await tombstones.buried(tx, marks)
+    stored = await tx.raw.fetch(
+        """SELECT project, document, occurred_at, version, id,
+            CASE WHEN replaced_at IS NULL OR occurred_at = ANY($3) THEN sha256(convert_to(text, 'UTF8')) END
+        FROM episodes WHERE space_id = $1 AND document = ANY($2)""",
+        space.id,
+        [row["document"] for row in rows],
+        [row["occurred_at"] for row in rows],
+    )
+    histories = defaultdict(list)
+    for project, document, *version in stored:
+        histories[project, document].append(Version(*version))
+    known = {}
+    for row, mark in zip(rows, marks, strict=True):
+        history, digest = histories[row["project"], row["document"]], sha256(row["text"].encode()).digest()
+        # The current version sent again, or an earlier one with its own time, as when an import is run twice.
+        in_order = sorted(history)
+        comparable = in_order[-1:]
+        if in_order and row["occurred_at"] < in_order[-1].occurred_at:
+            comparable += [each for each in in_order if each.occurred_at == row["occurred_at"]]
+        if mark in buried:
+            known[row["id"]] = EpisodeRef(buried[mark], space.scope, space.team, forgotten=True)
+        elif same := next((each for each in comparable if each.digest == digest), None):
+            known[row["id"]] = EpisodeRef(same.id, space.scope, space.team)
+        else:
+            row["version"] = max((each.number for each in history), default=0) + 1
+            history.append(Version(row["occurred_at"], row["version"], row["id"], digest))
+    return known
+
+
+async def link(tx: Tx, space: Space, changed: Sequence[Mapping[str, Any]]) -> None:
+    """Each version is replaced when the next one occurred, so an old version that arrives late replaces nothing."""
+    if names := [row["document"] for row in changed if row["document"]]:
+        replaced = await tx.raw.fetch(
+            """UPDATE episodes SET replaced_at = next.occurred_at FROM (
+                SELECT id, replaced_at,
+                    lead(occurred_at) OVER (PARTITION BY project, document ORDER BY occurred_at, seq) AS occurred_at
+                FROM episodes WHERE space_id = $1 AND document = ANY($2)
+            ) next WHERE episodes.id = next.id AND next.replaced_at IS DISTINCT FROM next.occurred_at
+            RETURNING episodes.id, episodes.replaced_at""",
+            space.id,
+            names,
+        )
+        await indexing.replace(tx, {row["id"]: row["replaced_at"] for row in replaced})

@@ -1,0 +1,124 @@
+"""Searching episodes: a request's filters in the index's terms, and the index's hits as results."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Annotated, Any
+from uuid import UUID
+
+from msgspec import Meta, Struct
+
+from wellworn.projects import normalise
+from wellworn_app.access.caller import Scope
+from wellworn_app.context import Tx
+from wellworn_app.episodes.schemas import Kind
+from wellworn_app.limits import Input, Key, Label, Time
+from wellworn_app.search.entries import Source, label
+from wellworn_app.search.index import Filter
+from wellworn_app.search.ranking import Hit
+
+# What a search can be narrowed by, besides project, tags and time. Each is a column, and a field of SearchQuery.
+LABELS = ("kind", "source", "document", "thread", "agent", "end_user", "session_id")
+MAX_DUPLICATES = 20
+
+_RESULTS = """
+SELECT p.id AS passage, p.text, octet_length(p.text) < octet_length(e.text) AS partial, e.id, e.space_id, e.project,
+    e.kind, e.occurred_at, e.thread, e.speaker, e.source, e.document, e.tags, e.agent, e.end_user, e.session_id,
+    (SELECT name FROM members WHERE id = e.author_id) AS author
+FROM unnest($1::int8[]) AS hit (id),
+    LATERAL (SELECT id, episode_id, text FROM passages WHERE id = hit.id OFFSET 0) p,
+    LATERAL (SELECT * FROM episodes WHERE id = p.episode_id OFFSET 0) e"""
+
+
+class SearchQuery(Input):
+    query: str
+    k: Annotated[int, Meta(ge=1, le=200)] = 10
+    scope: Scope | None = None
+    project: Label | None = None
+    as_of: Annotated[Time | None, Meta(description="Search the memory as it stood at this time.")] = None
+    since: Time | None = None
+    until: Time | None = None
+    tags: Annotated[list[Label], Meta(max_length=50, description="An episode must have all of them.")] = []
+    kind: Kind | None = None
+    source: Key | None = None
+    document: Key | None = None
+    thread: Label | None = None
+    agent: Label | None = None
+    end_user: Label | None = None
+    session_id: UUID | None = None
+    exclude_documents: Annotated[list[Key], Meta(max_length=200)] = []
+    exclude_episodes: Annotated[list[UUID], Meta(max_length=1000)] = []
+    exclude_session: UUID | None = None
+    relevant_only: Annotated[bool, Meta(description="Only what is worth saying unasked; often nothing.")] = False
+    max_chars: Annotated[int, Meta(ge=1, description="A budget for the results' texts together.")] | None = None
+    cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,3}$", description="The `next` of the page before.")] | None = None
+    explain: bool = False
+
+
+class Result(Struct):
+    episode_id: UUID
+    text: str
+    partial: Annotated[bool, Meta(description="The text is the best passage of a longer episode.")]
+    score: float
+    scope: Scope
+    team: str | None
+    project: str | None
+    kind: Kind
+    occurred_at: datetime
+    author: str | None
+    speaker: str | None
+    thread: str | None
+    source: str | None
+    document: str | None
+    tags: list[str]
+    agent: str | None
+    end_user: str | None
+    session_id: UUID | None
+    duplicates: Annotated[list[UUID], Meta(description="Other episodes that say the same in the same words.")]
+    explain: Annotated[dict[str, float] | None, Meta(description="What each signal adds to the score.")] = None
+
+
+class SearchResults(Struct):
+    results: list[Result]
+    next: str | None = None
+
+
+def source_of(row: Mapping[str, Any]) -> Source:
+    labels = {name: [str(row[name])] for name in LABELS if row[name]} | {"tag": row["tags"]}
+    described = row["project"], row["thread"], row["speaker"], row["importance"]
+    return Source(row["id"], row["text"], row["occurred_at"], *described, labels)
+
+
+def filter_of(query: SearchQuery) -> Filter:
+    labels = [[label(name, str(value))] for name in LABELS if (value := getattr(query, name))]
+    labels += [[label("tag", tag)] for tag in query.tags]
+    if query.project:
+        labels.append([label("project", normalise(query.project)), label("project", "")])
+    without = [label("document", document) for document in query.exclude_documents]
+    without += [label("episode", episode.hex) for episode in query.exclude_episodes]
+    if query.exclude_session:
+        without.append(label("session_id", str(query.exclude_session)))
+    return Filter(labels, without, query.since, query.until, query.as_of)
+
+
+async def results_of(tx: Tx, hits: Sequence[Hit], explain: bool) -> list[Result]:
+    """Every word served is read here, under row-level security; the index holds none."""
+    rows = await tx.raw.fetch(_RESULTS, [hit.passage for hit in hits]) if hits else []
+    by_passage = {row["passage"]: row for row in rows}
+    results = []
+    for hit in hits:
+        if row := by_passage.get(hit.passage):
+            fields = dict(row.items())
+            space = tx.caller.space(fields.pop("space_id"))
+            del fields["passage"]
+            results.append(
+                Result(
+                    episode_id=fields.pop("id"),
+                    score=hit.score,
+                    scope=space.scope,
+                    team=space.team,
+                    duplicates=[UUID(bytes=episode) for episode in hit.repeats[:MAX_DUPLICATES]],
+                    explain=hit.explained() if explain else None,
+                    **fields,
+                )
+            )
+    return results

@@ -1,0 +1,93 @@
+"""Recall: a search that someone asked for, and what is worth saying unasked."""
+
+from collections.abc import Sequence
+from uuid import UUID
+
+from wellworn.projects import normalise
+from wellworn.redaction import redact
+from wellworn_app import limits
+from wellworn_app.access.caller import Scope
+from wellworn_app.context import Context
+from wellworn_app.episodes import finding
+from wellworn_app.episodes.finding import Result, SearchQuery, SearchResults
+from wellworn_app.episodes.schemas import EpisodeEvent
+from wellworn_app.errors import Invalid, TooLarge
+from wellworn_app.search.asking import ask
+from wellworn_app.search.use import Uses
+
+# Paging ends here.
+DEEPEST = 1000
+# The first few results of a search count as used.
+USED = 3
+
+
+async def search(ctx: Context, query: SearchQuery) -> SearchResults:
+    if len(query.query) > limits.QUERY_CHARS:
+        raise TooLarge(f"A query holds at most {limits.QUERY_CHARS:,} characters. Shorten it.")
+    if not query.query.strip():
+        raise Invalid("The query is empty. Say what to look for.")
+    spaces = ctx.caller.readable(query.scope, query.project and normalise(query.project))
+    start = int(query.cursor or 0)
+    end = min(start + query.k, DEEPEST)
+    asking = await ask(ctx, redact(query.query), relevant_only=query.relevant_only)
+    async with ctx.transaction() as tx:
+        hits = await asking.hits(tx, [space.id for space in spaces], finding.filter_of(query), end + 1)
+        results = await finding.results_of(tx, hits[start:end], query.explain)
+    if query.max_chars:
+        results = _within(results, query.max_chars)
+    for result in [] if start else results[:USED]:
+        space = next(space for space in spaces if (space.scope, space.team) == (result.scope, result.team))
+        ctx.runtime.shared(Uses).note(space, result.episode_id)
+    ctx.audit_later(EpisodeEvent.SEARCHED, results=len(results))
+    return SearchResults(results, str(end) if end < min(len(hits), DEEPEST) else None)
+
+
+async def unasked(
+    ctx: Context,
+    text: str | None,
+    *,
+    project: str | None = None,
+    scope: Scope | None = None,
+    max_chars: int = 4000,
+    without_documents: Sequence[str] = (),
+    without_episodes: Sequence[UUID] = (),
+    without_session: UUID | None = None,
+) -> list[Result]:
+    """What to put before an agent that is about to work on `text`: only the relevant, and within the budget."""
+    text = (text or "").strip()[: limits.QUERY_CHARS]
+    if not text:
+        return []
+    query = SearchQuery(
+        text,
+        k=8,
+        scope=scope,
+        project=project,
+        exclude_documents=list(without_documents),
+        exclude_episodes=list(without_episodes),
+        exclude_session=without_session,
+        relevant_only=True,
+        max_chars=max_chars,
+    )
+    return (await search(ctx, query)).results
+
+
+def cited(results: Sequence[Result]) -> str:
+    """Dated and attributed, for a model to read. Further lines are indented, so that none can pose as a result."""
+    lines = []
+    for result in results:
+        about = [result.occurred_at.date().isoformat(), result.speaker or result.author, result.scope]
+        about += [result.source or result.document, "excerpt" if result.partial else None]
+        about.append(f"recorded {len(result.duplicates) + 1} times" if result.duplicates else None)
+        line = f"[{result.episode_id}] {', '.join(filter(None, about))}: {result.text}"
+        lines.append("\n  ".join(line.splitlines()))
+    return "\n".join(lines)
+
+
+def _within(results: Sequence[Result], budget: int) -> list[Result]:
+    """Whole results, best first. One that does not fit gives way to shorter ones."""
+    kept = []
+    for result in results:
+        if len(result.text) <= budget:
+            kept.append(result)
+            budget -= len(result.text)
+    return kept

@@ -1,0 +1,31 @@
+from typing import Annotated
+
+from msgspec import Meta
+
+from wellworn.fence import fence
+from wellworn_app import limits
+from wellworn_app.access.caller import Scope
+from wellworn_app.access.policy import Policy
+from wellworn_app.context import Context
+from wellworn_app.episodes.finding import SearchQuery
+from wellworn_app.flows import recall
+from wellworn_app.limits import Input, Label, Time
+from wellworn_app.mcp.tool import tool
+
+
+class Searching(Input):
+    query: str
+    k: Annotated[int, Meta(ge=1, le=50)] = 8
+    scope: Scope | None = None
+    project: Annotated[Label, Meta(description="The repository's git remote.")] | None = None
+    as_of: Annotated[Time, Meta(description="Search the memory as it stood then.")] | None = None
+
+
+@tool("Search memory", Policy.READ)
+async def search_memory(ctx: Context, args: Searching) -> str:
+    """Search what you and your team have kept: decisions, conventions, notes of earlier sessions. Ask in plain words,
+    with any identifiers, names and dates."""
+    project = args.project or ctx.project
+    query = SearchQuery(args.query, args.k, args.scope, project, args.as_of, max_chars=limits.CONTEXT_BYTES)
+    found = await recall.search(ctx, query)
+    return fence(recall.cited(found.results)) or "Nothing found."

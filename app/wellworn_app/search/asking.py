@@ -1,0 +1,67 @@
+"""One query, from its text to its hits. The model embeds it while the database is asked what has changed."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from uuid import UUID
+
+import numpy as np
+from numpy.typing import NDArray
+
+from wellworn_app.context import Context, Runtime, Tx
+from wellworn_app.llm.embed import Vectors
+from wellworn_app.search import floor
+from wellworn_app.search.candidates import Question
+from wellworn_app.search.index import Filter
+from wellworn_app.search.mirror import Mirror
+from wellworn_app.search.ranking import Hit, rank
+
+# The floor picks from at least this many of the best.
+CONSIDERED = 10
+
+
+class Calibration:
+    def __init__(self, _: Runtime) -> None:
+        self.chance: float | None = None
+
+
+class Asking:
+    """Made by `ask`, before the transaction opens. That transaction must not have written anything."""
+
+    def __init__(self, query: str, vector: "asyncio.Future[Vectors | None]", chance: float | None) -> None:
+        self.query = query
+        self.vector = vector
+        self._chance = chance
+
+    async def hits(self, tx: Tx, space_ids: Sequence[UUID], wanted: Filter, count: int) -> list[Hit]:
+        indexes = await tx.runtime.shared(Mirror).current(tx, space_ids)
+        question = Question.read(self.query, wanted.as_of or datetime.now(UTC))
+        question.vector = await self.vector
+        if self._chance is None:
+            return rank(indexes, question, wanted, count)
+        if floor.is_chatter(self.query):
+            return []
+        hits = rank(indexes, question, wanted, max(count, CONSIDERED))
+        return [hit for hit in hits if floor.relevance(hit, self._chance) >= floor.FLOOR][:count]
+
+    async def similarities(self, tx: Tx, space_id: UUID) -> tuple[NDArray[np.void], Vectors]:
+        """Every current passage's episode (as `UUID.bytes`) and cosine, closest first. With no vector, it is 0."""
+        [index] = await tx.runtime.shared(Mirror).current(tx, [space_id])
+        vector = await self.vector
+        rows = np.flatnonzero(index.eligible(Filter()))
+        cosines = index.vectors.cosines(rows, vector)
+        order = np.argsort(-cosines)
+        return index.episode[rows[order]], cosines[order]
+
+
+async def ask(ctx: Context, query: str, *, relevant_only: bool = False) -> Asking:
+    embedder = ctx.runtime.embedder
+    vector = asyncio.ensure_future(embedder.embed_query(query))
+    # No connection is held while another machine answers. A local model only needs its thread started.
+    await (vector if embedder.remote else asyncio.sleep(0))
+    if not relevant_only:
+        return Asking(query, vector, None)
+    calibration = ctx.runtime.shared(Calibration)
+    if calibration.chance is None:
+        calibration.chance = await floor.cosine_by_chance(embedder)
+    return Asking(query, vector, calibration.chance or 0)

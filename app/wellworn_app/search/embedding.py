@@ -1,0 +1,105 @@
+"""Giving passages their vectors. Each passage names the model that it has one from, so the work resumes anywhere."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from wellworn_app.context import Context, Tx
+from wellworn_app.jobs.message import JobFailure
+from wellworn_app.jobs.messages.search import EmbedPassages, RetryEmbedding
+from wellworn_app.llm.embed import EmbedderUnavailable, NoEmbedder
+from wellworn_app.search.mirror import IDLE_LIMIT
+
+BATCH = 64
+
+# Two ranges, because an index cannot serve `<>`. New passages, which have '', come first.
+_WAITING = """
+(SELECT id, heading || text AS text FROM passages WHERE space_id = $1 AND failures = 0 AND embedded_by < $2
+    ORDER BY embedded_by, id LIMIT $3)
+UNION ALL
+(SELECT id, heading || text FROM passages WHERE space_id = $1 AND failures = 0 AND embedded_by > $2
+    ORDER BY embedded_by, id LIMIT $3)
+LIMIT $3"""
+_SET_ASIDE = """
+SELECT id, heading || text AS text, failures FROM passages WHERE space_id = $1 AND failures > 0
+ORDER BY failures, embedded_by, id LIMIT $2"""
+# Whoever holds a passage is about to change or delete it, and waiting could deadlock. It is picked up again if need be.
+_UNLOCKED = "id = ANY (ARRAY(SELECT id FROM passages WHERE id = ANY($1) FOR NO KEY UPDATE SKIP LOCKED))"
+
+
+async def embed_waiting(ctx: Context, space_id: UUID) -> None:
+    """One batch; the rest is another job, so that orgs take turns. What fails is set aside and holds up nothing."""
+    if isinstance(ctx.runtime.embedder, NoEmbedder):
+        return
+    async with ctx.transaction() as tx:
+        batch = await tx.raw.fetch(_WAITING, space_id, ctx.runtime.embedder.model, BATCH + 1)
+    if batch:
+        await _embed(ctx, space_id, batch[:BATCH], EmbedPassages(space_id) if len(batch) > BATCH else None)
+
+
+async def embed_set_aside(ctx: Context, space_id: UUID) -> None:
+    if isinstance(ctx.runtime.embedder, NoEmbedder):
+        return
+    async with ctx.transaction() as tx:
+        waiting = await tx.raw.fetch(_SET_ASIDE, space_id, BATCH)
+    # A batch that has failed twice goes one passage at a time, in case one text is the cause.
+    for batch in [waiting] if waiting and waiting[0]["failures"] == 1 else [[each] for each in waiting]:
+        if not await _embed(ctx, space_id, batch, RetryEmbedding(space_id)):
+            raise JobFailure("embedder_unavailable")
+
+
+async def embed_now(ctx: Context, space_id: UUID, episode_ids: Sequence[UUID]) -> None:
+    """For a committed write that must be found by meaning at once. If the embedder is away, the job does it later."""
+    if ctx.runtime.embedder.problem is None:
+        async with ctx.transaction() as tx:
+            batch = await tx.raw.fetch(
+                "SELECT id, heading || text AS text FROM passages WHERE episode_id = ANY($1) AND embedded_by <> $2",
+                episode_ids,
+                ctx.runtime.embedder.model,
+            )
+        if batch:
+            await _embed(ctx, space_id, batch[:BATCH], None)
+
+
+async def sweep(tx: Tx, space_id: UUID) -> None:
+    """Drop the changes that no index needs, and take up what a change of model or an outage has left to do."""
+    await tx.raw.execute(
+        "DELETE FROM passage_changes WHERE space_id = $1 AND noted_at < now() - $2::interval", space_id, 2 * IDLE_LIMIT
+    )
+    if not isinstance(tx.runtime.embedder, NoEmbedder):
+        if await tx.raw.fetch(_WAITING, space_id, tx.runtime.embedder.model, 1):
+            tx.enqueue(EmbedPassages(space_id))
+        if await tx.raw.fetch(_SET_ASIDE, space_id, 1):
+            tx.enqueue(RetryEmbedding(space_id))
+
+
+async def _embed(
+    ctx: Context, space_id: UUID, batch: Sequence[Any], then: EmbedPassages | RetryEmbedding | None
+) -> bool:
+    embedder = ctx.runtime.embedder
+    ids = [passage["id"] for passage in batch]
+    try:
+        vectors = dict(zip(ids, await embedder.embed([passage["text"] for passage in batch]), strict=True))
+    except EmbedderUnavailable:
+        async with ctx.transaction() as tx:
+            await tx.raw.execute(f"UPDATE passages SET failures = failures + 1 WHERE {_UNLOCKED}", ids)
+            if not isinstance(then, RetryEmbedding):
+                tx.enqueue(RetryEmbedding(space_id))
+            if isinstance(then, EmbedPassages):
+                tx.enqueue(then)
+        return False
+    async with ctx.transaction() as tx:
+        done = await tx.raw.fetch(
+            f"""WITH done AS (UPDATE passages SET embedded_by = $2, failures = 0 WHERE {_UNLOCKED} RETURNING id),
+                stale AS (DELETE FROM vectors WHERE passage_id = ANY (ARRAY(SELECT id FROM done)))
+            SELECT id FROM done""",
+            ids,
+            embedder.model,
+        )
+        await tx.raw.executemany(
+            "INSERT INTO vectors (passage_id, model, space_id, embedding) VALUES ($1, $2, $3, $4::real[]::halfvec)",
+            [(each, embedder.model, space_id, vectors[each].tolist()) for (each,) in done],
+        )
+        if then or len(done) < len(ids):
+            tx.enqueue(then or EmbedPassages(space_id))
+    return True

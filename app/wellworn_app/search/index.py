@@ -1,0 +1,179 @@
+"""One space's passages as arrays in this process: a copy of what the database holds, laid out for ranking."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from wellworn_app.search.entries import POSTING
+from wellworn_app.search.matrix import Matrix, Rows, grown
+from wellworn_app.search.postings import Postings
+
+# halfvec's binary form: two 16-bit header fields, then big-endian half floats.
+HALFVEC_HEADER = 2
+
+
+class Stored(NamedTuple):
+    """A passage as the database gives it. Times are seconds since the epoch."""
+
+    id: int
+    episode: bytes
+    postings: bytes
+    traits: int
+    thread: int
+    wording: int
+    importance: float
+    occurred: float
+    replaced: float
+    used: float
+    vector: bytes | None
+
+
+@dataclass(frozen=True, slots=True)
+class Filter:
+    # A passage must have a label from each list.
+    labels: list[list[int]] = field(default_factory=list)
+    without: list[int] = field(default_factory=list)
+    since: datetime | None = None
+    until: datetime | None = None
+    as_of: datetime | None = None
+
+
+COLUMNS: dict[str, DTypeLike] = {
+    "id": np.int64,
+    "episode": "V16",
+    "traits": np.uint8,
+    "thread": np.int64,
+    "wording": np.int64,
+    "importance": np.float32,
+    "occurred": np.float64,
+    "replaced": np.float64,
+    "used": np.float64,
+}
+DERIVED: dict[str, DTypeLike] = {"alive": np.bool_, "length": np.float32, "before": np.intp, "after": np.intp}
+
+
+class SpaceIndex:
+    """Row 0 is no passage: it is the neighbour of whatever has none. Rows are never reused."""
+
+    id: NDArray[np.int64]
+    episode: NDArray[np.void]
+    traits: NDArray[np.uint8]
+    thread: NDArray[np.int64]
+    wording: NDArray[np.int64]
+    importance: NDArray[np.float32]
+    occurred: NDArray[np.float64]
+    replaced: NDArray[np.float64]
+    used: NDArray[np.float64]
+    alive: NDArray[np.bool_]
+    length: NDArray[np.float32]
+    before: Rows
+    after: Rows
+
+    def __init__(self) -> None:
+        self.size = 1
+        self.removed = 0
+        self.postings = Postings()
+        self.vectors = Matrix()
+        self._unlinked: set[int] = set()
+        for name, kind in (COLUMNS | DERIVED).items():
+            setattr(self, name, np.zeros(1, kind))
+        self.vectors.reserve(1)
+
+    @property
+    def nbytes(self) -> int:
+        row = sum(getattr(self, name).itemsize for name in COLUMNS | DERIVED) + self.vectors.width * 9 // 8
+        return int(self.size * row + self.postings.nbytes)
+
+    def put(self, passages: Sequence[Sequence[Any]]) -> None:
+        """Add `Stored` passages, or bring them up to date. A passage's terms never change."""
+        if not passages:
+            return
+        given = dict(zip(Stored._fields, zip(*passages, strict=True), strict=True))
+        ids = np.array(given["id"], np.int64)
+        rows = self._rows_of(ids)
+        new = np.flatnonzero(rows == 0)
+        rows[new] = self._append([given["postings"][position] for position in new.tolist()])
+        relinked = self.replaced[rows] != given["replaced"]
+        for name, kind in COLUMNS.items():
+            getattr(self, name)[rows] = np.array(given[name], kind)
+        self._unlinked.update(self.thread[rows[relinked]].tolist())
+        self._put_vectors(rows, given["vector"])
+
+    def remove(self, ids: Sequence[int]) -> None:
+        if ids:
+            rows = self._rows_of(np.array(ids, np.int64))
+            self.removed += int(np.count_nonzero(self.alive[rows]))
+            self.alive[rows] = False
+            self._unlinked.update(self.thread[rows].tolist())
+
+    def eligible(self, wanted: Filter) -> NDArray[np.bool_]:
+        size = self.size
+        occurred, replaced = self.occurred[:size], self.replaced[:size]
+        if wanted.as_of:
+            passes = (occurred <= wanted.as_of.timestamp()) & (replaced > wanted.as_of.timestamp())
+        else:
+            passes = replaced == np.inf
+        passes &= self.alive[:size]
+        if wanted.since:
+            passes &= occurred >= wanted.since.timestamp()
+        if wanted.until:
+            passes &= occurred < wanted.until.timestamp()
+        for labels in wanted.labels:
+            passes &= self.postings.having(labels, size)
+        if wanted.without:
+            passes &= ~self.postings.having(wanted.without, size)
+        return passes
+
+    def around(self, rows: Rows) -> Rows:
+        """Four rows for each: the passage before it in its thread, the one after, and the next one on either side."""
+        self._link()
+        before, after = self.before[rows], self.after[rows]
+        return np.array([before, after, self.before[before], self.after[after]])
+
+    def _rows_of(self, ids: NDArray[np.int64]) -> Rows:
+        held = self.id[: self.size]
+        rows = np.flatnonzero((held >= ids.min()) & (held <= ids.max()))
+        rows = rows[np.isin(held[rows], ids)]
+        row_of = dict(zip(held[rows].tolist(), rows.tolist(), strict=True))
+        return np.array([row_of.get(each, 0) for each in ids.tolist()], np.intp)
+
+    def _append(self, packed: list[bytes]) -> Rows:
+        rows = np.arange(self.size, self.size + len(packed))
+        if packed:
+            self.size += len(packed)
+            for name in COLUMNS | DERIVED:
+                setattr(self, name, grown(getattr(self, name), self.size))
+            self.vectors.reserve(self.size)
+            postings = np.frombuffer(b"".join(packed), POSTING)
+            owners = np.repeat(rows, [len(each) // POSTING.itemsize for each in packed])
+            self.postings.add(postings["key"], owners.astype(np.int32), postings["count"])
+            self.length[rows] = np.bincount(owners - rows[0], postings["count"])
+            self.alive[rows] = True
+        return rows
+
+    def _put_vectors(self, rows: Rows, vectors: Sequence[bytes | None]) -> None:
+        # An endpoint may change its width under one model name. Vectors of another width are of another model.
+        size = (
+            2 * (HALFVEC_HEADER + self.vectors.width) if self.vectors.width else len(next(filter(None, vectors), b""))
+        )
+        fitting = {position: each for position, each in enumerate(vectors) if each and len(each) == size}
+        if fitting:
+            halves = np.frombuffer(b"".join(fitting.values()), ">f2").reshape(len(fitting), -1)
+            self.vectors.put(rows[list(fitting)], halves[:, HALFVEC_HEADER:].astype(np.float32))
+
+    def _link(self) -> None:
+        """Put each thread that has changed back in order: by time, and equal times in the order of writing."""
+        threads = list(self._unlinked - {0})
+        self._unlinked.clear()
+        if threads:
+            rows = np.flatnonzero(np.isin(self.thread[: self.size], threads))
+            self.before[rows] = self.after[rows] = 0
+            rows = rows[self.alive[rows] & (self.replaced[rows] == np.inf)]
+            rows = rows[np.lexsort((self.id[rows], self.occurred[rows], self.thread[rows]))]
+            joined = self.thread[rows[1:]] == self.thread[rows[:-1]]
+            earlier, later = rows[:-1][joined], rows[1:][joined]
+            self.after[earlier], self.before[later] = later, earlier

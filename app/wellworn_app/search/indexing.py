@@ -1,0 +1,40 @@
+"""Putting episodes into the index. Taking them out needs no call: passages go with their episode."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from wellworn_app.access.caller import Space
+from wellworn_app.context import Tx
+from wellworn_app.jobs.messages.search import EmbedPassages
+from wellworn_app.llm.embed import NoEmbedder
+from wellworn_app.search.entries import Entry, Source
+
+_INSERT = """
+INSERT INTO passages (
+    org_id, space_id, used_at, episode_id, occurred_at, importance, text, heading, postings, traits, thread, wording)
+SELECT $1, $2, least(occurred_at, now()), * FROM unnest(
+    $3::uuid[], $4::timestamptz[], $5::real[], $6::text[], $7::text[], $8::bytea[], $9::int2[], $10::int8[], $11::int8[]
+) AS given (episode_id, occurred_at)"""
+
+
+async def add(tx: Tx, space: Space, cut: Sequence[tuple[Source, Sequence[Entry]]]) -> None:
+    """The episodes are found by keyword as soon as this commits, and by meaning once a job has embedded them."""
+    rows: list[tuple[Any, ...]] = [
+        (source.id, source.occurred_at, source.importance, *entry) for source, entries in cut for entry in entries
+    ]
+    await tx.raw.execute(_INSERT, space.org_id, space.id, *zip(*rows, strict=True))
+    if not isinstance(tx.runtime.embedder, NoEmbedder):
+        tx.enqueue(EmbedPassages(space.id))
+
+
+async def replace(tx: Tx, replaced_at: Mapping[UUID, datetime | None]) -> None:
+    """From these times on, searches pass over these episodes."""
+    if replaced_at:
+        await tx.raw.execute(
+            """UPDATE passages SET replaced_at = given.at FROM unnest($1::uuid[], $2::timestamptz[]) AS given (id, at)
+            WHERE episode_id = given.id""",
+            list(replaced_at),
+            list(replaced_at.values()),
+        )

@@ -1,0 +1,106 @@
+"""Search while vectors are missing, late or of another model."""
+
+import pytest
+
+from tests.support.embeddings import embeddings_endpoint
+from tests.support.people import Person
+from tests.support.server import eventually
+
+
+@pytest.fixture(scope="module")
+async def keywords_only(start_lasting_server):
+    return (await (await start_lasting_server(embedding_provider="none")).org()).owner
+
+
+@pytest.fixture
+def endpoint():
+    with embeddings_endpoint() as endpoint:
+        yield endpoint
+
+
+async def test_chinese_japanese_and_korean_are_found_by_keyword(keywords_only):
+    asked = {
+        "结算服务使用消息队列重试": "消息队列",
+        "決済サービスはキューで再試行する": "キュー",
+        "결제는 대기열을 사용한다": "대기열",
+    }
+    ids = [await keywords_only.remember(text) for text in asked]
+
+    assert [(await keywords_only.search(query))[0] for query in asked.values()] == ids
+
+
+async def test_identifiers_paths_and_flags_are_found_first_by_keyword(keywords_only):
+    texts = ["src/billing/retry_policy.py", "loadTenantConfig", "OPS-4412", "rm -rf build"]
+    others = ["The retry policy is old.", "OPS-4413", "The build is green.", "One tenant left."]
+    ids = [await keywords_only.remember(text) for text in texts + others][:4]
+
+    for query, episode in zip(["retry_policy.py", "tenant config", "4412", "rm -rf build"], ids, strict=True):
+        assert (await keywords_only.search(query))[0] == episode
+        assert (await keywords_only.search(f"Does anybody remember why {query} mattered so much?"))[0] == episode
+    assert await keywords_only.search("zeppelin") == []
+    status = await keywords_only.get("/v1/status")
+    assert "keyword" in status["embeddings"]["problem"]
+
+
+async def test_a_text_that_fails_to_embed_is_kept_holds_up_no_other_and_gets_its_vector_later(start_server, endpoint):
+    server = await start_server(embedding_url=endpoint.url, embedding_model="first-64", job_retry_seconds=0.1)
+    kim = (await server.org()).owner
+    words = ["alpha", "bravo", "charlie", "delta car", "echo", "foxtrot"]
+    endpoint.fails = lambda texts: "delta car" in texts
+
+    ids = (await kim.post("/v1/episodes/batch", {"episodes": [{"text": word} for word in words]}))["ids"]
+
+    async def all_but_one():
+        return len(await server.sql("SELECT FROM vectors")) == 5
+
+    await eventually(all_but_one)
+    assert [(await kim.search(word.split()[0]))[0] for word in words] == ids
+    endpoint.fails = lambda texts: False
+    await kim.settled()
+    assert (await kim.search("automobile"))[0] == ids[3]
+
+
+async def test_a_change_of_model_re_embeds_resumably_and_never_mixes_vectors(start_server, endpoint):
+    async def restarted(model):
+        await server.stop()
+        server.env["WELLWORN_EMBEDDING_MODEL"] = model
+        return Person(await server.start(), kim.key)
+
+    async def meaning_of(query):
+        found = await kim.post("/v1/search", {"query": query, "explain": True})
+        return {each["episode_id"]: each["explain"]["meaning"] for each in found["results"] if each["score"] > 0.1}
+
+    def embedded(model, count):
+        async def check():
+            return len(await server.sql("SELECT FROM vectors WHERE model = $1", model)) >= count
+
+        return eventually(check)
+
+    server = await start_server(embedding_url=endpoint.url, embedding_model="first-768", job_retry_seconds=0.3)
+    kim = (await server.org()).owner
+    texts = [f"note{number}" for number in range(99)] + ["car"]
+    car = (await kim.post("/v1/episodes/batch", {"episodes": [{"text": text} for text in texts]}))["ids"][-1]
+    await kim.settled()
+    assert car in await meaning_of("automobile")
+
+    endpoint.fails = lambda texts: "note98" in texts
+    kim = await restarted("second-768")
+    await embedded("second-768", 64)
+    assert (await kim.search("note98"))[0] and (await kim.search("car"))[0] == car
+
+    endpoint.fails = lambda texts: False
+    kim = await restarted("second-768")
+    await embedded("second-768", 100)
+    assert endpoint.embedded.count(("second-768", "note0")) == 1
+
+    kim = await restarted("third-3072")
+    await embedded("third-3072", 100)
+    assert list(await meaning_of("automobile")) == [car]
+    assert len(await server.sql("SELECT FROM vectors")) == 100
+    assert endpoint.paths == {"/v1/embeddings"}
+
+
+async def test_a_misspelt_provider_stops_the_start(server):
+    stopped = await server.run("serve", "--port", "0", embedding_provider="opnai")
+
+    assert stopped.returncode != 0 and "'opnai'. Use local, openai or none." in stopped.stderr
