@@ -99,7 +99,7 @@ class Postgres:
         if os.geteuid() == 0:
             os.chown(draft, NOBODY, NOBODY)
         locale = ["--locale=C", "--locale-provider=builtin", "--builtin-locale=C.UTF-8", "--encoding=UTF8"]
-        command = _unprivileged("initdb", "--pgdata=.", "--username=wellworn", "--auth=trust", *locale)
+        command = unprivileged(program("initdb"), "--pgdata=.", "--username=wellworn", "--auth=trust", *locale)
         made = subprocess.run(command, cwd=draft, env=_ENVIRONMENT, capture_output=True, text=True, check=False)
         if made.returncode:
             raise CannotStart(f"Cannot create the database in {self._folder}: {made.stderr.strip()}")
@@ -119,7 +119,7 @@ class Postgres:
             options = [f"--{name}={value}" for name, value in SETTINGS.items()]
             with self._log.open("w") as log:
                 self._server = subprocess.Popen(
-                    _unprivileged("postgres", "-D", ".", *options),
+                    unprivileged(program("postgres"), "-D", ".", *options),
                     cwd=self._data,
                     env=_ENVIRONMENT,
                     stdin=subprocess.DEVNULL,
@@ -175,11 +175,10 @@ class Postgres:
 _ENVIRONMENT = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
 
 
-def _unprivileged(name: str, *arguments: str) -> list[str]:
+def unprivileged(*command: str | Path) -> list[str | Path]:
     """PostgreSQL refuses to run as root. As `nobody`, it keeps one capability: passing root's private folders."""
-    command = [str(program(name)), *arguments]
     if os.geteuid() != 0:
-        return command
+        return list(command)
     if sys.platform != "linux" or not shutil.which("setpriv"):
         raise CannotStart("As root, the embedded database needs `setpriv` from util-linux. Run as a plain user.")
     identity = [f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", "--securebits=+no_setuid_fixup"]

@@ -17,6 +17,7 @@ from wellworn_app.api.gate import Gate
 from wellworn_app.context import Runtime
 from wellworn_app.mcp.routes import routes as mcp
 from wellworn_app.oauth.routes import routes as oauth
+from wellworn_workers.handlers import all_handlers
 from wellworn_workers.runner import Runner
 from wellworn_workers.schedule import keep_schedule
 
@@ -73,8 +74,9 @@ async def work(runtime: Runtime) -> None:
 
 
 def _run_jobs(runtime: Runtime) -> Runner:
-    runner = Runner(runtime)
+    handlers = all_handlers()
+    runner = Runner(runtime, handlers)
     runtime.wake_workers = runner.wake
     runtime.spawn(runner.run())
-    runtime.spawn(keep_schedule(runtime))
+    runtime.spawn(keep_schedule(runtime, handlers.values()))
     return runner

@@ -1,6 +1,7 @@
 """Claims jobs from the table and runs them. `serve` and `worker` differ only in what wakes it."""
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
@@ -12,7 +13,7 @@ from wellworn_app.context import Context, Runtime
 from wellworn_app.db.database import driver_error, is_outage
 from wellworn_app.jobs import queue
 from wellworn_app.jobs.message import JobFailure, Postpone
-from wellworn_workers.handlers import all_handlers
+from wellworn_workers.handlers import Handler
 
 # Finds jobs whose time has come, and those whose wake-up was lost.
 POLL_SECONDS = 1
@@ -21,9 +22,9 @@ log = structlog.get_logger()
 
 
 class Runner:
-    def __init__(self, runtime: Runtime) -> None:
+    def __init__(self, runtime: Runtime, handlers: Mapping[str, Handler]) -> None:
         self._runtime = runtime
-        self._handlers = all_handlers()
+        self._handlers = handlers
         self._lease = timedelta(seconds=runtime.config.job_lease_seconds)
         self._running: dict[asyncio.Task[None], queue.Claim] = {}
         self._woken = asyncio.Event()

@@ -1,19 +1,20 @@
 """Keeps one of each recurring job waiting in each space. Every worker may run it: the job table merges them."""
 
 import asyncio
+from collections.abc import Collection
 from datetime import timedelta
 
 import structlog
 
 from wellworn_app.context import Runtime
 from wellworn_app.jobs import queue
-from wellworn_workers.handlers import all_handlers
+from wellworn_workers.handlers import Handler
 
 log = structlog.get_logger()
 
 
-async def keep_schedule(runtime: Runtime) -> None:
-    handlers, starting = all_handlers().values(), True
+async def keep_schedule(runtime: Runtime, handlers: Collection[Handler]) -> None:
+    starting = True
     while True:
         try:
             async with runtime.database.connect() as db:

@@ -43,8 +43,9 @@ async def by_bearer(connection: Connection) -> Caller:
 
 async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
     runtime, policy = runtime_of(connection), handler.opt.get("policy", Policy.PUBLIC)
-    if runtime.local and _from_extension(connection) and not _open_to_extensions(connection, handler):
-        raise Forbidden("A local server refuses browser extensions that are not paired with it.")
+    has_bearer = "authorization" in connection.headers
+    if runtime.local and _from_extension(connection) and not (has_bearer and _checks_bearer(handler)):
+        raise Forbidden("A local server refuses browser extensions that have no key. `wellworn pair` makes one.")
     if policy is Policy.PUBLIC:
         return
     caller = await handler.opt.get("authenticate", by_bearer)(connection)
@@ -76,13 +77,14 @@ def audit_refusal(error: Exception, scope: Any) -> None:
 
 
 def _from_extension(connection: Connection) -> bool:
-    return connection.headers.get("origin", "").startswith(EXTENSIONS)
+    headers = connection.headers
+    # Chromium sends no Origin with an extension's GET, but only an extension fetches with no site.
+    no_site = headers.get("sec-fetch-site") == "none" and headers.get("sec-fetch-mode") != "navigate"
+    return no_site or headers.get("origin", "").startswith(EXTENSIONS)
 
 
-def _open_to_extensions(connection: Connection, handler: BaseRouteHandler) -> bool:
-    """The routes that pair one, and with the key from pairing, those that check a bearer."""
-    checks_bearer = handler.opt.get("policy", Policy.PUBLIC) is not Policy.PUBLIC and "authenticate" not in handler.opt
-    return bool(handler.opt.get("pairing")) or (checks_bearer and "authorization" in connection.headers)
+def _checks_bearer(handler: BaseRouteHandler) -> bool:
+    return handler.opt.get("policy", Policy.PUBLIC) is not Policy.PUBLIC and "authenticate" not in handler.opt
 
 
 def _refuse_unknown_parameters(connection: Connection, handler: BaseRouteHandler) -> None:

@@ -29,6 +29,8 @@ def explain(error: Exception, request_id: str | None) -> tuple[int, str]:
         return error.status, str(error)
     if isinstance(error, HTTPException) and error.status_code < 500:
         if isinstance(error.extra, list):
+            if error.extra[0]["message"] == "'data'":
+                return error.status_code, "The body is empty. Send a JSON object, as /docs describes."
             faults = "; ".join(f"{fault.get('key', 'body')}: {fault['message']}" for fault in error.extra[:5])
             return error.status_code, f"{faults[:1000]}. /docs describes what this route takes."
         return error.status_code, _NEXT_STEP.get(error.status_code, error.detail)

@@ -1,0 +1,8 @@
+FROM python:3.13-slim
+RUN useradd --create-home --uid 10001 wellworn && install -d -o wellworn /home/wellworn/.cache
+RUN --mount=type=bind,target=/source pip install --no-cache-dir /source
+USER wellworn
+WORKDIR /home/wellworn
+EXPOSE 8765
+ENTRYPOINT ["wellworn"]
+CMD ["serve", "--host", "0.0.0.0"]

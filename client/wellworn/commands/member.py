@@ -1,0 +1,38 @@
+import click
+
+from wellworn.sdk.routes import segment
+from wellworn.tables import table
+from wellworn.terminal import connect, json_option, show
+
+
+@click.group("member")
+def command() -> None:
+    """The org's members and their roles. `wellworn invite` adds one."""
+
+
+@command.command("list")
+@json_option
+def list_members(as_json: bool) -> None:
+    """Show every member."""
+    found = connect().request("GET", "/v1/members")
+    show(found, as_json, table(found["items"], "email", "role", "teams", "joined_at"))
+
+
+@command.command()
+@click.argument("email")
+@click.argument("role", type=click.Choice(["owner", "admin", "member"], case_sensitive=False))
+def role(email: str, role: str) -> None:
+    """Change a member's role.
+
+    Example: wellworn member role sam@example.com admin
+    """
+    connect().request("PATCH", f"/v1/members/{segment(email)}", json={"role": role})
+    click.echo(f"{email} is now: {role}.")
+
+
+@command.command()
+@click.argument("email")
+def remove(email: str) -> None:
+    """End a member's access at once. What they shared stays, and their own memory stays unreadable."""
+    connect().request("DELETE", f"/v1/members/{segment(email)}")
+    click.echo(f"Removed {email}.")

@@ -1,0 +1,99 @@
+import os
+
+import click
+
+from wellworn.errors import WellwornError
+from wellworn.projects import project_of
+from wellworn.sdk.routes import segment
+from wellworn.tables import table
+from wellworn.terminal import connect, json_option, show
+
+
+@click.group("team")
+def command() -> None:
+    """Teams, who is in them, and the projects that they share."""
+
+
+@command.command("list")
+@json_option
+def list_teams(as_json: bool) -> None:
+    """Show every team."""
+    found = connect().request("GET", "/v1/teams")
+    rows = [
+        {
+            "name": team["name"],
+            "projects": [shared["project"] for shared in team["projects"]],
+            "members": [member["email"] + " (admin)" * member["admin"] for member in team["members"]],
+        }
+        for team in found["items"]
+    ]
+    show(found, as_json, table(rows, "name", "projects", "members"))
+
+
+@command.command()
+@click.argument("team")
+def create(team: str) -> None:
+    """Create an empty team."""
+    name = connect().request("POST", "/v1/teams", json={"name": team})["name"]
+    click.echo(f"Created {name}. Add people with `wellworn team add {name} EMAIL`.")
+
+
+@command.command()
+@click.argument("team")
+@click.argument("name")
+def rename(team: str, name: str) -> None:
+    """Give a team a new name."""
+    click.echo(f"Renamed to {connect().request('PATCH', _path(team), json={'name': name})['name']}.")
+
+
+@command.command()
+@click.argument("team")
+@click.argument("email")
+@click.option("--admin", is_flag=True, help="As one of the team's admins.")
+def add(team: str, email: str, admin: bool) -> None:
+    """Put a member of the org in a team, or change whether they are its admin.
+
+    Example: wellworn team add payments sam@example.com --admin
+    """
+    connect().request("PUT", f"{_path(team)}/members/{segment(email)}", json={"admin": admin})
+    click.echo(f"{email} is {'an admin of' if admin else 'in'} {team}.")
+
+
+@command.command()
+@click.argument("team")
+@click.argument("email")
+def remove(team: str, email: str) -> None:
+    """Take a member out of a team."""
+    connect().request("DELETE", f"{_path(team)}/members/{segment(email)}")
+    click.echo(f"{email} has left {team}.")
+
+
+@command.command()
+@click.argument("team")
+@click.argument("project", required=False)
+def share(team: str, project: str | None) -> None:
+    """Send what members capture in PROJECT, by default this folder's, to the team from now on.
+
+    Example: wellworn team share payments 'github.com/acme/*'
+    """
+    shared = connect().request("POST", f"{_path(team)}/projects", json={"project": _named(project)})
+    click.echo(f"{team} shares {shared['project']}. Traces and transcripts stay private.")
+
+
+@command.command()
+@click.argument("team")
+@click.argument("project", required=False)
+def unshare(team: str, project: str | None) -> None:
+    """Make new captures in PROJECT private again. What the team has already stays."""
+    connect().request("DELETE", f"{_path(team)}/projects", params={"project": _named(project)})
+    click.echo(f"{team} no longer shares {_named(project)}.")
+
+
+def _path(team: str) -> str:
+    return f"/v1/teams/{segment(team)}"
+
+
+def _named(project: str | None) -> str:
+    if not (project := project or project_of(os.getcwd())):
+        raise WellwornError("This folder is in no git repository. Name the project.")
+    return project
