@@ -1,0 +1,190 @@
+"""An OpenAI-compatible chat endpoint. Features call it through `accounts.model_use.ask`, which meters it."""
+
+import asyncio
+import importlib
+import itertools
+import json
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from wellworn_app.config import Config
+from wellworn_app.jobs.message import JobFailure, Postpone
+from wellworn_app.llm.prompts import Prompt, R
+
+MOST_ROOM, LEAST_ROOM = 12_000, 1_500
+_PROBE = [{"role": "user", "content": "Count from 1 to 300, with a space between the numbers."}]
+_PROBE_TOKENS = 32
+# No tokenizer needs fewer tokens than this for our prompts, so a lower count means that the prompt was cut.
+_MOST_CHARS_A_TOKEN = 8
+_LEAST_REAL_CONTEXT = 500
+_CODES = {401: "model_key_refused", 403: "model_key_refused", 404: "model_not_found", 429: "model_rate_limited"}
+
+
+@dataclass
+class Tally:
+    """What one question cost, probes and failed calls included."""
+
+    calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cut: bool = False
+    """The endpoint read only part of the prompt."""
+
+
+@dataclass(frozen=True)
+class _Dialect:
+    limit_field: str
+    takes_temperature: bool
+
+    def parameters(self, limit: int) -> dict[str, Any]:
+        return {self.limit_field: limit} | ({"temperature": 0} if self.takes_temperature else {})
+
+
+# Many servers accept `max_completion_tokens` and ignore it, while those that dislike `max_tokens` say so.
+_DIALECTS = [_Dialect(*each) for each in itertools.product(["max_tokens", "max_completion_tokens"], [True, False])]
+
+
+@dataclass(frozen=True)
+class _Completion:
+    text: str
+    ran_out: bool
+    input_tokens: int
+    output_tokens: int
+
+
+class _Refused(JobFailure):
+    """The same request would be refused again."""
+
+    def __init__(self, too_long: bool) -> None:
+        super().__init__("model_context_too_small" if too_long else "model_refused", final=True)
+        self.too_long = too_long
+
+
+def estimate_tokens(chars: int) -> int:
+    return chars // 3 + 1
+
+
+class Chat:
+    def __init__(self, config: Config) -> None:
+        self.room = MOST_ROOM
+        """How many characters of material to put in one prompt. It shrinks when the endpoint reads less."""
+        self._config = config
+        self._dialect: _Dialect | None = None
+        self._takes_schema = True
+        self._probing = asyncio.Lock()
+        self._client: Any = None
+
+    async def ask(self, prompt: Prompt[R], messages: list[dict[str, str]], limit: int, tally: Tally) -> R:
+        """The reply, or a `JobFailure` whose code says what went wrong. An empty or cut-off reply is a failure."""
+        async with self._probing:
+            self._dialect = self._dialect or await self._probe(tally)
+        parameters = (self._dialect or _DIALECTS[-1]).parameters(limit)
+        try:
+            completion = await self._structured(prompt, messages, parameters, tally)
+        except _Refused as refusal:
+            if refusal.too_long:
+                self._make_do_with_less()
+            self._dialect = None
+            raise
+        if completion.input_tokens < _chars(messages) // _MOST_CHARS_A_TOKEN:
+            tally.cut = True
+            if completion.input_tokens >= _LEAST_REAL_CONTEXT:
+                self._make_do_with_less()
+        try:
+            return prompt.read(completion.text)
+        except JobFailure:
+            if completion.ran_out:
+                raise JobFailure("model_reply_cut_off") from None
+            raise
+
+    def _make_do_with_less(self) -> None:
+        if self.room > LEAST_ROOM:
+            self.room //= 2
+            raise Postpone(datetime.now(UTC), "model_context_too_small")
+
+    async def _probe(self, tally: Tally) -> _Dialect | None:
+        """The first parameters that are accepted and really end a long reply; failing that, just accepted."""
+        accepted = None
+        for dialect in _DIALECTS:
+            if accepted and accepted.limit_field == dialect.limit_field:
+                continue
+            try:
+                completion = await self._call(_PROBE, dialect.parameters(_PROBE_TOKENS), tally)
+            except _Refused:
+                continue
+            if completion.ran_out or completion.output_tokens <= 2 * _PROBE_TOKENS:
+                return dialect
+            accepted = accepted or dialect
+        return accepted
+
+    async def _structured(
+        self, prompt: Prompt[R], messages: list[dict[str, str]], parameters: dict[str, Any], tally: Tally
+    ) -> _Completion:
+        """The schema is in the prompt too, so an endpoint that refuses to enforce it still serves."""
+        if self._takes_schema:
+            schema = {"name": prompt.reply.__name__, "schema": prompt.schema, "strict": True}
+            enforced = {"response_format": {"type": "json_schema", "json_schema": schema}}
+            try:
+                return await self._call(messages, parameters | enforced, tally)
+            except _Refused as refusal:
+                if refusal.too_long:
+                    raise
+        completion = await self._call(messages, parameters, tally)
+        self._takes_schema = False
+        return completion
+
+    async def _call(self, messages: list[dict[str, str]], parameters: dict[str, Any], tally: Tally) -> _Completion:
+        # The import takes a second or more, which requests must not wait for.
+        openai = await asyncio.to_thread(importlib.import_module, "openai")
+        config = self._config
+        self._client = self._client or openai.AsyncOpenAI(
+            base_url=config.llm_url,
+            # Left out, these would be read from OPENAI_* variables and sent to whatever endpoint this is.
+            api_key=config.llm_key or "none",
+            default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},
+            max_retries=0,
+            timeout=None,
+        )
+        create = self._client.chat.completions.with_raw_response.create
+        tally.calls += 1
+        try:
+            async with asyncio.timeout(config.llm_timeout_seconds):
+                answer = await create(model=config.llm_model, messages=messages, **parameters)
+        # Only codes are kept: an error's body may quote the prompt.
+        except openai.APIStatusError as error:
+            if error.status_code in (400, 413, 422):
+                raise _Refused(too_long=error.status_code == 413 or "context" in error.message.lower()) from None
+            raise JobFailure(_CODES.get(error.status_code, "model_unavailable")) from None
+        except openai.APIError:
+            raise JobFailure("model_unreachable") from None
+        except TimeoutError:
+            tally.input_tokens += estimate_tokens(_chars(messages))  # It was probably read, and charged for.
+            raise JobFailure("model_timeout") from None
+        completion = _completion(answer.http_response.content, _chars(messages))
+        tally.input_tokens += completion.input_tokens
+        tally.output_tokens += completion.output_tokens
+        return completion
+
+
+def _completion(body: bytes, prompt_chars: int) -> _Completion:
+    try:
+        answer = json.loads(body)
+        choice, usage = answer["choices"][0], answer.get("usage") or {}
+        message = choice["message"]
+        ran_out = choice.get("finish_reason") == "length"
+        # With a schema, some servers file the whole reply under reasoning. Unfinished reasoning is no reply.
+        reasoning = "" if ran_out else message.get("reasoning_content") or message.get("reasoning") or ""
+        text = (message.get("content") or "").strip() or reasoning.strip()
+        return _Completion(
+            text,
+            ran_out,
+            int(usage.get("prompt_tokens") or estimate_tokens(prompt_chars)),
+            int(usage.get("completion_tokens") or estimate_tokens(len(text))),
+        )
+    except (ValueError, LookupError, TypeError, AttributeError):
+        raise JobFailure("model_bad_reply") from None
+
+
+def _chars(messages: list[dict[str, str]]) -> int:
+    return sum(len(message["content"]) for message in messages)
