@@ -46,3 +46,53 @@ async def test_the_official_mcp_client_remembers_and_reads(kim):
     assert tools["forget_memory"].annotations.destructive_hint
     assert "Deploys freeze on Fridays." in read.content[0].text
     assert refused.is_error and "scpoe" in refused.content[0].text
+
+
+async def test_an_import_that_is_run_twice_adds_no_versions(kim):
+    versions = [{"text": f"Node {n}", "document": "ci", "occurred_at": f"20{n}-01-01T00:00:00Z"} for n in (20, 22, 24)]
+
+    first, again = [(await kim.post("/v1/episodes/batch", {"episodes": versions}))["ids"] for _ in range(2)]
+
+    assert first == again
+    assert [each["version"] for each in (await kim.get("/v1/episodes", document="ci"))["items"]] == [3, 2, 1]
+    assert await kim.search("node") == first[-1:]
+
+
+async def test_a_list_is_filtered_and_paged_across_spaces(kim):
+    ids = [
+        await kim.remember(f"Note {n}", scope=scope, agent="triage", end_user=f"user-{n}", tags=["a", f"t{n}"])
+        for n, scope in enumerate(["mine", "team", "org"])
+    ]
+    await kim.remember("By no agent.", occurred_at="2020-01-01T00:00:00Z")
+
+    async def listed(**filters):
+        found = await kim.get("/v1/episodes", **filters)
+        return [each["id"] for each in found["items"]], found["next"]
+
+    first, cursor = await listed(agent="triage", limit=2)
+    assert (first, await listed(agent="triage", cursor=cursor)) == ([ids[2], ids[1]], ([ids[0]], None))
+    assert await listed(end_user="user-1") == await listed(tag=["a", "t1"]) == ([ids[1]], None)
+    assert (await listed(since="2021-01-01T00:00:00Z"))[0] == ids[::-1]
+    assert (await kim.http.get("/v1/episodes", params={"cursor": 10**30})).status_code == 400
+
+
+async def test_an_edit_keeps_the_old_text_and_a_second_edit_of_it_conflicts(kim, sam):
+    old = await kim.remember("Releases are on Monday.", scope="team")
+
+    new = (await kim.patch(f"/v1/episodes/{old}", {"text": "Releases are on Friday."}))["id"]
+    tagged = (await kim.patch(f"/v1/episodes/{new}", {"tags": ["release"]}))["id"]
+
+    assert await sam.search("releases") == await sam.search("releases", tags=["release"]) == [tagged]
+    assert (await kim.get(f"/v1/episodes/{old}"))["text"] == "Releases are on Monday."
+    assert (await kim.http.patch(f"/v1/episodes/{old}", json={"text": "Never."})).status_code == 409
+    assert (await sam.http.patch(f"/v1/episodes/{tagged}", json={"text": "Never."})).status_code == 403
+
+
+async def test_a_move_takes_only_the_current_text_and_leaves_nothing_behind(kim, sam):
+    draft = await kim.remember("Releases are a secret.")
+    edited = (await kim.patch(f"/v1/episodes/{draft}", {"text": "Releases are on Friday."}))["id"]
+
+    shared = (await kim.patch(f"/v1/episodes/{edited}", {"scope": "team"}))["id"]
+
+    assert await sam.search("releases") == await kim.search("releases") == [shared]
+    assert [each["id"] for each in (await kim.get("/v1/episodes", document=f"episode:{draft}"))["items"]] == [shared]

@@ -25,12 +25,16 @@ def tombstone(space: Space, project: str | None, document: str, text: str) -> by
     return tombstones.digest(space, "document", project, document, text)
 
 
-async def number(tx: Tx, space: Space, rows: Sequence[dict[str, Any]]) -> dict[UUID, EpisodeRef]:
+async def lock(tx: Tx, space: Space) -> None:
+    await tx.raw.execute("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", f"documents of {space.id}")
+
+
+async def number(tx: Tx, space: Space, rows: Sequence[dict[str, Any]], even_if_known: bool) -> dict[UUID, EpisodeRef]:
     """Give each new version its number. Answers the rows not to store: repeats, and versions that were forgotten."""
     rows = [row for row in rows if row["document"]]
     if not rows:
         return {}
-    await tx.raw.execute("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", f"documents of {space.id}")
+    await lock(tx, space)
     marks = [tombstone(space, row["project"], row["document"], row["text"]) for row in rows]
     buried = await tombstones.buried(tx, marks)
     stored = await tx.raw.fetch(
@@ -52,9 +56,10 @@ async def number(tx: Tx, space: Space, rows: Sequence[dict[str, Any]]) -> dict[U
         comparable = in_order[-1:]
         if in_order and row["occurred_at"] < in_order[-1].occurred_at:
             comparable += [each for each in in_order if each.occurred_at == row["occurred_at"]]
-        if mark in buried:
+        same = next((each for each in comparable if each.digest == digest), None)
+        if mark in buried and not even_if_known:
             known[row["id"]] = EpisodeRef(buried[mark], space.scope, space.team, forgotten=True)
-        elif same := next((each for each in comparable if each.digest == digest), None):
+        elif same and not even_if_known:
             known[row["id"]] = EpisodeRef(same.id, space.scope, space.team)
         else:
             row["version"] = max((each.number for each in history), default=0) + 1

@@ -10,14 +10,12 @@ from msgspec import Meta, Struct
 from wellworn.projects import normalise
 from wellworn_app.access.caller import Scope
 from wellworn_app.context import Tx
-from wellworn_app.episodes.schemas import Kind
+from wellworn_app.episodes.schemas import LABELS, Kind
 from wellworn_app.limits import Input, Key, Label, Time
 from wellworn_app.search.entries import Source, label
 from wellworn_app.search.index import Filter
 from wellworn_app.search.ranking import Hit
 
-# What a search can be narrowed by, besides project, tags and time. Each is a column, and a field of SearchQuery.
-LABELS = ("kind", "source", "document", "thread", "agent", "end_user", "session_id")
 MAX_DUPLICATES = 20
 
 _RESULTS = """

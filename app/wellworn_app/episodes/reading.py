@@ -1,8 +1,11 @@
 """Reading and listing episodes."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
 from uuid import UUID
 
-from sqlalchemy import select
+from sqlalchemy import ColumnElement, and_, func, select, union_all
 
 from wellworn.projects import normalise
 from wellworn_app.access.caller import Caller, Scope
@@ -10,19 +13,54 @@ from wellworn_app.accounts.tables import members
 from wellworn_app.context import Context, Tx
 from wellworn_app.db.paging import Page, page
 from wellworn_app.db.rows import Row, to_struct
-from wellworn_app.episodes.schemas import Episode, EpisodeEvent
+from wellworn_app.episodes.schemas import LABELS, Episode, EpisodeEvent, Kind
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import NotFound
 from wellworn_app.search.use import Uses
 
-_WITH_AUTHOR = select(episodes, members.c.name.label("author")).outerjoin(members)
+_AUTHOR = select(members.c.name).where(members.c.id == episodes.c.author_id).scalar_subquery().label("author")
+
+# Steps from one project to the next in the index, however many episodes lie between.
+_PROJECTS = """
+WITH RECURSIVE found (space, project) AS (
+    SELECT unnest($1::uuid[]), ''
+    UNION ALL
+    SELECT space, (SELECT min(e.project) FROM episodes e WHERE e.space_id = space AND e.project > found.project)
+    FROM found WHERE project IS NOT NULL
+) SELECT DISTINCT project FROM found WHERE project <> '' ORDER BY project"""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Listing:
+    """Which episodes to list."""
+
+    scope: Scope | None = None
+    project: str | None = None
+    # Leaves out the episodes that name no project.
+    only_project: bool = False
+    tags: Sequence[str] = ()
+    since: datetime | None = None
+    until: datetime | None = None
+    kind: Kind | None = None
+    source: str | None = None
+    document: str | None = None
+    thread: str | None = None
+    agent: str | None = None
+    end_user: str | None = None
+    session_id: UUID | None = None
 
 
 async def find(tx: Tx, episode_id: UUID) -> Row:
-    row = await tx.first(_WITH_AUTHOR.where(episodes.c.id == episode_id))
+    row = await tx.first(select(episodes, _AUTHOR).where(episodes.c.id == episode_id))
     if row is None:
         raise NotFound("There is no such episode. Search to find its id.")
     return row
+
+
+def versions_of(row: Row) -> ColumnElement[bool]:
+    """The episode, and the other versions of its document."""
+    key = ("space_id", "project", "document") if row.document else ("id",)
+    return and_(*(episodes.c[name] == getattr(row, name) for name in key))
 
 
 async def get(ctx: Context, episode_id: UUID) -> Episode:
@@ -33,26 +71,51 @@ async def get(ctx: Context, episode_id: UUID) -> Episode:
     return _episode(ctx.caller, row)
 
 
-async def list_episodes(
-    ctx: Context,
-    scope: Scope | None = None,
-    project: str | None = None,
-    document: str | None = None,
-    cursor: int | None = None,
-    size: int = 50,
-) -> Page[Episode]:
-    """Newest first. Replaced versions are listed only for a named document."""
-    project = project and normalise(project)
-    query = _WITH_AUTHOR.where(episodes.c.space_id.in_([space.id for space in ctx.caller.readable(scope, project)]))
-    query = query.where(episodes.c.document == document if document else episodes.c.replaced_at.is_(None))
-    if project:
-        query = query.where((episodes.c.project == project) | episodes.c.project.is_(None))
-    if cursor is not None:
-        query = query.where(episodes.c.seq < cursor)
+async def history(ctx: Context, episode_id: UUID, most: int = 50) -> list[Episode]:
+    """Its newest versions, the current one first."""
     async with ctx.transaction() as tx:
-        rows = await tx.all(query.order_by(episodes.c.seq.desc()).limit(size + 1))
+        query = select(episodes, _AUTHOR).where(versions_of(await find(tx, episode_id)))
+        rows = await tx.all(query.order_by(episodes.c.occurred_at.desc(), episodes.c.seq.desc()).limit(most))
+    ctx.audit_later(EpisodeEvent.READ, episode_id)
+    return [_episode(ctx.caller, row) for row in rows]
+
+
+async def list_episodes(
+    ctx: Context, wanted: Listing, cursor: int | None = None, size: int = 50, max_chars: int | None = None
+) -> Page[Episode]:
+    """Last written first. Replaced versions are listed only for a named document."""
+    project = wanted.project and normalise(wanted.project)
+    spaces = ctx.caller.readable(wanted.scope, project)
+    if not spaces:
+        return Page([])
+    tests = [episodes.c[name] == value for name in LABELS if (value := getattr(wanted, name))]
+    if not wanted.document:
+        tests.append(episodes.c.replaced_at.is_(None))
+    if project:
+        named = episodes.c.project == project
+        tests.append(named if wanted.only_project else named | episodes.c.project.is_(None))
+    if wanted.tags:
+        tests.append(episodes.c.tags.contains(list(wanted.tags)))
+    if wanted.since:
+        tests.append(episodes.c.occurred_at >= wanted.since)
+    if wanted.until:
+        tests.append(episodes.c.occurred_at < wanted.until)
+    if cursor is not None:
+        tests.append(episodes.c.seq < cursor)
+    text = func.substr(episodes.c.text, 1, max_chars).label("text") if max_chars else episodes.c.text
+    columns = [text if column is episodes.c.text else column for column in episodes.c]
+    # Space by space, so that each is a short walk down its index.
+    newest = select(*columns, _AUTHOR).where(*tests).order_by(episodes.c.seq.desc()).limit(size + 1)
+    each = union_all(*(newest.where(episodes.c.space_id == space.id) for space in spaces)).subquery()
+    async with ctx.transaction() as tx:
+        rows = await tx.all(select(each).order_by(each.c.seq.desc()).limit(size + 1))
     ctx.audit_later(EpisodeEvent.LISTED, episodes=min(len(rows), size))
     return page(rows, size, lambda row: _episode(ctx.caller, row), lambda row: row.seq)
+
+
+async def projects(ctx: Context) -> list[str]:
+    async with ctx.transaction() as tx:
+        return [name for (name,) in await tx.raw.fetch(_PROJECTS, [space.id for space in ctx.caller.readable()])]
 
 
 def _episode(caller: Caller, row: Row) -> Episode:

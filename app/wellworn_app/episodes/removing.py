@@ -10,7 +10,7 @@ from wellworn_app.access import tombstones
 from wellworn_app.context import Tx
 from wellworn_app.db.rows import Row
 from wellworn_app.episodes import documents
-from wellworn_app.episodes.reading import find
+from wellworn_app.episodes.reading import find, versions_of
 from wellworn_app.episodes.schemas import EpisodeEvent
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Forbidden
@@ -19,14 +19,9 @@ from wellworn_app.errors import Forbidden
 async def with_versions(tx: Tx, episode_id: UUID) -> list[UUID]:
     """What goes when this episode is forgotten: it, and the other versions of its document."""
     row = await find(tx, episode_id)
-    which = episodes.c.id == row.id
-    if row.document:
-        which = (episodes.c.project == row.project) & (episodes.c.document == row.document)
-    versions = await tx.all(
-        select(episodes.c.id, episodes.c.author_id).where(episodes.c.space_id == row.space_id, which)
-    )
+    versions = await tx.all(select(episodes.c.id, episodes.c.author_id).where(versions_of(row)))
     if not tx.caller.governs(row.space_id) and any(each.author_id != tx.caller.member_id for each in versions):
-        raise Forbidden("Only its author or an admin may forget a shared episode. Ask one of them.")
+        raise Forbidden("Only its author or an admin may forget or change a shared episode. Ask one of them.")
     return [version.id for version in versions]
 
 
@@ -37,9 +32,8 @@ async def remove(tx: Tx, which: ColumnElement[bool], *, bury: bool = True) -> Se
     for row in rows:
         tx.audit(EpisodeEvent.FORGOTTEN, row.id)
         if bury and row.document:
-            buried[row.space_id][
-                documents.tombstone(tx.caller.space(row.space_id), row.project, row.document, row.text)
-            ] = row.id
+            mark = documents.tombstone(tx.caller.space(row.space_id), row.project, row.document, row.text)
+            buried[row.space_id][mark] = row.id
     for space_id, forgotten in buried.items():
         await tombstones.bury(tx, tx.caller.space(space_id), forgotten)
     return rows

@@ -2,13 +2,18 @@ from datetime import datetime
 from typing import Annotated, Literal
 from uuid import UUID
 
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from wellworn_app.access.audit import Event
 from wellworn_app.access.caller import Scope
 from wellworn_app.limits import Input, Key, Label, Time
 
 Kind = Literal["text", "note", "fact", "cell"]
+Tags = Annotated[list[Label], Meta(max_length=50)]
+Importance = Annotated[float, Meta(ge=0, le=1)]
+
+# The columns that a search or a list can be narrowed by, besides project, tags and time.
+LABELS = ("kind", "source", "document", "thread", "agent", "end_user", "session_id")
 
 
 class EpisodeEvent(Event):
@@ -30,8 +35,8 @@ class NewEpisode(Input):
     speaker: Label | None = None
     source: Key | None = None
     document: Key | None = None
-    tags: Annotated[list[Label], Meta(max_length=50)] = []
-    importance: Annotated[float, Meta(ge=0, le=1)] = 0.5
+    tags: Tags = []
+    importance: Importance = 0.5
     agent: Label | None = None
     end_user: Label | None = None
     session_id: UUID | None = None
@@ -41,6 +46,14 @@ class NewEpisode(Input):
 
 class NewEpisodes(Input):
     episodes: list[NewEpisode]
+
+
+class Revision(Input):
+    text: str | UnsetType = UNSET
+    tags: Tags | UnsetType = UNSET
+    importance: Importance | UnsetType = UNSET
+    project: Label | UnsetType | None = UNSET
+    scope: Scope | UnsetType = UNSET
 
 
 class EpisodeRef(Struct, omit_defaults=True):

@@ -32,7 +32,12 @@ _INSERT = f"INSERT INTO episodes ({', '.join(_COLUMNS)}) VALUES (${', $'.join(ma
 
 
 async def add(
-    tx: Tx, drafts: Sequence[NewEpisode], *, kind: Kind = "text", space: Space | None = None
+    tx: Tx,
+    drafts: Sequence[NewEpisode],
+    *,
+    kind: Kind = "text",
+    space: Space | None = None,
+    even_if_known: bool = False,
 ) -> list[EpisodeRef]:
     """Store `drafts` in order, each where its scope and project say, or all in `space`."""
     if len(drafts) > limits.BATCH_EPISODES:
@@ -47,7 +52,7 @@ async def add(
     refs: dict[UUID, EpisodeRef] = {}
     # In one order, because documents take a lock in each space.
     for target in sorted(by_space, key=lambda each: each.id):
-        known = await documents.number(tx, target, by_space[target])
+        known = await documents.number(tx, target, by_space[target], even_if_known)
         new = [row for row in by_space[target] if row["id"] not in known]
         refs |= known | {row["id"]: EpisodeRef(row["id"], target.scope, target.team) for row in new}
         if new:

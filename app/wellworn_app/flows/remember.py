@@ -1,12 +1,23 @@
 """Remembering: store an episode and ask for what is learned from it."""
 
 from collections.abc import Sequence
+from uuid import UUID
 
 from wellworn_app.context import Tx, idempotent
-from wellworn_app.episodes import writing
-from wellworn_app.episodes.schemas import EpisodeRef, NewEpisode
+from wellworn_app.episodes import removing, revising, writing
+from wellworn_app.episodes.schemas import EpisodeRef, NewEpisode, Revision
+from wellworn_app.episodes.tables import episodes
 
 
 @idempotent
 async def remember(tx: Tx, drafts: Sequence[NewEpisode]) -> list[EpisodeRef]:
     return await writing.add(tx, drafts)
+
+
+@idempotent
+async def revise(tx: Tx, episode_id: UUID, revision: Revision) -> EpisodeRef:
+    """An edit keeps the old text as a version. A move to another scope or project leaves nothing behind."""
+    ref, left = await revising.revise(tx, episode_id, revision)
+    if left:
+        await removing.remove(tx, episodes.c.id.in_(left), bury=False)
+    return ref

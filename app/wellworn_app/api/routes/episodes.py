@@ -1,15 +1,18 @@
+from typing import Annotated
 from uuid import UUID
 
-from litestar import delete, get, post
+from litestar import delete, get, patch, post
 from litestar.params import FromPath, FromQuery
+from msgspec import Meta
 
 from wellworn_app.access.policy import Policy
 from wellworn_app.api.guard import Ctx, ScopeQuery
 from wellworn_app.db.paging import Page, PageSize
 from wellworn_app.episodes import reading
-from wellworn_app.episodes.schemas import Episode, EpisodeIds, EpisodeRef, NewEpisode, NewEpisodes
+from wellworn_app.episodes.schemas import Episode, EpisodeIds, EpisodeRef, Kind, NewEpisode, NewEpisodes, Revision
 from wellworn_app.flows import forget
-from wellworn_app.flows.remember import remember
+from wellworn_app.flows.remember import remember, revise
+from wellworn_app.limits import Time
 
 
 @post("/v1/episodes", policy=Policy.WRITE)
@@ -29,12 +32,41 @@ async def list_episodes(
     ctx: Ctx,
     scope_: ScopeQuery = None,
     project: FromQuery[str | None] = None,
+    tag: FromQuery[list[str] | None] = None,
+    since: FromQuery[Time | None] = None,
+    until: FromQuery[Time | None] = None,
+    kind: FromQuery[Kind | None] = None,
+    source: FromQuery[str | None] = None,
     document: FromQuery[str | None] = None,
-    cursor: FromQuery[int | None] = None,
+    thread: FromQuery[str | None] = None,
+    agent: FromQuery[str | None] = None,
+    end_user: FromQuery[str | None] = None,
+    session_id: FromQuery[UUID | None] = None,
+    cursor: FromQuery[Annotated[int, Meta(ge=0, lt=2**62)] | None] = None,
     limit: FromQuery[PageSize] = 50,
 ) -> Page[Episode]:
-    """Episodes, newest first. Naming a document lists all its versions."""
-    return await reading.list_episodes(ctx, scope_, project, document, cursor, limit)
+    """Episodes, last written first. Naming a document lists all its versions."""
+    wanted = reading.Listing(
+        scope=scope_,
+        project=project,
+        tags=tag or (),
+        since=since,
+        until=until,
+        kind=kind,
+        source=source,
+        document=document,
+        thread=thread,
+        agent=agent,
+        end_user=end_user,
+        session_id=session_id,
+    )
+    return await reading.list_episodes(ctx, wanted, cursor, limit)
+
+
+@patch("/v1/episodes/{episode_id:uuid}", policy=Policy.WRITE)
+async def revise_episode(ctx: Ctx, episode_id: FromPath[UUID], data: Revision) -> EpisodeRef:
+    """Edit it as a new version, or move it to another scope or project. Answers the id that holds it now."""
+    return await revise(ctx, episode_id, data)
 
 
 @get("/v1/episodes/{episode_id:uuid}", policy=Policy.READ)
