@@ -8,18 +8,20 @@ import json
 import threading
 import time
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import IO, Any
 from urllib.parse import quote
 
 from wellworn.errors import Refused, WellwornError
 from wellworn.redaction import redact_values
 from wellworn.sdk.client import Client
-from wellworn.settings import Settings
+from wellworn.settings import Settings, home
 
 Message = dict[str, Any]
 
 _PARSE_ERROR, _INVALID_REQUEST, _METHOD_NOT_FOUND, _INTERNAL_ERROR = -32700, -32600, -32601, -32603
-_LAST_ANSWERS_WAIT = 5
+_LAST_ANSWERS_WAIT = 3
+_HANDSHAKE = ("server/discover", "initialize", "tools/list")
 
 
 class Bridge:
@@ -58,7 +60,7 @@ class Bridge:
         if message["method"] == "subscriptions/listen":
             return _error(message["id"], _METHOD_NOT_FOUND, "The tools never change, so there is nothing to listen to.")
         try:
-            return self._forward(message)
+            return self._handshake(message) if message["method"] in _HANDSHAKE else self._forward(message)
         except RecursionError:
             return _error(message["id"], _INVALID_REQUEST, "The message is nested too deeply.")
         except WellwornError as error:
@@ -83,15 +85,31 @@ class Bridge:
             "Mcp-Name": params.get("name", params.get("uri")),
             "Wellworn-Scope": client.settings.scope,
         }
-        answer = client.request(
-            "POST",
-            self.path,
-            json=message,
-            params={"org": client.org},
-            headers={**{name: str(value) for name, value in headers.items() if value}, **self.headers},
-        )
+        sent = {name: str(value) for name, value in headers.items() if value} | dict(self.headers)
+        answer = client.request("POST", self.path, json=message, params={"org": client.org}, headers=sent)
         if not isinstance(answer, dict):
             raise WellwornError(f"{client.url}{self.path} does not answer as an MCP server does: check the address.")
+        return answer
+
+    def _handshake(self, message: Message) -> Message:
+        """An agent gives up for good on a server that fails at its start, so the last answers stand in for it."""
+        version = (message.get("params") or {}).get("protocolVersion") or self.agreed_version
+        kept = home() / "mcp" / quote(f"{self.path} {message['method']} {version}"[:80], safe="")
+        try:
+            answer = self._forward(message)
+        except WellwornError as error:
+            if isinstance(error, Refused) and "jsonrpc" in error.problem:
+                raise
+            try:
+                answer = json.loads(kept.read_bytes()) | {"id": message["id"]}
+            except (OSError, ValueError):
+                raise error from None
+        else:
+            with suppress(OSError):
+                home().mkdir(0o700, parents=True, exist_ok=True)
+                kept.parent.mkdir(exist_ok=True)
+                if "result" in answer:
+                    kept.write_text(json.dumps(answer))
         if message["method"] == "initialize":
             self.agreed_version = answer.get("result", {}).get("protocolVersion")
         return answer

@@ -127,7 +127,9 @@ _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 # Quotes may be escaped, as in JSON within JSON.
 _VALUE = (
     r"""(?P<quote>\\{0,3}["'`])?"""
-    r"""(?P<secret>(?(quote)(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+|(?:[^\s"'`\\,;&)}]|[,;&)}](?=\w++(?!=))){1,4096}+))"""
+    r"""(?P<secret>(?(quote)(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+"""
+    # Unquoted, it ends at a space, a tag, or a separator before the next name.
+    r"""|(?:[^\s"'`\\,;&)}<]|<(?!/?[a-z-]{1,40}>)|[,;&)}](?=\w++(?!=))){1,4096}+))"""
 )
 _ASSIGNED = r"""\\{0,3}["']?\]?(?P<sign>[ \t]{0,40}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,40})""" + _VALUE
 _ARGUMENT = r"""["']?(?P<secret>(?<=["'])[^"'\n]{1,256}+|[^\s"'\\-][^\s"'\\]{0,256}+)"""
@@ -143,7 +145,7 @@ _VENDORS = (
 _SHORT_VENDORS = (
     *("sk-", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "hf_", "npm_", "gsk_", "xai-", "pplx-", "r8_", "dop_v1_"),
     *("shpat_", "shpss_", "lin_api_", "ntn_", "sbp_", "sntrys_", "glsa_", "dckr_pat_", "hvs.", "sg.", "tskey-"),
-    *("nvapi-", "ww_"),
+    *("nvapi-", "ww_", "wwk_", "wwt_", "wwc_", "wwr_"),
 )
 
 

@@ -33,14 +33,16 @@ class Settings:
         named = url or env_url or self.saved.get("server")
         self.url_is_named = bool(named)
         named = named or _local_url()
-        self.url: str | None = server_url(named) if named else None
+        self.url: str | None = server_url(str(named)) if named else None
         # Sign-ins are keyed by address, so that a token goes only to the server that issued it.
         self.sign_in: dict[str, Any] = self.saved.get("servers", {}).get(self.url, {})
         env_applies = not env_url or server_url(env_url) == self.url
         self.env_token = _env("TOKEN") if env_applies else None
         self.token: str | None = self.env_token or self.sign_in.get("token")
         self.org: str | None = (_env("ORG") if env_applies else None) or self.sign_in.get("org")
-        self.scope: str | None = (_env("SCOPE") or self.saved.get("scope") or "").lower() or None
+        self.scope: str | None = str(_env("SCOPE") or self.saved.get("scope") or "").lower() or None
+        if self.scope not in (None, "mine", "team", "org"):
+            raise NotConfigured(f"Set scope (WELLWORN_SCOPE) to mine, team or org; it is {self.scope!r}.")
         self.capture = self._switch("capture")
         self.recall = self._recall()
         self.starter = self._switch("starter")
@@ -82,7 +84,8 @@ def server_url(url: str) -> str:
     host, slash, path = rest.partition("/")
     if "@" in host:
         raise NotConfigured("The server's address must not hold a user or password: put the key in WELLWORN_TOKEN.")
-    if scheme not in ("http", "https") or not host:
+    port = host.rpartition("]")[2].partition(":")[2] or "80"
+    if scheme not in ("http", "https") or not host or " " in rest or not (port.isdecimal() and int(port) < 65536):
         raise NotConfigured(f"{url!r} is not a server's address: write it like https://memory.example.com.")
     host = host.lower().removesuffix(":443" if scheme == "https" else ":80")
     return f"{scheme}://{host}{slash}{path}".rstrip("/")

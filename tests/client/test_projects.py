@@ -8,7 +8,7 @@ from wellworn.projects import normalise, project_of
 
 
 @pytest.fixture(autouse=True)
-def scratch_home(tmp_path, monkeypatch):
+def scratch_git_settings(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.delenv("GIT_CONFIG_GLOBAL", raising=False)
 

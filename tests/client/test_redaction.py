@@ -56,7 +56,7 @@ def test_a_secret_is_known_by_its_place(place, secret):
 
 @pytest.mark.parametrize(
     "prefix",
-    ["sk-", "sk-ant-api03-", "ghp_", "github_pat_", "glpat-", "xoxb-12-", "hf_", "npm_", "AIza", "sk_live_", "ww_"],
+    ["sk-", "sk-ant-api03-", "ghp_", "github_pat_", "glpat-", "xoxb-12-", "hf_", "npm_", "AIza", "sk_live_", "wwk_"],
 )
 def test_a_vendor_key_is_known_anywhere(prefix):
     assert redact(f"use {prefix}{KEY}, then") == f"use {REDACTED}, then"
@@ -98,6 +98,13 @@ def test_a_private_key_goes_even_when_cut(line_end, whole):
 )
 def test_ordinary_text_survives(text):
     assert redact(text) == text
+
+
+def test_what_follows_a_secret_survives():
+    assert (
+        redact(f"<code>TOKEN={KEY}</code> ?token={KEY}&page=2")
+        == f"<code>TOKEN={REDACTED}</code> ?token={REDACTED}&page=2"
+    )
 
 
 def test_nul_and_half_characters_are_replaced_and_whole_emoji_survive():

@@ -4,7 +4,7 @@ import pkgutil
 from litestar.types import ControllerRouterHandler
 
 from wellworn_app.context import Runtime
-from wellworn_app.mcp import tools
+from wellworn_app.mcp import function_calling, tools
 from wellworn_app.mcp.endpoint import endpoint
 from wellworn_app.mcp.tool import Tool
 
@@ -23,4 +23,4 @@ def all_tools() -> list[Tool]:
 
 
 def routes(runtime: Runtime) -> list[ControllerRouterHandler]:
-    return [endpoint("/mcp", all_tools(), INSTRUCTIONS)]
+    return [endpoint("/mcp", all_tools(), INSTRUCTIONS), function_calling.router()]

@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Generic, NamedTuple, TypeVar
-from urllib.parse import urlencode
+from urllib.parse import quote, urlencode
 
 from wellworn.errors import NotConfigured, NotSignedIn, Refused, Unreachable, WellwornError, refusal
 from wellworn.redaction import clean
@@ -29,6 +29,7 @@ class Call(NamedTuple, Generic[T]):
     idempotency_key: str | None = None
     content: bytes | None = None
     raw: bool = False
+    then: Callable[[Any], T] | None = None
 
 
 class Reply(NamedTuple):
@@ -118,7 +119,7 @@ class Exchange:
             if reply.status < 300:
                 raise Unreachable(f"{self.target.url} does not answer as Wellworn does: check the address.") from None
         if reply.status < 300:
-            return answer
+            return self.call.then(answer) if self.call.then else answer
         problem = answer if isinstance(answer, dict) else {}
         said = problem.get("detail") or problem.get("title") or problem.get("error_description")
         error = refusal(reply.status, str(said or f"{self.target.url} answered with status {reply.status}."), problem)
@@ -149,6 +150,13 @@ class Exchange:
     def renewable(self) -> bool:
         settings = self.target.settings
         return not (self.target.token or settings.env_token) and "refresh_token" in settings.sign_in
+
+
+def segment(value: object) -> str:
+    """A value as one part of a path."""
+    if str(value).strip() in ("", ".", ".."):
+        raise WellwornError(f"{value!r} is not an id or a name.")
+    return quote(clean(str(value)), safe="")
 
 
 def encode(value: object) -> bytes:

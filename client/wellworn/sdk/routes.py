@@ -1,15 +1,20 @@
 """The server's routes, each written once for the blocking and the async client."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Unpack
-from urllib.parse import quote
+import os
+from collections.abc import Coroutine, Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
-from wellworn.errors import WellwornError
 from wellworn.projects import normalise
-from wellworn.redaction import clean, redact_values
+from wellworn.redaction import redact_values
 from wellworn.sdk import types as t
 from wellworn.sdk.exchange import Call, Target
+from wellworn.sdk.exchange import segment as segment
 from wellworn.sdk.operation import operation
+from wellworn.sdk.tools import MemoryTools
+
+if TYPE_CHECKING:
+    from wellworn.sdk.async_client import AsyncClient
+    from wellworn.sdk.client import Client
 
 
 class Routes(Target):
@@ -128,8 +133,51 @@ class Routes(Target):
         """Change the org's settings, or those of the client's `team`. `None` inherits."""
         return Call("PATCH", "/v1/settings", changes)
 
+    @operation
+    def put_item(self, session_id: str, key: str, text: str, *, ttl_seconds: int | None = None) -> Call[t.ItemRef]:
+        """Keep a text in the session's working memory, for a day unless told."""
+        return Call("PUT", _item(session_id, key), fields(text=text, ttl_seconds=ttl_seconds))
+
+    @operation
+    def item(self, session_id: str, key: str) -> Call[t.Item]:
+        return Call("GET", _item(session_id, key))
+
+    @operation
+    def items(self, session_id: str) -> Call[t.Page[t.ListedItem]]:
+        return Call("GET", f"/v1/sessions/{segment(session_id)}/working")
+
+    @operation
+    def discard_item(self, session_id: str, key: str) -> Call[None]:
+        return Call("DELETE", _item(session_id, key))
+
+    @operation
+    def promote_item(self, session_id: str, key: str, **how: Unpack[t.Promotion]) -> Call[t.SavedEpisode]:
+        """Keep an item as an episode, in the session's scope unless told."""
+        return Call("POST", f"{_item(session_id, key)}/promote", fields(**how))
+
+    @overload
+    def memory_tools(  # type: ignore[misc]
+        self: "Client", format: t.ToolFormat = "openai", **labels: Unpack[t.ToolLabels]
+    ) -> "MemoryTools[Client]": ...
+    @overload
+    def memory_tools(  # type: ignore[misc]
+        self: "AsyncClient", format: t.ToolFormat = "openai", **labels: Unpack[t.ToolLabels]
+    ) -> "Coroutine[Any, Any, MemoryTools[AsyncClient]]": ...
+    def memory_tools(self: Any, format: t.ToolFormat = "openai", **labels: Unpack[t.ToolLabels]) -> Any:
+        """Tools with which a model pages its context out and in. Name a `conversation` to take one up again."""
+        fixed = {"conversation": os.urandom(16).hex()} | fields(**labels)
+
+        def tools(answer: t.Json) -> MemoryTools[Any]:
+            return MemoryTools(self, format, answer["tools"], fixed)
+
+        return self.send(Call("GET", "/v1/tools", params={"format": format}, then=tools))
+
     def _write(self, **given: object) -> dict[str, object]:
         return fields(**given | {"scope": given.get("scope") or self.settings.scope})
+
+
+def _item(session_id: str, key: str) -> str:
+    return f"/v1/sessions/{segment(session_id)}/working/{segment(key)}"
 
 
 def fields(**given: object) -> dict[str, object]:
@@ -137,10 +185,3 @@ def fields(**given: object) -> dict[str, object]:
     if isinstance(project := given.get("project"), str):
         given["project"] = normalise(project)
     return {name: redact_values(value) for name, value in given.items() if value is not None}
-
-
-def segment(value: object) -> str:
-    """A value as one part of a path."""
-    if str(value).strip() in ("", ".", ".."):
-        raise WellwornError(f"{value!r} is not an id or a name.")
-    return quote(clean(str(value)), safe="")

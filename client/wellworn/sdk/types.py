@@ -6,6 +6,7 @@ from typing import Any, Generic, Literal, NotRequired, TypedDict, TypeVar
 T = TypeVar("T")
 
 Scope = Literal["mine", "team", "org"]
+ToolFormat = Literal["openai", "anthropic"]
 Time = datetime | str
 
 
@@ -14,7 +15,13 @@ class Place(TypedDict, total=False):
     project: str | None
 
 
-class EpisodeDetails(Place, total=False):
+class Labels(TypedDict, total=False):
+    agent: str | None
+    end_user: str | None
+
+
+class EpisodeDetails(Place, Labels, total=False):
+    session_id: str | None
     occurred_at: Time | None
     thread: str | None
     speaker: str | None
@@ -40,28 +47,58 @@ class SavedEpisodes(TypedDict):
     ids: list[str]
 
 
-class Episode(SavedEpisode):
-    text: str
+class Described(TypedDict):
+    scope: Scope
+    team: str | None
     project: str | None
+    kind: str
     occurred_at: str
+    author: str | None
+    speaker: str | None
+    thread: str | None
+    source: str | None
+    document: str | None
+    tags: list[str]
+    agent: str | None
+    end_user: str | None
+    session_id: str | None
 
 
-class SearchOptions(Place, total=False):
+class Episode(Saved, Described):
+    text: str
+    importance: float
+    version: int
+
+
+class SearchOptions(Place, Labels, total=False):
+    session_id: str | None
     k: int | None
     as_of: Time | None
+    since: Time | None
+    until: Time | None
+    tags: list[str] | None
+    kind: str | None
+    source: str | None
+    document: str | None
+    thread: str | None
+    relevant_only: bool | None
+    max_chars: int | None
+    cursor: str | None
+    explain: bool | None
 
 
-class Result(TypedDict):
+class Result(Described):
     episode_id: str
     text: str
+    partial: bool
     score: float
-    scope: Scope
-    project: str | None
-    occurred_at: str
+    duplicates: list[str]
+    explain: dict[str, float] | None
 
 
 class Results(TypedDict):
     results: list[Result]
+    next: str | None
 
 
 class SessionDetails(Place, total=False):
@@ -83,6 +120,12 @@ class Step(ToolUse):
 
 
 class Session(Saved):
+    scope: Scope
+    project: str | None
+    task: str | None
+    outcome: str | None
+    reward: float | None
+    reason: str | None
     steps: list[Step]
 
 
@@ -144,6 +187,29 @@ class Page(TypedDict, Generic[T]):
 
 class Text(TypedDict):
     text: str
+
+
+class ItemRef(TypedDict):
+    key: str
+    bytes: int
+    expires_at: str
+
+
+class Item(ItemRef):
+    text: str
+
+
+class ListedItem(ItemRef):
+    preview: str
+
+
+class Promotion(Labels, total=False):
+    scope: Scope | None
+    importance: float | None
+
+
+class ToolLabels(Place, Labels, total=False):
+    conversation: str | None
 
 
 class Jobs(TypedDict):

@@ -1,0 +1,43 @@
+from uuid import UUID
+
+from litestar import delete, get, post, put
+from litestar.params import FromPath
+
+from wellworn_app.access.policy import Policy
+from wellworn_app.api.guard import Ctx
+from wellworn_app.db.paging import Page
+from wellworn_app.episodes.schemas import EpisodeRef
+from wellworn_app.flows.promote import Promotion, promote
+from wellworn_app.sessions import working
+
+_ITEMS = "/v1/sessions/{session_id:uuid}/working"
+_ITEM = _ITEMS + "/{key:str}"
+
+
+@put(_ITEM, policy=Policy.RECORD)
+async def put_item(ctx: Ctx, session_id: FromPath[UUID], key: FromPath[str], data: working.NewItem) -> working.ItemRef:
+    """Keep a text in the session's working memory, in place of any with this key."""
+    return await working.put(ctx, session_id, key, data)
+
+
+@get(_ITEMS, policy=Policy.READ)
+async def list_items(ctx: Ctx, session_id: FromPath[UUID]) -> Page[working.ListedItem]:
+    return Page(await working.list_items(ctx, session_id))
+
+
+@get(_ITEM, policy=Policy.READ)
+async def get_item(ctx: Ctx, session_id: FromPath[UUID], key: FromPath[str]) -> working.Item:
+    return await working.get(ctx, session_id, key)
+
+
+@delete(_ITEM, policy=Policy.RECORD)
+async def discard_item(ctx: Ctx, session_id: FromPath[UUID], key: FromPath[str]) -> None:
+    await working.discard(ctx, session_id, key)
+
+
+@post(_ITEM + "/promote", policy=Policy.WRITE)
+async def promote_item(
+    ctx: Ctx, session_id: FromPath[UUID], key: FromPath[str], data: Promotion | None = None
+) -> EpisodeRef:
+    """Keep an item as an episode, which is searched and does not expire."""
+    return await promote(ctx, session_id, key, data or Promotion())

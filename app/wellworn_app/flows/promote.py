@@ -1,0 +1,40 @@
+"""From a session's working memory to the long-term one."""
+
+from typing import Annotated, Any
+from uuid import UUID
+
+import msgspec
+
+from wellworn.fence import strip_served
+from wellworn_app.access.caller import Scope
+from wellworn_app.context import Context
+from wellworn_app.episodes.schemas import EpisodeRef, NewEpisode
+from wellworn_app.errors import Invalid
+from wellworn_app.flows.remember import remember
+from wellworn_app.limits import Input, Label
+from wellworn_app.sessions import lifecycle, working
+from wellworn_app.sessions.reading import scope_space
+
+
+class Promotion(Input):
+    scope: Scope | None = None
+    """By default, the session's."""
+    importance: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.5
+    agent: Label | None = None
+    end_user: Label | None = None
+    origin: Label | None = None
+
+
+async def promote(ctx: Context, session_id: UUID, key: str, how: Promotion) -> EpisodeRef:
+    """Keep an item as an episode of the session's project. The item stays until it expires."""
+    text = strip_served((await working.get(ctx, session_id, key)).text)
+    if not text.strip():
+        raise Invalid("This item holds only recalled memory, which is kept already.")
+    async with ctx.transaction() as tx:
+        session = await lifecycle.find(tx, session_id)
+    space = scope_space(ctx.caller, session)
+    if team := next((team for team in ctx.caller.teams if team.space == space), None):
+        ctx = ctx.acting_as(msgspec.structs.replace(ctx.caller, chosen_team=team))
+    details: dict[str, Any] = msgspec.structs.asdict(how) | {"scope": how.scope or space.scope}
+    (ref,) = await remember(ctx, [NewEpisode(text, project=session.project, session_id=session_id, **details)])
+    return ref

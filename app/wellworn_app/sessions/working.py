@@ -1,0 +1,152 @@
+"""The working tier: a session's scratchpad. Its items are private, expire, and are never searched or learned from."""
+
+import re
+from datetime import datetime, timedelta
+from typing import Annotated, Any
+from uuid import UUID
+
+from msgspec import Meta, Struct
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    DateTime,
+    ForeignKey,
+    Integer,
+    LargeBinary,
+    Row,
+    Table,
+    Text,
+    Uuid,
+    delete,
+    func,
+    select,
+)
+from sqlalchemy.dialects.postgresql import insert
+
+from wellworn.redaction import redact
+from wellworn_app import limits
+from wellworn_app.access.audit import Event
+from wellworn_app.context import Context, Tx, idempotent
+from wellworn_app.db.schema import in_space, metadata
+from wellworn_app.errors import Invalid, NotFound, TooLarge
+from wellworn_app.jobs.messages.working import ExpireWorkingItems
+from wellworn_app.limits import Input
+from wellworn_app.sessions import lifecycle
+
+MOST_ITEMS = 100
+MOST_BYTES = limits.MB
+DAY = 24 * 3600
+PREVIEW_CHARS = 80
+
+_KEY = re.compile(r"\w[\w .:-]{0,99}")
+
+items = Table(
+    "working_items",
+    metadata,
+    *in_space(),
+    Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
+    Column("bytes", Integer, nullable=False),
+    Column("expires_at", DateTime(timezone=True), nullable=False),
+)
+
+
+class WorkingEvent(Event):
+    WRITTEN = "working.written"
+    READ = "working.read"
+    DISCARDED = "working.discarded"
+
+
+class NewItem(Input):
+    text: str
+    ttl_seconds: Annotated[int, Meta(ge=1, le=7 * DAY)] = DAY
+
+
+class ItemRef(Struct):
+    key: str
+    bytes: int
+    expires_at: datetime
+
+
+class Item(ItemRef):
+    text: str
+
+
+class ListedItem(ItemRef):
+    preview: str
+
+
+@idempotent
+async def put(tx: Tx, session_id: UUID, key: str, draft: NewItem) -> ItemRef:
+    """A full scratchpad refuses, because the item that it would drop may be the only copy."""
+    if not _KEY.fullmatch(key) or redact(key) != key:
+        raise Invalid("A key is up to 100 letters, digits, spaces and _ . : - such as `build-log`, and no secret.")
+    if not draft.text.strip():
+        raise Invalid("The item's text is empty. Give it some, or discard it.")
+    session = await lifecycle.find(tx, session_id, lock=True)
+    await _delete_expired(tx, session_id)
+    others = (items.c.session_id == session_id) & (items.c.key != key)
+    count, used = await tx.one(select(func.count(), func.coalesce(func.sum(items.c.bytes), 0)).where(others))
+    if count >= MOST_ITEMS or used + len(draft.text.encode()) > MOST_BYTES:
+        raise TooLarge(f"A session's working memory holds at most {MOST_ITEMS} items and 1 MB. Discard some items.")
+    text, ttl = redact(draft.text).encode(), timedelta(seconds=draft.ttl_seconds)
+    sealed = tx.runtime.sealer.seal(text, _owner(session_id, key))
+    values = {"sealed": sealed, "bytes": len(text), "expires_at": func.now() + ttl}
+    new = insert(items).values(**tx.caller.mine.columns, session_id=session_id, key=key, **values)
+    written = new.on_conflict_do_update(index_elements=["session_id", "key"], set_=values).returning(items.c.expires_at)
+    tx.audit(WorkingEvent.WRITTEN, session_id)
+    tx.enqueue(ExpireWorkingItems(session.space_id, session_id), ttl)
+    return ItemRef(key, len(text), await tx.scalar(written))
+
+
+async def get(ctx: Context, session_id: UUID, key: str) -> Item:
+    async with ctx.transaction() as tx:
+        row = await tx.first(select(items).where(_live(session_id), items.c.key == key))
+    if row is None:
+        raise _missing()
+    ctx.audit_later(WorkingEvent.READ, session_id)
+    return Item(row.key, row.bytes, row.expires_at, _text(ctx, row))
+
+
+async def list_items(ctx: Context, session_id: UUID) -> list[ListedItem]:
+    async with ctx.transaction() as tx:
+        await lifecycle.find(tx, session_id)
+        rows = await tx.all(select(items).where(_live(session_id)).order_by(items.c.key))
+    ctx.audit_later(WorkingEvent.READ, session_id)
+    return [ListedItem(row.key, row.bytes, row.expires_at, _text(ctx, row)[:PREVIEW_CHARS]) for row in rows]
+
+
+@idempotent
+async def discard(tx: Tx, session_id: UUID, key: str) -> None:
+    if not (await tx.execute(delete(items).where(_live(session_id), items.c.key == key))).rowcount:
+        raise _missing()
+    tx.audit(WorkingEvent.DISCARDED, session_id)
+
+
+async def expire(tx: Tx, session_id: UUID) -> None:
+    """Delete what has expired, and come back for the next."""
+    await _delete_expired(tx, session_id)
+    soonest = select(items.c.space_id, items.c.expires_at - func.now()).where(_live(session_id))
+    if upcoming := await tx.first(soonest.order_by(items.c.expires_at).limit(1)):
+        tx.enqueue(ExpireWorkingItems(upcoming[0], session_id), upcoming[1])
+
+
+async def _delete_expired(tx: Tx, session_id: UUID) -> None:
+    await tx.execute(delete(items).where(items.c.session_id == session_id, items.c.expires_at <= func.now()))
+
+
+def _live(session_id: UUID) -> ColumnElement[bool]:
+    return (items.c.session_id == session_id) & (items.c.expires_at > func.now())
+
+
+def _text(ctx: Context, row: Row[Any]) -> str:
+    return ctx.runtime.sealer.open(row.sealed, _owner(row.session_id, row.key)).decode()
+
+
+def _owner(session_id: UUID, key: str) -> bytes:
+    return session_id.bytes + b"working:" + key.encode()
+
+
+def _missing() -> NotFound:
+    return NotFound("The session has no such item, or it has expired. List its working memory to see the keys.")

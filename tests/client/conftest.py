@@ -1,0 +1,1 @@
+from tests.support.home import scratch_home  # noqa: F401
