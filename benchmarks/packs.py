@@ -13,10 +13,7 @@ import tempfile
 import time
 from pathlib import Path
 
-WORDS = (
-    "ledger invoice queue cache worker schema index token deploy style launch test build retry tenant export "
-    "webhook key secret region shard timeout fixture review branch"
-).split()
+WORDS = ["ledger", "invoice", "queue", "cache", "worker", "schema", "token", "deploy", "style", "test", "key", "secret"]
 
 
 def write_notes(path: Path, count: int) -> None:

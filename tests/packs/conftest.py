@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.packs.workshop import SAMPLES, Workshop
+from tests.support.packs import SAMPLES, Workshop
 
 
 @pytest.fixture

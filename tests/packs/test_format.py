@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.packs.workshop import SAMPLES
+from tests.support.packs import SAMPLES
 from wellworn.packs.capabilities import parse_capability, write_capability
 from wellworn.packs.errors import PackError
 from wellworn.packs.manifest import Manifest

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.packs.workshop import SAMPLE_KEY, Workshop
+from tests.support.packs import SAMPLE_KEY, Workshop
 from wellworn.packs.blocks import put_block, remove_block
 from wellworn.packs.errors import PackError
 from wellworn.packs.pack import MAX_BYTES, Pack, read_files

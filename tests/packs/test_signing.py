@@ -7,7 +7,7 @@ import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from tests.packs.workshop import SAMPLE_KEY, SAMPLES
+from tests.support.packs import SAMPLE_KEY, SAMPLES
 from wellworn.packs import keys, signing
 from wellworn.packs.errors import PackError
 from wellworn.packs.manifest import canonical, parse_fields

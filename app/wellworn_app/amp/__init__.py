@@ -1,0 +1,1 @@
+"""The AMP memory-cell protocol, over HTTP and as MCP tools."""

@@ -1,7 +1,124 @@
+"""`/amp/v1`. The order of refusals is the protocol's: key, validation, agent id, then the cell's own rules."""
+
+import hmac
+from typing import Any
+
+from litestar import Request, Router, delete, get, patch, post
+from litestar.params import FromPath
 from litestar.types import ControllerRouterHandler
 
+from wellworn_app.access.policy import Policy
+from wellworn_app.amp import tools
+from wellworn_app.amp.envelope import AdminDisabled, parsed, respond
+from wellworn_app.amp.identity import agent_of, authenticate
+from wellworn_app.api.addresses import runtime_of
+from wellworn_app.api.guard import Ctx
+from wellworn_app.cells import ageing, changing, finding, rules
+from wellworn_app.cells.schemas import (
+    AMP_VERSION,
+    MAX_CELL_BYTES,
+    MAX_PAGE,
+    Cell,
+    CellChange,
+    CellPage,
+    CellQuery,
+    CellSearch,
+    FoundCells,
+    NewCell,
+    PassReport,
+)
 from wellworn_app.context import Runtime
+from wellworn_app.errors import Forbidden
+from wellworn_app.mcp.endpoint import endpoint
+
+AnyRequest = Request[Any, Any, Any]
+
+
+@get("/health", policy=Policy.PUBLIC)
+async def amp_health() -> dict[str, str]:
+    return {"status": "ok", "amp_version": AMP_VERSION}
+
+
+@get("/spec", policy=Policy.PUBLIC)
+async def amp_spec(request: AnyRequest) -> dict[str, Any]:
+    """What this server supports of the protocol."""
+    runtime = runtime_of(request)
+    window, interval = rules.SCORING_WINDOW.total_seconds(), runtime.config.amp_lifecycle_seconds
+    capabilities = {
+        "mcp_compatible": True,
+        "storage_backends": ["postgres"],
+        "api_keys_required": not runtime.local,
+        "max_page_size": MAX_PAGE,
+        "scoring_patch_limit": {"max_patches": rules.SCORING_EDITS, "window_seconds": int(window)},
+        "embedding": await runtime.shared(finding.Embedding).described(),
+        "max_cell_size_bytes": MAX_CELL_BYTES,
+        "retention_days": rules.RETENTION.days,
+        "lifecycle_scheduler": {
+            "enabled": True,
+            "interval_seconds": int(interval) if interval % 1 == 0 else interval,
+            "manual_run_endpoint": "/amp/v1/lifecycle/run",
+        },
+    }
+    return {"amp_version": AMP_VERSION, "capabilities": capabilities}
+
+
+@post("/memories", policy=Policy.WRITE)
+async def create_cell(ctx: Ctx, request: AnyRequest) -> Cell:
+    draft = parsed(await request.json(), NewCell, "body")
+    return await changing.create(ctx, agent_of(ctx, draft.identity.created_by), draft)
+
+
+@get(["/memories", "/memories/query"], policy=Policy.READ)
+async def list_cells(ctx: Ctx, request: AnyRequest) -> CellPage:
+    """The cells that the agent may read, oldest first."""
+    query = parsed(dict(request.query_params), CellQuery, "query")
+    return await finding.list_cells(ctx, agent_of(ctx), query)
+
+
+@post("/memories/search", policy=Policy.READ, status_code=200)
+async def search_cells(ctx: Ctx, request: AnyRequest) -> FoundCells:
+    search = parsed(await request.json(), CellSearch, "body")
+    return await finding.search(ctx, agent_of(ctx), search)
+
+
+@get("/memories/{memory_id:str}", policy=Policy.READ)
+async def read_cell(ctx: Ctx, memory_id: FromPath[str]) -> Cell:
+    """One cell. Reading it restarts its decay."""
+    return await changing.read(ctx, agent_of(ctx), memory_id)
+
+
+@patch("/memories/{memory_id:str}", policy=Policy.WRITE)
+async def change_cell(ctx: Ctx, request: AnyRequest, memory_id: FromPath[str]) -> Cell:
+    changes = parsed(await request.json(), CellChange, "body")
+    return await changing.change(ctx, agent_of(ctx), memory_id, changes)
+
+
+@delete("/memories/{memory_id:str}", policy=Policy.WRITE)
+async def delete_cell(ctx: Ctx, memory_id: FromPath[str]) -> None:
+    """Delete an archived cell."""
+    await changing.delete(ctx, agent_of(ctx), memory_id)
+
+
+@post("/lifecycle/run", policy=Policy.PUBLIC, status_code=200)
+async def run_lifecycle(request: AnyRequest) -> PassReport:
+    """Age every org's cells now. Takes the operator's `X-AMP-Admin-Token`."""
+    runtime = runtime_of(request)
+    if not (token := runtime.config.amp_admin_token):
+        raise AdminDisabled("The scheduled pass runs by itself. To run one by hand, set WELLWORN_AMP_ADMIN_TOKEN.")
+    if not hmac.compare_digest(request.headers.get("x-amp-admin-token", "").encode("latin-1"), token.encode()):
+        raise Forbidden("Send the server's admin token as X-AMP-Admin-Token.")
+    return await ageing.run_everywhere(runtime)
 
 
 def routes(runtime: Runtime) -> list[ControllerRouterHandler]:
-    return []
+    handlers = [amp_health, amp_spec, create_cell, list_cells, search_cells, read_cell, change_cell, delete_cell]
+    return [
+        Router(
+            "/amp/v1",
+            route_handlers=[*handlers, run_lifecycle],
+            opt={"authenticate": authenticate},
+            exception_handlers={Exception: respond},
+            tags=["amp"],
+        ),
+        endpoint("/amp/mcp", tools.TOOLS, tools.INSTRUCTIONS, authenticate=authenticate),
+    ]

@@ -6,7 +6,6 @@ import click
 from wellworn.commands.pack import review, sources
 from wellworn.commands.pack.options import (
     FOLDER,
-    json_option,
     named_public_key,
     print_json,
     public_key_option,
@@ -21,6 +20,7 @@ from wellworn.packs.notes import read_notes
 from wellworn.packs.pack import read_pack
 from wellworn.packs.wiki import Unpacking
 from wellworn.packs.writing import write_files
+from wellworn.terminal import json_option
 
 
 @click.command()

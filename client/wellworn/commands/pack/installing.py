@@ -40,7 +40,10 @@ def install(
         scope = "user"
         say("Note: OpenClaw has no project rules, so the pack is installed for your user.")
     key = named_public_key(public_key)
-    found = sources.from_folder(from_path or Path(str(source)), key)
+    if source and source.startswith("@"):
+        found = sources.from_registry(source, key)
+    else:
+        found = sources.from_folder(from_path or Path(str(source)), key)
     shelf = Shelf(scope, Path.cwd())
     meta = shelf.install(found.pack, agent, found.creator, found.signer)
     rules = shelf.rules_file(agent, meta.slug)

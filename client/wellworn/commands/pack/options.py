@@ -1,7 +1,6 @@
 """Options and output that several pack commands share."""
 
 import os
-import re
 from pathlib import Path
 
 import click
@@ -10,9 +9,9 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from wellworn.packs import keys
 from wellworn.packs.capabilities import Capability
+from wellworn.terminal import printable
 
 FOLDER = click.Path(path_type=Path)
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 public_key_option = click.option(
     "--public-key", metavar="FILE|PEM", help="The signer's public key. AMP_PUBLIC_KEY, when set, wins."
 )
@@ -26,8 +25,7 @@ yes_option = click.option("--yes", "-y", is_flag=True, help="Go ahead without as
 
 
 def say(text: str, *, err: bool = False) -> None:
-    """A pack is a stranger's text, and must not drive the terminal."""
-    click.echo(re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text), err=err)
+    click.echo(printable(text), err=err)
 
 
 def warn(text: str) -> None:

@@ -4,7 +4,6 @@ import click
 
 from wellworn.commands.pack.options import (
     FOLDER,
-    json_option,
     key_from_environment,
     named_public_key,
     print_json,
@@ -18,6 +17,7 @@ from wellworn.packs.checks import checked
 from wellworn.packs.errors import PackError
 from wellworn.packs.pack import MANIFEST, read_pack, sha256
 from wellworn.packs.writing import write_files
+from wellworn.terminal import json_option
 
 
 @click.command()

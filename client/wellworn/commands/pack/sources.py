@@ -12,6 +12,8 @@ from wellworn.packs.errors import PackError
 from wellworn.packs.install import Shelf
 from wellworn.packs.manifest import SLUG
 from wellworn.packs.pack import MANIFEST, Pack, read_pack
+from wellworn.packs.remote import Address, download
+from wellworn.terminal import connect
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,12 @@ def from_folder(folder: Path, key: Ed25519PublicKey | None) -> Found:
     return Found(pack, signer=signer)
 
 
+def from_registry(name: str, key: Ed25519PublicKey | None) -> Found:
+    address = Address.parse(name)
+    pack, signer = download(connect(), address, key)
+    return Found(pack, address.creator, signer)
+
+
 def installed_folders() -> dict[str, tuple[Path, Shelf | None]]:
     """By name; a project's pack hides the user's. MemoryMarket's installer uses `.memorymarket`."""
     folders: dict[str, tuple[Path, Shelf | None]] = {}
@@ -50,7 +58,9 @@ def installed_folders() -> dict[str, tuple[Path, Shelf | None]]:
 
 
 def find(name: str, key: Ed25519PublicKey | None) -> Found:
-    """`name` is an installed pack's, or a folder's."""
+    """`name` is an installed pack's, a folder's, or an address in the registry."""
+    if name.startswith("@"):
+        return from_registry(name, key)
     folder, shelf = installed_folders().get(name, (Path(name), None))
     if not folder.exists() and SLUG.fullmatch(name):
         raise PackError(f"No pack named {name} is installed. `wellworn pack list --installed` shows those that are.")

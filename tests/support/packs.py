@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from wellworn.commands.pack import command
 
-SAMPLES = Path(__file__).parent / "samples"
+SAMPLES = Path(__file__).parents[1] / "packs" / "samples"
 SAMPLE_KEY = SAMPLES / "signing.pub"
 
 
@@ -58,3 +58,11 @@ class Workshop:
         (folder / "agents.md").write_text(f"# AMP Routing — {name}\n", "utf-8")
         (folder / "memory/operating-principles.md").write_text(text, "utf-8")
         return folder
+
+    def publish(self, *args, **fields):
+        self.run("sign", folder := self.pack(*args, **fields))
+        self.run("publish", folder)
+        return folder
+
+    def json(self, *args):
+        return json.loads(self.run(*args, "--json").stdout)

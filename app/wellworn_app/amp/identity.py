@@ -1,0 +1,51 @@
+"""Which agent is calling."""
+
+from msgspec.structs import replace
+
+from wellworn_app.access.caller import Caller
+from wellworn_app.accounts import callers
+from wellworn_app.api.addresses import Connection, base_url, runtime_of
+from wellworn_app.cells.schemas import MAX_ID_CHARS
+from wellworn_app.context import Context
+from wellworn_app.errors import Invalid, Unauthenticated
+
+_REFUSED = "Send a valid key as X-AMP-API-Key or a bearer, and in X-AMP-Agent-ID no agent other than the key's."
+
+
+class MissingAgentId(Unauthenticated):
+    pass
+
+
+async def authenticate(connection: Connection) -> Caller:
+    """A local server believes the agent header. On a team's, the key fixes the org and the agent."""
+    runtime, headers = runtime_of(connection), connection.headers
+    claimed = _header_text(headers.get("x-amp-agent-id", "")) or None
+    if runtime.local:
+        if claimed and len(claimed) > MAX_ID_CHARS:
+            raise Invalid(f"X-AMP-Agent-ID holds at most {MAX_ID_CHARS} characters.")
+        async with runtime.database.connect() as db:
+            return replace(await callers.local_person(db), agent=claimed)
+    scheme, _, bearer = headers.get("authorization", "").partition(" ")
+    secret = _header_text(headers.get("x-amp-api-key") or (bearer if scheme.lower() == "bearer" else ""))
+    if not secret:
+        raise Unauthenticated(_REFUSED)
+    url = base_url(connection) + connection.scope["path"]
+    try:
+        async with runtime.database.connect() as db:
+            caller = await callers.by_secret(db, secret, url=url, org=connection.query_params.get("org"))
+    except Unauthenticated:
+        raise Unauthenticated(_REFUSED) from None
+    if caller.agent and claimed not in (None, caller.agent):
+        raise Unauthenticated(_REFUSED)
+    # A person's key names no agent. It acts as the person, whatever the header that AMP clients must send.
+    return replace(caller, agent=caller.agent or caller.name)
+
+
+def agent_of(ctx: Context, fallback: str | None = None) -> str:
+    if agent := ctx.caller.agent or fallback:
+        return agent
+    raise MissingAgentId("Name the calling agent in the header X-AMP-Agent-ID.")
+
+
+def _header_text(value: str) -> str:
+    return value.strip(" \t").encode("latin-1").decode(errors="backslashreplace")

@@ -1,0 +1,63 @@
+from uuid import UUID
+
+from litestar import delete, get, post
+from litestar.params import FromPath, FromQuery
+
+from wellworn_app.access.policy import Policy
+from wellworn_app.api.guard import Ctx
+from wellworn_app.db.paging import Page, PageSize
+from wellworn_app.limits import Label
+from wellworn_app.registry import catalogue, signing_keys
+from wellworn_app.registry.schemas import NewPack, NewSigningKey, PackDownload, PackRef, PackVersion, SigningKey
+
+
+@post("/v1/pack-keys", policy=Policy.WRITE)
+async def register_pack_key(ctx: Ctx, data: NewSigningKey) -> SigningKey:
+    """Register the public key that the caller signs packs with."""
+    return await signing_keys.register(ctx, data)
+
+
+@get("/v1/pack-keys", policy=Policy.READ)
+async def list_pack_keys(ctx: Ctx) -> Page[SigningKey]:
+    return Page(await signing_keys.list_keys(ctx))
+
+
+@delete("/v1/pack-keys/{key_id:uuid}", policy=Policy.WRITE)
+async def revoke_pack_key(ctx: Ctx, key_id: FromPath[UUID]) -> None:
+    """Revoke a key. The versions that it signed can no longer be installed."""
+    await signing_keys.revoke(ctx, key_id)
+
+
+@post("/v1/packs", policy=Policy.WRITE)
+async def publish_pack(ctx: Ctx, data: NewPack) -> PackRef:
+    """Publish a version of a pack to the whole org. One of the caller's registered keys must have signed it."""
+    return await catalogue.publish(ctx, data)
+
+
+@get("/v1/packs", policy=Policy.READ)
+async def list_packs(
+    ctx: Ctx, q: FromQuery[Label | None] = None, cursor: FromQuery[UUID | None] = None, limit: FromQuery[PageSize] = 50
+) -> Page[PackVersion]:
+    """The newest version of each pack. `q` searches names, titles and content."""
+    return await catalogue.list_packs(ctx, q, cursor, limit)
+
+
+@get("/v1/packs/{creator:str}/{slug:str}", policy=Policy.READ)
+async def download_pack(
+    ctx: Ctx, creator: FromPath[str], slug: FromPath[str], version: FromQuery[int | None] = None
+) -> PackDownload:
+    """A pack's files, with the key to verify them by."""
+    return await catalogue.download(ctx, creator, slug, version)
+
+
+@get("/v1/packs/{creator:str}/{slug:str}/versions", policy=Policy.READ)
+async def list_pack_versions(ctx: Ctx, creator: FromPath[str], slug: FromPath[str]) -> Page[PackVersion]:
+    return Page(await catalogue.versions(ctx, creator, slug))
+
+
+@delete("/v1/packs/{creator:str}/{slug:str}", policy=Policy.WRITE)
+async def unpublish_pack(
+    ctx: Ctx, creator: FromPath[str], slug: FromPath[str], version: FromQuery[int | None] = None
+) -> None:
+    """Take one version of a pack, or all of them, out of the registry."""
+    await catalogue.unpublish(ctx, creator, slug, version)

@@ -1,0 +1,144 @@
+"""Creating, reading, changing and deleting one cell. Reading is a change too: it restarts the cell's decay."""
+
+from collections.abc import Callable
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+from sqlalchemy import insert
+
+from wellworn.redaction import redact, redact_values
+from wellworn_app.cells import rules, storing
+from wellworn_app.cells.documents import WITHHELD, cell_id, document, row_id
+from wellworn_app.cells.schemas import (
+    MAX_CELL_BYTES,
+    AccessDenied,
+    Cell,
+    CellChange,
+    CellEvent,
+    CellTooLarge,
+    InvalidTransition,
+    NewCell,
+)
+from wellworn_app.cells.tables import cells
+from wellworn_app.context import Context, Tx
+from wellworn_app.db.schema import new_id
+from wellworn_app.errors import Invalid
+from wellworn_app.search.decay import DEFAULT_IMPORTANCE, DEFAULT_RATE
+from wellworn_app.search.embedding import embed_now
+
+_DEFAULTS: dict[str, Any] = dict.fromkeys(column.name for column in cells.c) | {
+    "status": "active",
+    "importance": DEFAULT_IMPORTANCE,
+    "confidence": 1.0,
+    "decay_rate": DEFAULT_RATE,
+    "access_count": 0,
+    "scoring_edits": [],
+    "readable_by": [],
+    "writable_by": [],
+    "public": False,
+}
+
+
+async def create(ctx: Context, agent: str, draft: NewCell) -> Cell:
+    cell = {
+        **_DEFAULTS,
+        **storing.space_of(ctx).columns,
+        **_given(draft.content, draft.identity, draft.lifecycle, draft.scoring, draft.access_policy, draft.provenance),
+        "id": new_id(),
+        "home_id": ctx.caller.writable(None).id,
+        "type": draft.type,
+        "created_by": agent,
+        "created_at": datetime.now(UTC),
+    }
+    _prepare(cell)
+    async with storing.among_cells(ctx).transaction() as tx:
+        await storing.store_text(tx, {}, cell)
+        await tx.execute(insert(cells), [storing.columns(cell)])
+        storing.schedule_pass(tx, cell["expires_at"])
+        tx.audit(CellEvent.CREATED, cell_id(cell["id"]), agent=agent, public=cell["public"])
+    await _embed(ctx, cell)
+    return document(cell)
+
+
+async def read(ctx: Context, agent: str, id: str) -> Cell:
+    async with storing.among_cells(ctx).transaction() as tx:
+        cell = await _allowed(tx, agent, id, rules.may_read)
+        used = {"access_count": cell["access_count"] + 1, "last_accessed_at": datetime.now(UTC)}
+        await storing.save(tx, {"id": cell["id"], **used})
+    ctx.audit_later(CellEvent.READ, id, agent=agent)
+    return document(cell | used)
+
+
+async def change(ctx: Context, agent: str, id: str, changes: CellChange) -> Cell:
+    async with storing.among_cells(ctx).transaction() as tx:
+        old = await _allowed(tx, agent, id, rules.may_write)
+        new = _changed(old, agent, changes, datetime.now(UTC))
+        _prepare(new)
+        await storing.store_text(tx, old, new)
+        await storing.save(tx, new)
+        storing.schedule_pass(tx, new["expires_at"])
+        tx.audit(CellEvent.CHANGED, id, agent=agent, public=new["public"], status=new["status"])
+    if new["episode_id"] != old["episode_id"]:
+        await _embed(ctx, new)
+    return document(new if rules.may_read(agent, new) else new | WITHHELD)
+
+
+async def delete(ctx: Context, agent: str, id: str) -> None:
+    async with storing.among_cells(ctx).transaction() as tx:
+        cell = await _allowed(tx, agent, id, rules.may_write)
+        if cell["status"] != "archived":
+            raise InvalidTransition("Only an archived cell can be deleted. PATCH its status to archived first.")
+        await storing.set_status(tx, [cell], "deleted", datetime.now(UTC))
+
+
+async def forget(ctx: Context, agent: str, id: str, owner_id: str) -> None:
+    """Archives and deletes in one step."""
+    async with storing.among_cells(ctx).transaction() as tx:
+        cell = await _allowed(tx, agent, id, rules.may_write)
+        if cell["owner_id"] != owner_id:
+            raise AccessDenied
+        await storing.set_status(tx, [cell], "deleted", datetime.now(UTC))
+
+
+async def _allowed(tx: Tx, agent: str, id: str, may: Callable[[str, rules.Row], bool]) -> dict[str, Any]:
+    for cell in await storing.locked(tx, cells.c.id == row_id(id)):
+        if may(agent, cell) and not rules.has_expired(cell, datetime.now(UTC)):
+            return cell
+    raise AccessDenied
+
+
+def _changed(old: rules.Row, agent: str, changes: CellChange, now: datetime) -> dict[str, Any]:
+    policy = _given(changes.access_policy)
+    if not rules.owns(agent, old) and any(old[name] != value for name, value in policy.items()):
+        raise AccessDenied  # Or a writer could make itself a reader.
+    new = {**old, **policy, **_given(changes.lifecycle, changes.scoring, changes.provenance), "last_updated_at": now}
+    if changes.scoring:
+        new["scoring_edits"] = rules.spend_scoring_edit(old["scoring_edits"], now)
+    new["status"] = new["status"] or old["status"]
+    rules.check_transition(old["status"], new["status"])
+    if changes.content:
+        new |= {"text": changes.content.text, "metadata": rules.merged(old["metadata"], changes.content.metadata)}
+    return new
+
+
+def _given(*sections: msgspec.Struct | None) -> dict[str, Any]:
+    """The sections' fields are the table's columns."""
+    fields = (field for section in sections if section for field in msgspec.structs.asdict(section).items())
+    return {name: value for name, value in fields if value is not msgspec.UNSET}
+
+
+def _prepare(cell: dict[str, Any]) -> None:
+    if expiry := cell["expires_at"]:
+        if not 1970 <= expiry.year < 9999:
+            raise Invalid("`lifecycle.expires_at` must lie between the years 1970 and 9998.")
+        cell["expires_at"] = expiry.replace(tzinfo=expiry.tzinfo or UTC).astimezone(UTC)
+    if (size := len(msgspec.json.encode(document(cell)))) > MAX_CELL_BYTES:
+        raise CellTooLarge(f"A cell holds at most {MAX_CELL_BYTES:,} bytes of JSON, and this one has {size:,}.")
+    cell["text"], cell["metadata"] = redact(cell["text"]), redact_values(cell["metadata"])
+    cell["source_ref"] = cell["source_ref"] and redact(cell["source_ref"])
+
+
+async def _embed(ctx: Context, cell: rules.Row) -> None:
+    """The protocol ranks by meaning alone, so a cell needs its vector before the next search."""
+    await embed_now(storing.among_cells(ctx), cell["space_id"], [cell["episode_id"]])

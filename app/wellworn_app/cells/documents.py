@@ -1,0 +1,59 @@
+"""A cell's row as the protocol's document."""
+
+import re
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from wellworn_app.cells.rules import Row
+from wellworn_app.cells.schemas import (
+    AMP_VERSION,
+    AccessDenied,
+    AccessPolicy,
+    Cell,
+    Content,
+    Identity,
+    Lifecycle,
+    Provenance,
+    Scoring,
+)
+
+WITHHELD: dict[str, Any] = {"text": "[withheld]", "metadata": {}, "source_ref": None, "session_id": None}
+_CROCKFORD = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
+_CELL_ID = re.compile(f"mem_[0-7][{_CROCKFORD}]{{25}}")
+
+
+def cell_id(row_id: UUID) -> str:
+    """Our UUIDs begin with the same 48 bits of time as a ULID, so one is the other in a different alphabet."""
+    return "mem_" + "".join([_CROCKFORD[row_id.int >> shift & 31] for shift in range(125, -1, -5)])
+
+
+def row_id(cell_id: str) -> UUID:
+    if not _CELL_ID.fullmatch(cell_id):
+        raise AccessDenied
+    return UUID(int=sum(_CROCKFORD.index(digit) << 5 * place for place, digit in enumerate(cell_id[:3:-1])))
+
+
+def document(row: Row) -> Cell:
+    return Cell(
+        AMP_VERSION,
+        cell_id(row["id"]),
+        row["type"],
+        Content(row["text"], row["metadata"]),
+        Identity(row["owner_id"], row["owner_type"], row["created_by"], row["session_id"]),
+        Lifecycle(
+            _timestamp(row["created_at"]),
+            row["last_accessed_at"] and _timestamp(row["last_accessed_at"]),
+            row["last_updated_at"] and _timestamp(row["last_updated_at"]),
+            row["expires_at"] and _timestamp(row["expires_at"]),
+            row["status"],
+        ),
+        Scoring(row["importance"], row["confidence"], row["decay_rate"], row["access_count"]),
+        AccessPolicy(row["readable_by"], row["writable_by"], row["public"]),
+        Provenance(row["source_type"], row["source_ref"], row["extraction_method"]),
+    )
+
+
+def _timestamp(moment: datetime) -> str:
+    # Of one width, because clients sort them as text.
+    return moment.replace(tzinfo=None).isoformat(timespec="microseconds") + "Z"

@@ -1,0 +1,116 @@
+"""Where cells and their text are kept."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime, timedelta
+from typing import Any
+from uuid import UUID
+
+from msgspec.structs import replace
+from sqlalchemy import ColumnElement, select, update
+
+from wellworn_app.access.caller import Ability, Space
+from wellworn_app.accounts.callers import space_by_id
+from wellworn_app.accounts.orgs import cells_space
+from wellworn_app.cells.documents import cell_id
+from wellworn_app.cells.rules import Row, joins_recall
+from wellworn_app.cells.schemas import CellEvent, Status
+from wellworn_app.cells.tables import cells
+from wellworn_app.context import Context, Tx
+from wellworn_app.db.database import Reach
+from wellworn_app.episodes import removing, writing
+from wellworn_app.episodes.schemas import NewEpisode
+from wellworn_app.episodes.tables import episodes
+from wellworn_app.jobs.messages.cells import AgeCells
+
+WITH_TEXT = select(cells, episodes.c.text).join(episodes, episodes.c.id == cells.c.episode_id)
+
+
+def space_of(ctx: Context) -> Space:
+    return cells_space(ctx.caller.org_id)
+
+
+def among_cells(ctx: Context) -> Context:
+    """The same caller, in the org's space for cells and no other. There the cells' own policies decide."""
+    return ctx.acting_as(replace(ctx.caller, spaces=(space_of(ctx),), abilities=frozenset(Ability)))
+
+
+async def reach_homes(tx: Tx, homes: Iterable[UUID | None]) -> None:
+    """Whoever may change a cell changes its copy too, though that may be in a space that their key does not name."""
+    spaces = list({space_of(tx.ctx).id, *filter(None, homes)})
+    await tx.raw.execute(Reach(tx.caller.org_id, spaces, spaces).sql())
+
+
+async def locked(tx: Tx, which: ColumnElement[bool]) -> list[dict[str, Any]]:
+    # The text is read after the lock: a change that held it first may have replaced the episode.
+    ids = await tx.scalars(select(cells.c.id).where(which).order_by(cells.c.id).with_for_update())
+    return [row._asdict() for row in await tx.all(WITH_TEXT.where(cells.c.id.in_(ids)))] if ids else []
+
+
+async def store_text(tx: Tx, old: Row, new: dict[str, Any]) -> None:
+    """Brings a cell's episode and its copy in line with `new`, and sets their ids there."""
+    rewritten = new["text"] != old.get("text")
+    copied = joins_recall(new) and new["home_id"] is not None
+    if new["copy_id"] or copied:
+        await reach_homes(tx, [new["home_id"]])
+    outdated = [new["episode_id"]] if rewritten else []
+    if rewritten:
+        new["episode_id"] = await _add_episode(tx, new, space_of(tx.ctx))
+    if rewritten or not copied:
+        outdated.append(new["copy_id"])
+        new["copy_id"] = None
+    if copied and not new["copy_id"]:
+        new["copy_id"] = await _add_episode(tx, new, await space_by_id(tx, new["home_id"]))
+    await _remove_episodes(tx, outdated)
+
+
+async def save(tx: Tx, cell: Row) -> None:
+    await tx.execute(update(cells).where(cells.c.id == cell["id"]).values(columns(cell)))
+
+
+def columns(cell: Row) -> dict[str, Any]:
+    return {name: value for name, value in cell.items() if name != "text"}
+
+
+async def set_status(tx: Tx, rows: Sequence[Row], status: Status, now: datetime) -> None:
+    values: dict[str, Any] = {"status": status, "last_updated_at": now}
+    leaving = [row["copy_id"] for row in rows if not joins_recall({**row, **values})]
+    if status == "deleted":
+        # What the cell said goes at once. Its id, lifecycle and policy stay for the protocol's 30 days.
+        values |= {"metadata": {}, "source_ref": None, "session_id": None}
+        leaving += [row["episode_id"] for row in rows]
+        for row in rows:
+            tx.audit(CellEvent.DELETED, cell_id(row["id"]))
+    await reach_homes(tx, [row["home_id"] for row in rows if row["copy_id"]])
+    await tx.execute(update(cells).where(cells.c.id.in_([row["id"] for row in rows])).values(values))
+    await _remove_episodes(tx, leaving)
+
+
+async def forget_copies(tx: Tx, episode_ids: Sequence[UUID]) -> int:
+    """Forgetting a public cell where ordinary recall found it deletes the cell, or its text would stay behind."""
+    await reach_homes(tx, [])
+    rows = await locked(tx, cells.c.copy_id.in_(episode_ids))
+    if rows:
+        await set_status(tx, [{**row, "copy_id": None} for row in rows], "deleted", datetime.now(UTC))
+    await tx.raw.execute(tx.caller.reach.sql())
+    return len(rows)
+
+
+def schedule_pass(tx: Tx, expires_at: datetime | None) -> None:
+    """At the usual interval, or when a cell expires if that is sooner."""
+    delay = timedelta(seconds=tx.runtime.config.amp_lifecycle_seconds)
+    if expires_at:
+        delay = min(delay, max(expires_at - datetime.now(UTC), timedelta()))
+    tx.enqueue(AgeCells(space_of(tx.ctx).id), delay)
+
+
+async def _add_episode(tx: Tx, cell: Row, space: Space) -> UUID:
+    draft = NewEpisode(
+        cell["text"], source=cell_id(cell["id"]), agent=cell["created_by"], importance=cell["importance"]
+    )
+    [stored] = await writing.add(tx, [draft], kind="cell", space=space)
+    return stored.id
+
+
+async def _remove_episodes(tx: Tx, ids: Iterable[UUID | None]) -> None:
+    if present := list(filter(None, ids)):
+        await removing.remove(tx, episodes.c.id.in_(present), bury=False)

@@ -1,0 +1,40 @@
+from sqlalchemy import BigInteger, Boolean, Column, DateTime, Double, ForeignKey, Index, Table, Text, Uuid, text
+from sqlalchemy.dialects.postgresql import ARRAY, JSON
+
+from wellworn_app.db.schema import id_column, in_space, metadata, time_column
+
+cells = Table(
+    "cells",
+    metadata,
+    id_column(),
+    *in_space(),
+    Column("episode_id", Uuid, ForeignKey("episodes.id", ondelete="SET NULL"), unique=True),
+    Column("home_id", Uuid, ForeignKey("spaces.id", ondelete="SET NULL")),
+    Column("copy_id", Uuid, ForeignKey("episodes.id", ondelete="SET NULL")),
+    Column("type", Text, nullable=False),
+    Column("metadata", JSON, nullable=False),
+    Column("owner_id", Text, nullable=False),
+    Column("owner_type", Text, nullable=False),
+    Column("created_by", Text, nullable=False),
+    Column("session_id", Text),
+    Column("status", Text, nullable=False),
+    time_column("created_at", now=True),
+    time_column("last_accessed_at"),
+    time_column("last_updated_at"),
+    time_column("expires_at"),
+    Column("importance", Double, nullable=False),
+    Column("confidence", Double, nullable=False),
+    Column("decay_rate", Double, nullable=False),
+    Column("access_count", BigInteger, nullable=False),
+    Column("scoring_edits", ARRAY(DateTime(timezone=True)), nullable=False),
+    Column("readable_by", ARRAY(Text), nullable=False),
+    Column("writable_by", ARRAY(Text), nullable=False),
+    Column("public", Boolean, nullable=False),
+    Column("source_type", Text),
+    Column("source_ref", Text),
+    Column("extraction_method", Text),
+    Index("cells_by_age", "space_id", "id"),
+    Index("cells_by_owner", "space_id", "owner_id", "id"),
+    Index("cells_by_importance", "space_id", "importance"),
+    Index("cells_by_copy", "copy_id", postgresql_where=text("copy_id IS NOT NULL")),
+)

@@ -1,0 +1,40 @@
+-- The name before the slash in @creator/slug. It stays with its member, even after they leave.
+CREATE TABLE pack_creators (
+    member_id uuid PRIMARY KEY,
+    org_id uuid NOT NULL,
+    creator text NOT NULL,
+    FOREIGN KEY (org_id, member_id) REFERENCES members (org_id, id) ON DELETE CASCADE,
+    UNIQUE (org_id, creator)
+);
+CALL guard_by_org('pack_creators');
+
+CREATE TABLE pack_keys (
+    id uuid PRIMARY KEY,
+    org_id uuid NOT NULL REFERENCES orgs ON DELETE CASCADE,
+    member_id uuid NOT NULL REFERENCES pack_creators ON DELETE CASCADE,
+    fingerprint text NOT NULL,
+    public_key_pem text NOT NULL,
+    registered_at timestamptz NOT NULL DEFAULT now(),
+    revoked_at timestamptz,
+    UNIQUE (member_id, fingerprint)
+);
+CALL guard_by_org('pack_keys');
+
+-- One row a version. The archive holds its files byte for byte, since the signature covers them.
+CREATE TABLE packs (
+    id uuid PRIMARY KEY,
+    org_id uuid NOT NULL REFERENCES orgs ON DELETE CASCADE,
+    member_id uuid NOT NULL REFERENCES pack_creators ON DELETE CASCADE,
+    key_id uuid NOT NULL REFERENCES pack_keys ON DELETE CASCADE,
+    slug text NOT NULL,
+    version integer NOT NULL,
+    title text NOT NULL,
+    changelog text,
+    counts jsonb NOT NULL,
+    terms text[] NOT NULL,
+    digest text NOT NULL,
+    archive bytea NOT NULL,
+    published_at timestamptz NOT NULL DEFAULT now(),
+    UNIQUE (member_id, slug, version)
+);
+CALL guard_by_org('packs');
