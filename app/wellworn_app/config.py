@@ -71,4 +71,9 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.query:
                 raise CannotStart("WELLWORN_PUBLIC_URL must look like https://memory.example.com, with no path.")
             values["public_url"] = f"{parts.scheme}://{parts.netloc.lower()}"
+        for name in ("llm_url", "embedding_url"):
+            if not values.get(name, "http://").startswith(("http://", "https://")):
+                raise CannotStart(f"WELLWORN_{name.upper()} must look like http://localhost:11434/v1.")
+        if "llm_url" in values and "llm_model" not in values:
+            raise CannotStart("WELLWORN_LLM_URL is set, so name its model in WELLWORN_LLM_MODEL.")
         return cls(**values)

@@ -1,7 +1,6 @@
 """From the environment to an open store, for every command that uses the database."""
 
-import os
-import secrets
+import asyncio
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass
@@ -13,6 +12,7 @@ from filelock import FileLock
 
 from wellworn_app.config import Config, Mode
 from wellworn_app.errors import CannotStart, Problem
+from wellworn_cli import backups, secret
 from wellworn_cli.postgres import Postgres
 
 if TYPE_CHECKING:
@@ -48,14 +48,15 @@ def make_home(config: Config) -> None:
 @contextmanager
 def database(config: Config, *, own: bool = False) -> Iterator[Owner]:
     if config.database_url:
-        if len(config.secret_key) < 32:
-            raise CannotStart("Set WELLWORN_SECRET_KEY to 32 or more random characters: `openssl rand -hex 32`.")
         scheme, _, rest = config.database_url.partition("://")
-        yield Owner(f"{scheme.removesuffix('+asyncpg')}://{rest}", config.secret_key)
+        yield Owner(f"{scheme.removesuffix('+asyncpg')}://{rest}", secret.existing(config))
         return
     make_home(config)
+    if not config.secret_key and not _has_database(config):
+        secret.save_unless_there(secret.path(config), secret.generate())
+    key = secret.existing(config)
     with Postgres(config.folder / "database").running(own=own) as url:
-        yield Owner(url, config.secret_key or _saved_secret(config))
+        yield Owner(url, key)
 
 
 def embedder_for(config: Config) -> "Embedder":
@@ -76,7 +77,12 @@ async def open_runtime(
     from wellworn_app.db.database import Address
     from wellworn_app.db.store import open_store
 
-    runtime = Runtime(config, await open_store(Address(owner.url), mode, owner.secret), embedder)
+    async def back_up() -> None:
+        await asyncio.to_thread(backups.before_migration, owner.url, config.folder / "backups")
+
+    store = await open_store(Address(owner.url), mode, owner.secret, None if config.database_url else back_up)
+    runtime = Runtime(config, store, embedder)
+    runtime.spawn(backups.expire(config.folder / "backups"))
     runtime.spawn(runtime.audit_batch.run())
     try:
         yield runtime
@@ -96,25 +102,19 @@ def operate(work: Callable[["Runtime"], Coroutine[Any, Any, T]], mode: Mode | No
 
 
 @contextmanager
-def operating() -> Iterator[tuple[Config, Owner]]:
+def operating(*, create: bool = True) -> Iterator[tuple[Config, Owner]]:
     config = Config.from_environment()
     if config.database_url:
         with database(config) as owner:
             yield config, owner
         return
+    if not create and not _has_database(config):
+        raise CannotStart(f"There is no store in {config.folder}. Set WELLWORN_HOME or WELLWORN_DATABASE_URL.")
     make_home(config)
     # With no server running, the command that started the database would stop it under another.
     with FileLock(config.folder / "operator.lock"), database(config) as owner:
         yield config, owner
 
 
-def _saved_secret(config: Config) -> str:
-    path = config.folder / "secret-key"
-    with FileLock(config.folder / "secret-key.lock"):
-        if not path.exists():
-            with click.open_file(path, "w", atomic=True) as file:
-                os.fchmod(file.fileno(), 0o600)
-                file.write(secrets.token_hex(32))
-                file.flush()
-                os.fsync(file.fileno())
-    return path.read_text().strip()
+def _has_database(config: Config) -> bool:
+    return (config.folder / "database").exists()

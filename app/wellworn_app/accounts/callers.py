@@ -19,6 +19,7 @@ from wellworn_app.errors import Invalid, NotFound, Unauthenticated
 Kind = Literal["key", "token", "cookie"]
 LOCAL_ORG = "local"
 
+_SPACES = select(spaces, teams.c.name).outerjoin(teams, teams.c.id == spaces.c.id)
 _MEMBER = """
     m.id AS member_id, m.org_id, m.person_id, m.name, m.role, (SELECT name FROM orgs WHERE id = m.org_id) AS org,
     ARRAY(
@@ -106,9 +107,11 @@ async def by_member(db: Db, member_id: UUID) -> Caller:
 
 
 async def space_by_id(db: Db, space_id: UUID) -> Space:
-    joined = spaces.outerjoin(teams, teams.c.id == spaces.c.id)
-    row = await db.one(select(spaces, teams.c.name).select_from(joined).where(spaces.c.id == space_id))
-    return Space(row.id, row.org_id, row.scope, row.name)
+    return Space(*await db.one(_SPACES.where(spaces.c.id == space_id)))
+
+
+async def spaces_of(db: Db, org_id: UUID) -> list[Space]:
+    return [Space(*row) for row in await db.all(_SPACES.where(spaces.c.org_id == org_id).order_by(spaces.c.id))]
 
 
 def _in_org(rows: Sequence[Any], org: str | None) -> Any:

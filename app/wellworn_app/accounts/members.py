@@ -80,7 +80,7 @@ async def enrol(ctx: Context, address: str, team: str = orgs.FIRST_TEAM) -> UUID
 
 @idempotent
 async def change_role(tx: Tx, member: str, change: RoleChange) -> None:
-    row = await _changeable(tx, member, change.role)
+    row = await changeable(tx, member, change.role)
     await tx.execute(update(members).where(members.c.id == row.id).values(role=change.role))
     tx.audit(AccountEvent.MEMBER_CHANGED, row.id, role=change.role, was=row.role)
 
@@ -88,31 +88,39 @@ async def change_role(tx: Tx, member: str, change: RoleChange) -> None:
 @idempotent
 async def remove(tx: Tx, member: str) -> None:
     """Ends all access. Their own space stays sealed off until they come back or are forgotten."""
-    row = await _changeable(tx, member, None)
+    row = await changeable(tx, member, None)
     await tx.execute(update(members).where(members.c.id == row.id).values(removed_at=func.now(), role="member"))
     await tx.execute(delete(team_members).where(team_members.c.member_id == row.id))
     await tx.execute(delete(credentials).where(credentials.c.member_id == row.id))
     tx.audit(AccountEvent.MEMBER_REMOVED, row.id)
 
 
-async def find(tx: Tx, member: str) -> Row:
-    """A current member, by id or by email address."""
+async def find(tx: Tx, member: str, *, removed_too: bool = False) -> Row:
+    """A member, by id or by email address."""
     wanted = member.strip().lower()
-    row = await tx.first(_current(tx).where((members.c.name == wanted) | (cast(members.c.id, Text) == wanted)))
+    row = await tx.first(
+        (_people if removed_too else _current)(tx).where(
+            (members.c.name == wanted) | (cast(members.c.id, Text) == wanted)
+        )
+    )
     if row is None:
         raise NotFound(f"{member!r} is not a member of this org. `wellworn member list` shows who is.")
     return row
 
 
+def _people(tx: Tx) -> Any:
+    return select(members).where(members.c.org_id == tx.caller.org_id, members.c.person_id.is_not(None))
+
+
 def _current(tx: Tx) -> Any:
-    is_person = members.c.person_id.is_not(None)
-    return select(members).where(members.c.org_id == tx.caller.org_id, is_person, members.c.removed_at.is_(None))
+    return _people(tx).where(members.c.removed_at.is_(None))
 
 
-async def _changeable(tx: Tx, member: str, new_role: Role | None) -> Row:
+async def changeable(tx: Tx, member: str, new_role: Role | None, *, removed_too: bool = False) -> Row:
+    """The member, if the caller may give them `new_role`, or with None, remove them."""
     # The lock keeps two owners from removing each other at once.
     owners = await tx.all(_current(tx).where(members.c.role == "owner").order_by(members.c.id).with_for_update())
-    row = await find(tx, member)
+    row = await find(tx, member, removed_too=removed_too)
     if not tx.caller.is_admin:
         raise Forbidden("Only the org's admins may change members. Ask one of them.")
     if "owner" in (row.role, new_role) and tx.caller.role != "owner":

@@ -3,7 +3,8 @@
 import asyncio
 import os
 import secrets
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,7 @@ from wellworn_app.db.database import Address
 from wellworn_app.db.sealing import Sealer
 from wellworn_app.errors import CannotStart
 
+_ROLE = "left(current_database(), 50) || '_app'"
 _OWNER_ONLY = "store, data_keys, alembic_version"
 _OTHER_MODE = {
     "local": "This store is one person's and has no sign-in: use `wellworn serve --local`, or another WELLWORN_HOME.",
@@ -34,13 +36,7 @@ async def open_store(
     owner: Address, mode: Mode | None, secret: str, before_migrating: Callable[[], Awaitable[None]] | None = None
 ) -> Store:
     """With no `mode`, either kind of store opens, and a new one is a team's."""
-    try:
-        db = await owner.connect()
-    except (OSError, ValueError, asyncpg.PostgresError) as error:
-        raise CannotStart(f"Cannot connect to the database ({error}). Check WELLWORN_DATABASE_URL.") from error
-    try:
-        # Replicas start together. The lock ends with the connection.
-        await db.execute("SELECT pg_advisory_lock(hashtext('wellworn.store'))")
+    async with _as_owner(owner) as db:
         revision = await _revision(db)
         if revision and revision not in wellworn_migrations.REVISIONS:
             raise CannotStart(f"This store was written by a newer Wellworn (format {revision}). Upgrade Wellworn.")
@@ -53,11 +49,51 @@ async def open_store(
         async with db.transaction():
             if not await db.fetchval("SELECT true FROM store"):
                 await db.execute("INSERT INTO store VALUES ($1, $2)", mode or "team", secrets.token_hex(24))
-                await add_data_key(db, secret)
+                await _add_data_key(db, secret)
             (store,) = await db.fetch("SELECT mode, role_password FROM store")
             role = await _prepare_role(db, store["role_password"])
-        sealer = Sealer(await data_keys(db, secret))
+        sealer = Sealer(await _data_keys(db, secret))
         return Store(Address(owner.url, role, store["role_password"]), store["mode"], sealer)
+
+
+async def exists(owner: Address) -> bool:
+    async with _as_owner(owner) as db:
+        return await _revision(db) is not None
+
+
+async def rotate(owner: Address, old: str, new: str) -> None:
+    """Wrap the data keys with `new`, and add one that `old` never wrapped for all that is sealed from now on."""
+    async with _as_owner(owner) as db, db.transaction():
+        with suppress(CannotStart):
+            await _data_keys(db, new)
+            return
+        # A running server would not know the new data key.
+        if await db.fetchval(
+            "SELECT true FROM pg_stat_activity WHERE datname = current_database() AND usename = " + _ROLE
+        ):
+            raise CannotStart("A server or worker is using the store. Stop them all, then rotate the key.")
+        for key_id, key in (await _data_keys(db, old)).items():
+            await db.execute("UPDATE data_keys SET wrapped = $2 WHERE id = $1", key_id, _wrapped(key, new))
+        await _add_data_key(db, new)
+
+
+def unwrapped(keys: Mapping[int, bytes], secret: str) -> dict[int, bytes]:
+    try:
+        return {key_id: Sealer.from_secret(secret).open(wrapped, b"key") for key_id, wrapped in keys.items()}
+    except InvalidTag:
+        raise CannotStart("WELLWORN_SECRET_KEY is not the key that this store was sealed with.") from None
+
+
+@asynccontextmanager
+async def _as_owner(owner: Address) -> AsyncIterator[Any]:
+    try:
+        db = await owner.connect()
+    except (OSError, ValueError, asyncpg.PostgresError) as error:
+        raise CannotStart(f"Cannot connect to the database ({error}). Check WELLWORN_DATABASE_URL.") from error
+    try:
+        # Replicas start together. The lock ends with the connection.
+        await db.execute("SELECT pg_advisory_lock(hashtext('wellworn.store'))")
+        yield db
     except (asyncpg.InsufficientPrivilegeError, asyncpg.FeatureNotSupportedError) as error:
         raise CannotStart(
             f"Cannot set up the database ({error}). It needs pgvector, and a user that owns it and may create a role."
@@ -66,17 +102,17 @@ async def open_store(
         await db.close()
 
 
-async def data_keys(db: Any, secret: str) -> dict[int, bytes]:
-    wrapper = Sealer.from_secret(secret)
-    try:
-        return {row["id"]: wrapper.open(row["wrapped"], b"key") for row in await db.fetch("SELECT * FROM data_keys")}
-    except InvalidTag:
-        raise CannotStart("WELLWORN_SECRET_KEY is not the key that this store was sealed with.") from None
+def _wrapped(key: bytes, secret: str) -> bytes:
+    return Sealer.from_secret(secret).seal(key, b"key")
 
 
-async def add_data_key(db: Any, secret: str) -> None:
-    wrapped = Sealer.from_secret(secret).seal(os.urandom(32), b"key")
-    await db.execute("INSERT INTO data_keys SELECT coalesce(max(id), 0) + 1, $1 FROM data_keys", wrapped)
+async def _data_keys(db: Any, secret: str) -> dict[int, bytes]:
+    return unwrapped(dict(await db.fetch("SELECT id, wrapped FROM data_keys")), secret)
+
+
+async def _add_data_key(db: Any, secret: str) -> None:
+    key = _wrapped(os.urandom(32), secret)
+    await db.execute("INSERT INTO data_keys SELECT coalesce(max(id), 0) + 1, $1 FROM data_keys", key)
 
 
 async def _revision(db: Any) -> str | None:
@@ -90,12 +126,12 @@ async def _check(db: Any, mode: Mode | None, secret: str) -> None:
     found = await db.fetchval("SELECT mode FROM store")
     if mode and found and found != mode:
         raise CannotStart(_OTHER_MODE[found])
-    await data_keys(db, secret)
+    await _data_keys(db, secret)
 
 
 async def _prepare_role(db: Any, password: str) -> str:
     """Roles belong to the cluster and dumps leave them out, so each start sets ours up again."""
-    role: str = await db.fetchval("SELECT left(current_database(), 50) || '_app'")
+    role: str = await db.fetchval(f"SELECT {_ROLE}")
     name, literal = await db.fetchrow("SELECT quote_ident($1), quote_literal($2::text)", role, password)
     verb = "ALTER" if await db.fetchval("SELECT true FROM pg_roles WHERE rolname = $1", role) else "CREATE"
     await db.execute(f"""

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from wellworn.version import VERSION
+from wellworn_app.accounts import model_use
 from wellworn_app.config import Mode
 from wellworn_app.context import Context, Runtime
 from wellworn_app.flows import backlog
@@ -19,6 +20,7 @@ class Status(Struct):
     mode: Mode
     jobs: backlog.Backlog
     embeddings: Embeddings
+    model: model_use.ModelStatus
 
 
 async def status(ctx: Context) -> Status:
@@ -29,6 +31,7 @@ async def status(ctx: Context) -> Status:
             mode="local" if ctx.runtime.local else "team",
             jobs=await backlog.count(tx),
             embeddings=Embeddings(embedder.model, embedder.problem),
+            model=await model_use.status(tx),
         )
 
 

@@ -45,6 +45,7 @@ def command(local: bool, host: str, port: int) -> None:
                 # Another program may take the port next, and clients must not send it memory.
                 stack.callback(address.unlink, missing_ok=True)
             click.echo(f"Wellworn is running at {url}")
+            click.echo(f"The console is at {url}/admin/")
             if local:
                 click.echo("Connect your coding agents with `wellworn setup`. Ctrl-C stops the server.")
 

@@ -36,3 +36,13 @@ def remove(email: str) -> None:
     """End a member's access at once. What they shared stays, and their own memory stays unreadable."""
     connect().request("DELETE", f"/v1/members/{segment(email)}")
     click.echo(f"Removed {email}.")
+
+
+@command.command()
+@click.argument("email")
+@click.confirmation_option(prompt="Delete their own memory and all that they shared, for good?")
+@json_option
+def forget(email: str, as_json: bool) -> None:
+    """Remove a present or past member with their own memory and all that they wrote in shared spaces."""
+    answer = connect(timeout=600).request("POST", f"/v1/members/{segment(email)}/forget")
+    show(answer, as_json, f"Forgot {email}, with {answer['removed'].get('episodes', 0):,} episodes.")

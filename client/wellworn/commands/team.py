@@ -48,6 +48,15 @@ def rename(team: str, name: str) -> None:
 
 @command.command()
 @click.argument("team")
+@click.confirmation_option(prompt="Delete the team, its memory and its services, for good?")
+def delete(team: str) -> None:
+    """Delete a team with its memory. Its members keep their own."""
+    removed = connect(timeout=600).request("DELETE", _path(team))["removed"]
+    click.echo(f"Deleted {team}, with {removed.get('episodes', 0):,} episodes.")
+
+
+@command.command()
+@click.argument("team")
 @click.argument("email")
 @click.option("--admin", is_flag=True, help="As one of the team's admins.")
 def add(team: str, email: str, admin: bool) -> None:

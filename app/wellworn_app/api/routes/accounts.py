@@ -8,6 +8,7 @@ from wellworn_app.access.policy import Policy
 from wellworn_app.accounts import audit_log, keys, members, settings, teams
 from wellworn_app.api.guard import Ctx
 from wellworn_app.db.paging import Page, PageSize
+from wellworn_app.flows import erase, forget
 from wellworn_app.limits import Time
 
 
@@ -69,6 +70,18 @@ async def share_project(ctx: Ctx, name: FromPath[str], data: teams.NewShare) -> 
 @delete("/v1/teams/{name:str}/projects", policy=Policy.MANAGE)
 async def unshare_project(ctx: Ctx, name: FromPath[str], project: FromQuery[str]) -> None:
     await teams.unshare(ctx, name, project)
+
+
+@post("/v1/members/{member:str}/forget", policy=Policy.ADMIN, status_code=200)
+async def forget_person(ctx: Ctx, member: FromPath[str]) -> forget.Removed:
+    """Remove a present or past member, their own memory, and all that they wrote in shared spaces."""
+    return await erase.forget_person(ctx, member)
+
+
+@delete("/v1/teams/{name:str}", policy=Policy.ADMIN, status_code=200)
+async def delete_team(ctx: Ctx, name: FromPath[str]) -> forget.Removed:
+    """Delete a team with its memory and its services."""
+    return await erase.delete_team(ctx, name)
 
 
 @get("/v1/keys", policy=Policy.MANAGE)

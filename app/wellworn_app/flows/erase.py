@@ -1,0 +1,95 @@
+"""Forgetting wholesale: a person, a team, an org, and whatever is older than the org keeps."""
+
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, delete, exists, select
+
+from wellworn_app.access.caller import Caller
+from wellworn_app.access.policy import Policy
+from wellworn_app.accounts import callers, orgs, settings
+from wellworn_app.accounts import members as membership
+from wellworn_app.accounts.events import AccountEvent
+from wellworn_app.accounts.tables import credentials, members, people, spaces, teams
+from wellworn_app.accounts.tables import orgs as orgs_table
+from wellworn_app.context import Context, Tx, idempotent
+from wellworn_app.episodes.tables import episodes
+from wellworn_app.flows import forget
+from wellworn_app.sessions.tables import sessions
+
+_AT_ONCE = 500
+
+
+async def forget_person(ctx: Context, member: str) -> forget.Removed:
+    """Their own space, all that they wrote in shared ones, and their account if no other org has them."""
+    Policy.ADMIN.enforce(ctx.caller)
+    async with ctx.transaction() as tx:
+        row = await membership.changeable(tx, member, None, removed_too=True)
+        everywhere = await callers.spaces_of(tx, ctx.caller.org_id)
+    # The admin is told numbers and nothing else of what this reaches.
+    shared_and_theirs = tuple(space for space in everywhere if space.scope != "mine" or space.id == row.id)
+    eraser = ctx.acting_as(Caller(org_id=ctx.caller.org_id, role=ctx.caller.role, spaces=shared_and_theirs))
+    async with eraser.transaction() as tx, forget.tallied(tx) as removed:
+        await membership.changeable(tx, member, None, removed_too=True)
+        for session_id in await tx.scalars(select(sessions.c.id).where(sessions.c.space_id == row.id)):
+            await forget.remove_session(tx, session_id)
+        while await _remove_some_episodes(tx, episodes.c.author_id == row.id):
+            pass
+        await tx.execute(delete(spaces).where(spaces.c.id == row.id))
+        await tx.execute(delete(members).where(members.c.id == row.id))
+        await _drop_people_with_no_org(tx, [row.person_id])
+        tx.jobs = {job: delay for job, delay in tx.jobs.items() if job.space_id != row.id}
+        tx.entries = [ctx.audit_entry(AccountEvent.MEMBER_FORGOTTEN, row.id, {})]
+    return forget.Removed(removed)
+
+
+@idempotent
+async def delete_team(tx: Tx, name: str) -> forget.Removed:
+    """The team, its memory and its services. Its members keep their own."""
+    Policy.ADMIN.enforce(tx.caller)
+    team_id = await orgs.team_named(tx, name)
+    services = select(credentials.c.member_id).where(credentials.c.space_id == team_id)
+    async with forget.tallied(tx) as removed:
+        gone = await tx.scalars(delete(members).where(members.c.id.in_(services)).returning(members.c.id))
+        await tx.execute(delete(spaces).where(spaces.c.id.in_([team_id, *gone])))
+        await tx.execute(delete(teams).where(teams.c.id == team_id))
+    tx.audit(AccountEvent.TEAM_DELETED, team_id, name=name)
+    return forget.Removed(removed)
+
+
+async def delete_org(operator: Context) -> forget.Removed:
+    org_id = operator.caller.org_id
+    async with operator.transaction() as tx, forget.tallied(tx) as removed:
+        theirs = await tx.scalars(select(members.c.person_id).where(members.c.org_id == org_id))
+        await tx.execute(delete(spaces).where(spaces.c.org_id == org_id))
+        await tx.execute(delete(orgs_table).where(orgs_table.c.id == org_id))
+        await _drop_people_with_no_org(tx, theirs)
+    return forget.Removed(removed)
+
+
+async def apply_retention(ctx: Context, space_id: UUID) -> None:
+    """Age counts from when a thing was stored or last active, so an import of old history is not lost at once."""
+    while True:
+        async with ctx.transaction() as tx:
+            days = (await settings.in_force(tx)).retention_days
+            if days is None:
+                return
+            cutoff = datetime.now(UTC) - timedelta(days=days)
+            idle = select(sessions.c.id).where(sessions.c.space_id == space_id, sessions.c.active_at < cutoff)
+            old_sessions = await tx.scalars(idle.limit(50))
+            for session_id in old_sessions:
+                await forget.remove_session(tx, session_id)
+            old = (episodes.c.space_id == space_id) & (episodes.c.created_at < cutoff)
+            if not await _remove_some_episodes(tx, old) and not old_sessions:
+                return
+
+
+async def _remove_some_episodes(tx: Tx, which: ColumnElement[bool]) -> bool:
+    if ids := await tx.scalars(select(episodes.c.id).where(which).limit(_AT_ONCE)):
+        await forget.remove_episodes(tx, ids)
+    return bool(ids)
+
+
+async def _drop_people_with_no_org(tx: Tx, person_ids: list[UUID]) -> None:
+    homeless = ~exists().where(members.c.person_id == people.c.id)
+    await tx.execute(delete(people).where(people.c.id.in_(person_ids), homeless))
