@@ -31,6 +31,9 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     idle_seconds: Annotated[float, Meta(gt=0), about("A session with no activity for this long ends.")] = 1800
     rate_limit: Annotated[int, Meta(ge=0), about("Requests a minute, per caller and replica; 0 for none.")] = 30_000
     transcripts: Annotated[bool, about("Whether orgs keep transcripts unless their admins decide.")] = False
+    private_hosts: Annotated[
+        str, about("Private hosts, comma-separated, that may serve an identity provider or an OAuth client's document.")
+    ] = ""
     metrics_token: Annotated[str, about("The bearer token for `/metrics` on a team server. Unset: not served.")] = ""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], about("The least level that is logged.")] = (
         "info"

@@ -12,7 +12,6 @@ from wellworn_app.access.caller import Ability, Role
 from wellworn_app.accounts import orgs
 from wellworn_app.accounts.events import AccountEvent
 from wellworn_app.accounts.tables import credentials, members, team_members, teams
-from wellworn_app.accounts.tables import orgs as orgs_table
 from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.db.rows import Row
 from wellworn_app.errors import Conflict, Forbidden, NotFound
@@ -46,18 +45,14 @@ class Me(Struct):
     service: bool
     abilities: list[Ability]
     teams: list[MyTeam]
-    orgs: list[str]
     local: bool
 
 
-async def me(ctx: Context) -> Me:
+def me(ctx: Context) -> Me:
     who = ctx.caller
-    async with ctx.transaction() as tx:
-        theirs = select(orgs_table.c.name).join(members).where(members.c.removed_at.is_(None))
-        in_orgs = await tx.scalars(theirs.where(members.c.person_id == who.person_id)) if who.person_id else [who.org]
     joined = [MyTeam(team.name, team.admin, sorted(share.pattern for share in team.shares)) for team in who.teams]
     abilities, local = sorted(who.abilities), ctx.runtime.local
-    return Me(who.member_id, who.name, who.org, who.role, who.is_service, abilities, joined, sorted(in_orgs), local)
+    return Me(who.member_id, who.name, who.org, who.role, who.is_service, abilities, joined, local)
 
 
 async def list_members(ctx: Context) -> list[Member]:

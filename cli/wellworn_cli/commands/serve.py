@@ -39,7 +39,8 @@ def command(local: bool, host: str, port: int) -> None:
         owner = stack.enter_context(startup.database(config, own=True))
 
         def announce() -> None:
-            if local or not config.database_url:
+            if not (config.public_url and config.database_url):
+                startup.make_home(config)
                 address = config.folder / ("local-url" if local else "server-url")
                 address.write_text(url)
                 # Another program may take the port next, and clients must not send it memory.

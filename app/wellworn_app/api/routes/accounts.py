@@ -15,7 +15,7 @@ from wellworn_app.limits import Time
 @get("/v1/me", policy=Policy.MEMBER)
 async def whoami(ctx: Ctx) -> members.Me:
     """Who the caller is, their teams, and the projects that those share."""
-    return await members.me(ctx)
+    return members.me(ctx)
 
 
 @get("/v1/members", policy=Policy.MANAGE)
