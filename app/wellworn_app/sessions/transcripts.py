@@ -1,0 +1,185 @@
+"""A session's whole text, where admins turn it on. Sealed, its person's alone, and never searched or learned from."""
+
+import asyncio
+from datetime import datetime
+from uuid import UUID
+
+from msgspec import Struct
+from sqlalchemy import (
+    Column,
+    ColumnElement,
+    ForeignKey,
+    Index,
+    Integer,
+    LargeBinary,
+    Table,
+    UniqueConstraint,
+    Uuid,
+    func,
+    select,
+    update,
+)
+from sqlalchemy.dialects.postgresql import insert
+
+from wellworn.fence import fence
+from wellworn_app import limits
+from wellworn_app.access.audit import Event
+from wellworn_app.accounts import settings
+from wellworn_app.context import Context, Tx
+from wellworn_app.db.rows import Row, to_struct
+from wellworn_app.db.schema import id_column, in_space, metadata, new_id, time_column
+from wellworn_app.errors import Forbidden, Gone, Invalid, NotFound, TooLarge
+from wellworn_app.sessions import lifecycle
+from wellworn_app.sessions.sealed import captured, unseal
+from wellworn_app.sessions.tables import sessions
+
+MAX_PARTS = 10_000
+_LISTED = 30
+_PAGE_CHARS = 16_000
+_NO_SUCH_PART = "You have no such part of a transcript. List a session's parts to see which there are."
+
+parts = Table(
+    "transcript_parts",
+    metadata,
+    id_column(),
+    *in_space(),
+    Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False),
+    Column("part", Integer, nullable=False),
+    Column("sealed", LargeBinary),
+    Column("bytes", Integer, nullable=False),
+    time_column("updated_at", now=True),
+    UniqueConstraint("session_id", "part"),
+    Index("transcript_parts_by_space", "space_id", "session_id"),
+)
+_ABOUT = (parts.c.id, parts.c.part, parts.c.bytes, parts.c.updated_at)
+
+
+class TranscriptEvent(Event):
+    STORED = "transcript.stored"
+    READ = "transcript.read"
+    FORGOTTEN = "transcript.forgotten"
+
+
+class PartText(limits.Input):
+    text: str
+
+
+class Part(Struct):
+    id: UUID
+    part: int
+    bytes: int
+    updated_at: datetime
+
+
+class WholePart(Part):
+    text: str
+
+
+class Transcript(Struct):
+    enabled: bool
+    """Whether new parts are taken."""
+    parts: list[Part]
+    next_part: int
+    """The first number after all that were used, by forgotten parts too."""
+
+
+async def store(ctx: Context, session_id: UUID, number: int, sent: str) -> WholePart:
+    """Keep a part, in place of its earlier text."""
+    if not 0 <= number < MAX_PARTS:
+        raise Invalid(f"Parts are numbered from 0 to {MAX_PARTS - 1:,}.")
+    text = await asyncio.to_thread(captured, sent) or ""
+    plain = text.encode()
+    async with ctx.transaction() as tx:
+        session = await lifecycle.find(tx, session_id, lock=True)
+        if not await _enabled(tx, session):
+            raise Forbidden("Transcripts are off here. An admin can turn them on in the settings.")
+        others = select(func.sum(parts.c.bytes)).where(parts.c.session_id == session_id, parts.c.part != number)
+        if (await tx.scalar(others) or 0) + len(plain) > limits.TRANSCRIPT_BYTES:
+            raise TooLarge("A transcript holds at most 32 MB. The parts sent so far are kept.")
+        content = {"sealed": tx.runtime.sealer.seal(plain, session_id.bytes), "bytes": len(plain)}
+        new = insert(parts).values(id=new_id(), **tx.caller.mine.columns, session_id=session_id, part=number, **content)
+        replacing = new.on_conflict_do_update(
+            index_elements=["session_id", "part"],
+            set_={"sealed": new.excluded.sealed, "bytes": new.excluded.bytes, "updated_at": func.now()},
+            where=parts.c.sealed.is_not(None),
+        )
+        if (row := await tx.first(replacing.returning(*_ABOUT))) is None:
+            raise Gone(f"Part {number} was forgotten, and is not stored again. Send new text as a later part.")
+        tx.audit(TranscriptEvent.STORED, session_id, part=number)
+    return to_struct(row, WholePart, text=text)
+
+
+async def overview(ctx: Context, session_id: UUID) -> Transcript:
+    async with ctx.transaction() as tx:
+        enabled = await _enabled(tx, await lifecycle.find(tx, session_id))
+        query = select(*_ABOUT, parts.c.sealed.is_not(None).label("kept")).where(parts.c.session_id == session_id)
+        rows = await tx.all(query.order_by(parts.c.part))
+    return Transcript(enabled, [to_struct(row, Part) for row in rows if row.kept], rows[-1].part + 1 if rows else 0)
+
+
+def numbered(session_id: UUID, number: int) -> ColumnElement[bool]:
+    return (parts.c.session_id == session_id) & (parts.c.part == min(max(number, -1), MAX_PARTS))
+
+
+async def read(ctx: Context, which: ColumnElement[bool]) -> WholePart:
+    async with ctx.transaction() as tx:
+        if (row := await tx.first(select(parts).where(which, parts.c.sealed.is_not(None)))) is None:
+            raise NotFound(_NO_SUCH_PART)
+        ctx.audit_later(TranscriptEvent.READ, row.session_id, part=row.part)
+        return to_struct(row, WholePart, text=unseal(tx, row.session_id, row.sealed) or "")
+
+
+async def remove(tx: Tx, which: ColumnElement[bool]) -> list[UUID]:
+    """Forget these parts for good; returns their ids."""
+    emptied = update(parts).where(which, parts.c.sealed.is_not(None)).values(sealed=None, bytes=0)
+    ids: list[UUID] = await tx.scalars(emptied.returning(parts.c.id))
+    for part_id in ids:
+        tx.audit(TranscriptEvent.FORGOTTEN, part_id)
+    return ids
+
+
+async def forget(ctx: Context, session_id: UUID, number: int) -> UUID:
+    async with ctx.transaction() as tx:
+        if not (ids := await remove(tx, numbered(session_id, number))):
+            raise NotFound(_NO_SUCH_PART)
+    return ids[0]
+
+
+async def as_text(ctx: Context, wanted: UUID | None, offset: int = 0) -> str | None:
+    """For agents: the caller's transcripts, a session's parts, or a page of one part. None if `wanted` is neither."""
+    if wanted is None:
+        return await _listing(ctx)
+    try:
+        part = await read(ctx, parts.c.id == wanted)
+    except NotFound:
+        return await _parts_of(ctx, wanted)
+    end = offset + _PAGE_CHARS
+    more = f"\n(More follows: call again with offset {end}.)" if end < len(part.text) else ""
+    return fence(f"[{part.id}] transcript, part {part.part}\n{part.text[offset:end]}") + more
+
+
+async def _listing(ctx: Context) -> str:
+    kept = select(parts.c.session_id).where(parts.c.space_id == ctx.caller.mine.id, parts.c.sealed.is_not(None))
+    newest = select(sessions).where(sessions.c.id.in_(kept)).order_by(sessions.c.started_at.desc()).limit(_LISTED)
+    async with ctx.transaction() as tx:
+        lines = [
+            f"[{row.id}] {row.started_at:%Y-%m-%d %H:%M}, {row.harness}, {row.project or 'no project'}: "
+            + " ".join((unseal(tx, row.id, row.task) or "")[:100].split())
+            for row in await tx.all(newest)
+        ]
+    ctx.audit_later(TranscriptEvent.READ)
+    heading = "Your newest transcripts. A session's id lists its parts."
+    return fence("\n".join([heading, *lines])) if lines else "You have no transcripts."
+
+
+async def _parts_of(ctx: Context, session_id: UUID) -> str | None:
+    try:
+        transcript = await overview(ctx, session_id)
+    except NotFound:
+        return None
+    lines = [f"[{part.id}] part {part.part}, {part.bytes:,} bytes" for part in transcript.parts]
+    return "\n".join(["This session's transcript. A part's id reads it.", *lines]) if lines else "It has no transcript."
+
+
+async def _enabled(tx: Tx, session: Row) -> bool:
+    return (await settings.in_force(tx, session.scope_space_id)).transcripts

@@ -1,0 +1,12 @@
+"""A search result as a model reads it, for the hooks and the server alike."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def cite(result: Mapping[str, Any]) -> str:
+    """Dated and attributed. Further lines are indented, so that none can pose as a result."""
+    about = [result["occurred_at"][:10], result["speaker"] or result["author"], result["scope"]]
+    about += [result["source"] or result["document"], "excerpt" if result["partial"] else None]
+    about.append(f"recorded {len(result['duplicates']) + 1} times" if result["duplicates"] else None)
+    return "\n  ".join(f"[{result['episode_id']}] {', '.join(filter(None, about))}: {result['text']}".splitlines())

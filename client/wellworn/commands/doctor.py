@@ -1,0 +1,24 @@
+import click
+
+from wellworn.checkup import examine
+from wellworn.terminal import json_option, printable, show
+
+_COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
+
+
+@click.command()
+@json_option
+def command(as_json: bool) -> None:
+    """Check the server, the sign-in, a round trip, the spool and each agent's hooks. Exits 1 if memory does not work.
+
+    Example: wellworn doctor
+    """
+    findings = list(examine())
+    works = all(finding.state != "fail" for finding in findings)
+    if as_json:
+        show({"ok": works, "checks": [finding._asdict() for finding in findings]}, as_json, "")
+    else:
+        for name, state, detail in findings:
+            click.echo(f"{click.style(f'{state:4}', fg=_COLOURS[state])}  {name:11}  {printable(detail)}")
+    if not works:
+        raise SystemExit(1)

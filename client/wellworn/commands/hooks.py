@@ -1,0 +1,92 @@
+import click
+
+from wellworn import settings
+from wellworn.errors import WellwornError
+from wellworn.hooks.agents import HARNESSES, Agent, agent_named
+from wellworn.installers import agents
+from wellworn.installers.definitions import TRUST_STEPS
+from wellworn.projects import normalise
+from wellworn.terminal import project_option
+
+_harness = click.option(
+    "--harness", type=click.Choice(HARNESSES, case_sensitive=False), required=True, help="The agent."
+)
+_dry_run = click.option("--dry-run", is_flag=True, help="Show the changes as a diff, and make none.")
+
+
+@click.group()
+def command() -> None:
+    """Connect one coding agent to the memory, or choose what is captured."""
+
+
+@command.command()
+@_harness
+@click.option("--url", help="Make this the server in use, for every agent and command.")
+@_dry_run
+def install(harness: str, url: str | None, dry_run: bool) -> None:
+    """Add the hooks and the MCP server to an agent's settings. The rest of each file is kept, and backed up first.
+
+    Example: wellworn hooks install --harness codex
+    """
+    agent, url = agent_named(harness), url and settings.server_url(url)
+    if dry_run:
+        return _show(agents.installing(agent))
+    install_into(agent)
+    if url:
+        settings.save_server(url)
+        click.echo(f"The server in use is now {url}.")
+    return None
+
+
+@command.command()
+@_harness
+@click.option("--url", hidden=True, expose_value=False)
+@_dry_run
+def uninstall(harness: str, dry_run: bool) -> None:
+    """Take them out again. A file that nothing else has changed gets its exact bytes back.
+
+    Example: wellworn hooks uninstall --harness codex
+    """
+    agent = agent_named(harness)
+    changes = agents.uninstalling(agent)
+    if dry_run:
+        return _show(changes)
+    agents.apply(changes)
+    click.echo(f"{agent.title}: " + (f"removed from {_paths(changes)}." if changes else "no hooks were installed."))
+    if agents.has_plugin(agent):
+        click.echo("  The plugin has hooks of its own: `claude plugin uninstall wellworn@wellworn` removes them.")
+    return None
+
+
+@command.command()
+@click.argument("switch", type=click.Choice(["on", "off"], case_sensitive=False))
+@project_option
+def capture(switch: str, project: str | None) -> None:
+    """Turn the recording of your sessions on or off for one project. Advice goes on either way.
+
+    Example: wellworn hooks capture off
+    """
+    if not project:
+        raise WellwornError("Run this in a repository, or pass --project. WELLWORN_CAPTURE=off stops all capture.")
+    settings.set_capture(normalise(project), switch == "on")
+    click.echo(f"Capture is {switch} for {normalise(project)}.")
+
+
+def install_into(agent: Agent) -> None:
+    changes = agents.installing(agent)
+    agents.apply(changes)
+    agents.record_client()
+    click.echo(f"{agent.title}: " + (f"installed in {_paths(changes)}." if changes else "already installed."))
+    for change in changes:
+        if change.backup is not None:
+            click.echo(f"  Backup: {agents.backup_of(change.path)}")
+    for step in filter(None, (agents.obstacle(agent), TRUST_STEPS[agent.name])):
+        click.echo(f"  {step}")
+
+
+def _show(changes: list[agents.Change]) -> None:
+    click.echo("\n".join(change.diff() for change in changes) or "Nothing would change.")
+
+
+def _paths(changes: list[agents.Change]) -> str:
+    return " and ".join(str(change.path) for change in changes)

@@ -1,0 +1,112 @@
+import os
+from collections import Counter
+from pathlib import Path
+
+import click
+from tqdm import tqdm
+
+from wellworn.errors import WellwornError
+from wellworn.hooks.agents import HARNESSES, agent_named
+from wellworn.importers import commits, files, history
+from wellworn.importers.sending import send
+from wellworn.projects import project_of, root_of
+from wellworn.sdk.client import Client
+from wellworn.terminal import connect, json_option, printable, scope_option, show, team_option
+
+Report = tuple[dict[str, int], list[str]]
+
+
+@click.command()
+@click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
+@click.option("--history", "from_history", is_flag=True, help="Your agents' earlier sessions, with their true dates.")
+@click.option("--harness", type=click.Choice(HARNESSES), multiple=True, help="With --history: only this agent's.")
+@click.option(
+    "--git", "from_git", is_flag=True, help="The commit messages of the repositories in PATHS, or of this one."
+)
+@click.option("--project", help="A git remote or a name; '' for none.  [default: this folder's repository]")
+@scope_option
+@team_option
+@json_option
+def command(
+    paths: tuple[Path, ...],
+    from_history: bool,
+    harness: tuple[str, ...],
+    from_git: bool,
+    project: str | None,
+    scope: str | None,
+    team: str | None,
+    as_json: bool,
+) -> None:
+    """Learn from what you already have. Running it again adds only what is new.
+
+    PATHS are Markdown, text and JSON Lines files, or folders of them. History is yours alone, unless --scope team
+    makes team sessions of those in projects that your team shares.
+
+    \b
+    Examples: wellworn import --history
+              wellworn import docs/ decisions.jsonl
+              wellworn import --git
+    """
+    if from_history and (paths or from_git or project is not None or scope == "org"):
+        raise click.UsageError("--history takes no PATHS, --git, --project or --scope org.")
+    if not from_history and (harness or not (paths or from_git)):
+        raise click.UsageError("Name files or folders, or pass --git or --history. --harness goes with --history.")
+    client = connect(team=team, timeout=120)
+    if from_history:
+        counts, problems = import_history(client, harness or HARNESSES, to_teams=scope == "team")
+    elif from_git:
+        counts, problems = _import_commits(client, paths or (Path(),), project, scope)
+    else:
+        counts, problems = _import_files(client, paths, project, scope)
+    for problem in problems:
+        click.echo(printable(problem), err=True)
+    show(counts | {"problems": problems}, as_json, summary(counts))
+    if problems:
+        raise SystemExit(1)
+
+
+def import_history(client: Client, harnesses: tuple[str, ...], to_teams: bool) -> Report:
+    found = history.transcripts_of([agent_named(name) for name in harnesses])
+    outcomes = list(
+        tqdm(history.History(client, to_teams).run(found), total=len(found), unit=" sessions", disable=None)
+    )
+    results = Counter(outcome.result for outcome in outcomes)
+    counts = {"sessions": results["imported"], "unchanged": results["unchanged"], "skipped": results["skipped"]}
+    return counts, [f"Left out {out.path}: {out.reason}" for out in outcomes if out.result == "failed"]
+
+
+def summary(counts: dict[str, int]) -> str:
+    if "sessions" in counts:
+        return (
+            "Sessions imported: {sessions}. Already in memory: {unchanged}. "
+            "Empty, forgotten or not to be captured: {skipped}."
+        ).format(**counts)
+    return (
+        "In memory: " + ", from ".join(f"{n:,} {kind.removesuffix('s' * (n == 1))}" for kind, n in counts.items()) + "."
+    )
+
+
+def _import_commits(client: Client, repositories: tuple[Path, ...], project: str | None, scope: str | None) -> Report:
+    drafts = [
+        {"project": project_of(repository) if project is None else project or None, "scope": scope} | draft
+        for repository in repositories
+        for draft in commits.read(repository)
+    ]
+    send(client, drafts)
+    return {"commits": len(drafts)}, []
+
+
+def _import_files(client: Client, paths: tuple[Path, ...], project: str | None, scope: str | None) -> Report:
+    place = {"project": project_of(os.getcwd()) if project is None else project or None, "scope": scope}
+    drafts, problems, read, root = [], [], 0, root_of(os.getcwd())
+    for path in dict.fromkeys(files.found_in(paths)):
+        try:
+            # A scope on the command line outranks one in a file, which may have come from someone else.
+            drafts += [place | draft | ({"scope": scope} if scope else {}) for draft in files.read(path, root)]
+            read += 1
+        except WellwornError as error:
+            problems.append(f"Left out {path}: {error}.")
+    if not read and not problems:
+        raise WellwornError("Found no Markdown, text or JSON Lines file there.")
+    send(client, drafts)
+    return {"episodes": len(drafts), "files": read}, problems

@@ -1,0 +1,88 @@
+from __future__ import annotations
+
+import json
+import os
+
+from wellworn.hooks.agents import Agent, Event, Reader, relayed
+from wellworn.hooks.steps import called, said, text_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from wellworn.hooks.steps import Json
+
+
+class CopilotReader(Reader):
+    def read(self, row: Json) -> Iterator[Json]:
+        data = row["data"]
+        if "agentId" in row:
+            return
+        match row["type"]:
+            case "session.start":
+                self.session, self.cwd = data["sessionId"], data.get("context", {}).get("cwd", "")
+            case "user.message":
+                self.pending = {}
+                yield said("prompt", data["content"])
+            case "assistant.message" if data.get("content"):
+                yield said("answer", data["content"])
+            case "tool.execution_start":
+                self.pending[data["toolCallId"]] = data
+            case "tool.execution_complete" if call := self.pending.pop(data["toolCallId"], None):
+                result = data.get("result") or {}
+                # Hooks' text is added to `content` alone, and only some results have the other.
+                plain = text_of(result.get("content")).partition(f'\n\nTool "{call["toolName"]}" succeeded.')[0]
+                output = result.get("detailedContent") or plain or data.get("error", {}).get("message")
+                yield _call(call["toolName"], call.get("arguments"), output, data["success"])
+
+
+class Copilot(Agent):
+    name, title = "copilot", "Copilot CLI"
+    events = (
+        ("sessionStart", "start"),
+        ("userPromptSubmitted", "prompt"),
+        ("postToolUse", "tool"),
+        ("postToolUseFailure", "tool"),
+        ("agentStop", "turn"),
+        ("preCompact", "compact"),
+        ("sessionEnd", "end"),
+    )
+    loads = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
+    home_variable, home_name = "COPILOT_HOME", ".copilot"
+    history = "session-state/*/events.jsonl"
+    reader = CopilotReader
+
+    def event(self, kind: str, payload: Json) -> Event | None:
+        in_subagent = "parentAgentId" in payload
+        session = payload.get("parentAgentId") or payload.get("sessionId")
+        usual_place = os.path.join(self.home(), "session-state", os.path.basename(str(session)), "events.jsonl")
+        event = Event(kind, session, payload.get("cwd"), payload.get("transcriptPath") or usual_place)
+        event.in_subagent = in_subagent
+        event.context_lost = kind == "compact"
+        if kind == "tool":
+            result = payload.get("toolResult") or {}
+            output = result.get("textResultForLlm") or payload.get("error")
+            event.entry = _call(
+                payload["toolName"], payload.get("toolArgs"), output, result.get("resultType") == "success"
+            )
+        elif in_subagent:
+            return None
+        elif kind == "prompt":
+            event.entry = said("prompt", payload.get("prompt"))
+        return event
+
+    def output(self, name: str, context: str, notice: str) -> Json:
+        return {"additionalContext": relayed(context, notice)}
+
+
+def _call(tool: str, arguments: object, output: object, ok: bool | None) -> Json:
+    if isinstance(arguments, str) and arguments.startswith("{"):
+        arguments = json.loads(arguments)
+    text = text_of(output)
+    rest, _, status = text.rstrip().rpartition("\n")
+    if status.startswith("<") and " exit code " in status:
+        text, ok = rest, status.endswith(" exit code 0>")
+    return called(tool, arguments, text, ok)
+
+
+AGENT = Copilot()

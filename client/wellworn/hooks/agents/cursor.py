@@ -1,0 +1,101 @@
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from wellworn.hooks.agents import Agent, Event, Reader, relayed
+from wellworn.hooks.steps import called, said, text_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from wellworn.hooks.steps import Json
+
+
+class CursorReader(Reader):
+    """Cursor's transcripts have neither times nor results."""
+
+    def read(self, row: Json) -> Iterator[Json]:
+        blocks = row["message"]["content"]
+        text = text_of([block for block in blocks if block["type"] == "text"])
+        if row["role"] == "user":
+            query = re.search(r"(?s)<user_query>(.*)</user_query>", text)
+            yield said("prompt", query[1] if query else text)
+            return
+        yield said("answer", text)
+        for block in blocks:
+            if block["type"] == "tool_use":
+                yield called(block["name"], block.get("input"), "", None)
+
+
+class Cursor(Agent):
+    name, title = "cursor", "Cursor"
+    events = (
+        ("sessionStart", "start"),
+        ("beforeSubmitPrompt", "prompt"),
+        ("postToolUse", "tool"),
+        ("postToolUseFailure", "tool"),
+        ("afterAgentResponse", "turn"),
+        ("preCompact", "compact"),
+        ("sessionEnd", "end"),
+    )
+    loads = (".cursor/rules/", "AGENTS.md", "CLAUDE.md")
+    home_variable, home_name = "CURSOR_CONFIG_DIR", ".cursor"
+    history = "projects/*/agent-transcripts/*/*.jsonl"
+    reader = CursorReader
+
+    def event(self, kind: str, payload: Json) -> Event | None:
+        # User hooks run in ~/.cursor, and on Windows a root reads /c:/repo.
+        root = re.sub(r"^/(?=\w:)", "", next(iter(payload.get("workspace_roots") or ()), ""))
+        session = payload.get("conversation_id") or payload.get("session_id")
+        event = Event(kind, session, root, payload.get("transcript_path"))
+        event.context_lost = kind == "compact"
+        if kind == "prompt":
+            event.entry = said("prompt", payload.get("prompt"))
+        elif kind == "turn":
+            event.entry = said("answer", payload.get("text"))
+        elif kind == "tool" and "error_message" in payload:
+            event.heard = False
+            event.entry = called(payload["tool_name"], payload.get("tool_input"), payload["error_message"], False)
+        elif kind == "tool":
+            event.entry = called(payload["tool_name"], payload.get("tool_input"), *_result(payload.get("tool_output")))
+        return event
+
+    def origin(self, path: str, reader: Reader) -> tuple[str, str]:
+        slug, _, session, _ = path.split(os.sep)[-4:]
+        return session, _folder_with_slug(os.sep, slug.strip("-"))
+
+    def output(self, name: str, context: str, notice: str) -> Json:
+        shown: Json = {"additional_context": relayed(context, notice)}
+        return shown | {"continue": True} if name == "beforeSubmitPrompt" else shown
+
+
+def _folder_with_slug(parent: str, slug: str) -> str:
+    """A slug is a path with dashes for all else, so only the disk can tell which path it was."""
+    if not slug:
+        return parent
+    try:
+        names = os.listdir(parent)
+    except OSError:
+        return ""
+    for name in names:
+        part = re.sub(r"[^A-Za-z0-9]+", "-", name).strip("-")
+        matches = part and f"{slug}-".startswith(f"{part}-")
+        if matches and (found := _folder_with_slug(os.path.join(parent, name), slug[len(part) :].lstrip("-"))):
+            return found
+    return ""
+
+
+def _result(output: object) -> tuple[object, bool]:
+    try:
+        fields = json.loads(output) if isinstance(output, str) else output
+    except ValueError:
+        return output, True
+    if isinstance(fields, dict) and "exitCode" in fields:
+        return [fields.get(key) for key in ("output", "stdout", "stderr")], fields["exitCode"] == 0
+    return output, True
+
+
+AGENT = Cursor()

@@ -1,0 +1,114 @@
+from __future__ import annotations
+
+import os
+import re
+
+from wellworn.hooks.agents import Agent, Event, Reader
+from wellworn.hooks.steps import called, said, text_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from wellworn.hooks.steps import Json
+
+
+class GeminiReader(Reader):
+    """The file is a change log: a message is written again as it grows, and compaction copies old ones."""
+
+    def read(self, row: Json) -> Iterator[Json]:
+        if "projectHash" in row and row.get("kind", "main") == "main":
+            self.session = row["sessionId"]
+        if "$patch" in row:
+            self.pending.pop("prompt", None)
+        elif row.get("type") == "user":
+            if text := _own_words(text_of(row["content"])):
+                # Only the reply shows whether this is the person's prompt or part of a compaction.
+                yield from self._held_prompt()
+                self.pending = {"prompt": said("prompt", text) | {"at": row.get("timestamp")}}
+        elif row.get("type") == "gemini" and not isinstance(row["content"], str):
+            self.pending.pop("prompt", None)
+        elif row.get("type") == "gemini":
+            yield from self._held_prompt()
+            if row["content"] and self._is_new(row["id"]):
+                yield said("answer", row["content"])
+            for call in row.get("toolCalls", ()):
+                if call.get("result") and self._is_new(call["id"]):
+                    response = call["result"][0]["functionResponse"]["response"]
+                    output = response.get("output") or response.get("error")
+                    yield _call(call["name"], call["args"], output, call["status"] == "success")
+
+    def _held_prompt(self) -> list[Json]:
+        return [self.pending.pop("prompt")] if "prompt" in self.pending else []
+
+    def _is_new(self, key: str) -> bool:
+        is_new = key not in self.pending
+        self.pending[key] = True
+        return is_new
+
+
+class Gemini(Agent):
+    name, title = "gemini", "Gemini CLI"
+    events = (
+        ("SessionStart", "start"),
+        ("BeforeAgent", "prompt"),
+        ("AfterTool", "tool"),
+        ("AfterAgent", "turn"),
+        ("PreCompress", "compact"),
+        ("SessionEnd", "end"),
+    )
+    loads = ("GEMINI.md",)
+    home_variable, home_name = "GEMINI_CLI_HOME", ".gemini"
+    history = "tmp/*/chats/session-*.jsonl"
+    reader = GeminiReader
+
+    def home(self) -> str:
+        return os.path.join(os.environ.get(self.home_variable) or os.path.expanduser("~"), self.home_name)
+
+    def origin(self, path: str, reader: Reader) -> tuple[str, str]:
+        try:
+            with open(os.path.join(os.path.dirname(os.path.dirname(path)), ".project_root"), encoding="utf-8") as file:
+                return reader.session, file.read().strip()
+        except OSError:
+            return reader.session, ""
+
+    def event(self, kind: str, payload: Json) -> Event | None:
+        # On resume, the start names a stub that is then deleted.
+        transcript = None if kind == "start" else payload.get("transcript_path")
+        event = Event(kind, payload.get("session_id"), payload.get("cwd"), transcript)
+        if kind == "start":
+            event.heard = payload.get("source") != "clear"
+            # A resumed conversation is rebuilt without what hooks added.
+            event.context_lost = payload.get("source") == "resume"
+        elif kind == "prompt":
+            event.entry = said("prompt", _own_words(text_of(payload.get("prompt"))))
+        elif kind == "tool":
+            response = payload.get("tool_response") or {}
+            ok = not response.get("error")
+            event.entry = _call(payload["tool_name"], payload.get("tool_input"), response.get("llmContent"), ok)
+        elif kind == "turn":
+            event.entry = said("answer", payload.get("prompt_response"))
+        elif kind == "compact":
+            event.context_lost = True
+            # "auto" is sent before every model call, whether or not anything is compressed.
+            return event if payload.get("trigger") == "manual" else None
+        return event
+
+
+def _own_words(text: str) -> str:
+    return re.sub(r"(?s)<(hook|session)_context>.*?(?:</\1_context>|\Z)", "", text).strip()
+
+
+def _call(tool: str, arguments: object, output: object, ok: bool) -> Json:
+    text = text_of(output).partition("<hook_context>")[0].strip()
+    text = text.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
+    if tool == "run_shell_command":
+        lines = text.removeprefix("Output: ").removeprefix("(empty)").rsplit("\n", 4)
+        while lines and lines[-1].startswith(("Process Group PGID:", "Background PIDs:", "Signal:", "Exit Code:")):
+            status = lines.pop()
+            ok = ok and (status == "Exit Code: 0" or not status.startswith(("Exit Code:", "Signal:")))
+        text = "\n".join(lines)
+    return called(tool, arguments, text, ok)
+
+
+AGENT = Gemini()

@@ -1,0 +1,96 @@
+"""`wellworn-hook HARNESS EVENT`. Whatever happens it exits 0, since other codes block the person's prompt."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+
+from wellworn.hooks.agents import HARNESSES, agent_named
+from wellworn.hooks.spool import hooks_folder
+from wellworn.hooks.steps import now
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from wellworn.hooks.steps import Json
+
+_STDIN_PATIENCE = 0.5
+_USAGE = f"Usage: wellworn-hook {'|'.join(HARNESSES)} EVENT < PAYLOAD\nAgents run this. See `wellworn hooks --help`.\n"
+
+
+def main() -> None:
+    try:
+        harness, name = [*sys.argv[1:], "", ""][:2]
+        if harness in HARNESSES:
+            run(harness, name)
+        else:
+            sys.stderr.write(_USAGE)
+    finally:
+        # Also skips the interpreter's clean-up, a tenth of a hook's time.
+        os._exit(0)
+
+
+def run(harness: str, name: str) -> None:
+    last: Json = {"event": name, "at": now()}
+    try:
+        if shown := _handle(harness, name, _read_payload()):
+            sys.stdout.buffer.write(json.dumps(shown, ensure_ascii=False).encode(errors="replace"))
+            sys.stdout.buffer.flush()
+    except Exception as error:
+        from wellworn.redaction import redact
+
+        last["error"] = redact(f"{type(error).__name__}: {error}")[:500]
+    (hooks_folder() / "last").write(f"{harness}.json", last)
+
+
+def _handle(harness: str, name: str, raw: str) -> Json | None:
+    from wellworn.hooks.respond import respond
+
+    payload = json.loads(raw)
+    if harness == "claude-code" and ("cursor_version" in payload or "CURSOR_VERSION" in os.environ):
+        # Cursor also runs Claude Code's hooks. As Cursor's own, the second copy of an event is recognised.
+        harness, name = "cursor", payload.get("hook_event_name", "")
+    agent = agent_named(harness)
+    if name == "UserPromptExpansion":
+        from wellworn.hooks.slash import answer
+
+        context, notice = answer(payload), ""
+    else:
+        kind = dict(agent.events).get(name)
+        event = agent.event(kind, payload) if kind else None
+        if event is None:
+            return None
+        if not event.session:
+            raise ValueError("the payload names no session")
+        # A payload that names its call or its moment cannot rightly come twice.
+        context, notice = respond(agent, event, raw, named="tool_use_id" in payload or "timestamp" in payload)
+    return agent.output(name, context, notice) if context or notice else None
+
+
+def _read_payload() -> str:
+    """To the end of stdin or, since some agents leave it open, to the end of the object."""
+    received = bytearray()
+    while _is_readable(0 if _is_whole(received) else _STDIN_PATIENCE) and (chunk := os.read(0, 1 << 20)):
+        received += chunk
+    if not received.strip():
+        raise ValueError("nothing came on stdin")
+    return _decoded(received)
+
+
+def _is_whole(received: bytearray) -> bool:
+    try:
+        return received[-8:].rstrip().endswith(b"}") and isinstance(json.loads(_decoded(received)), dict)
+    except ValueError:
+        return False
+
+
+def _decoded(received: bytearray) -> str:
+    return received.decode(errors="replace").lstrip("\ufeff")
+
+
+def _is_readable(patience: float) -> bool:
+    if sys.platform == "win32":
+        return patience > 0  # Its pipes cannot be polled.
+    import select
+
+    return bool(select.select([0], [], [], patience)[0])

@@ -1,0 +1,104 @@
+"""The worker's line to the server. It tells a refused item from a server that can take none, and records why."""
+
+from __future__ import annotations
+
+import threading
+import time
+from functools import cached_property
+
+from wellworn.errors import NotSignedIn, Refused, Unreachable, WellwornError
+from wellworn.hooks.spool import session_key
+from wellworn.redaction import redact
+from wellworn.sdk.client import Client
+from wellworn.version import VERSION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from wellworn.hooks.spool import Spool
+    from wellworn.hooks.steps import Json
+    from wellworn.settings import Settings
+
+_TIMEOUT = 5
+
+
+class Unavailable(WellwornError):
+    """No request can succeed for now, whatever it holds, so nothing is set aside."""
+
+
+class Server:
+    def __init__(self, settings: Settings, spool: Spool) -> None:
+        self.settings, self.spool = settings, spool
+        self.active_at = time.monotonic()
+        self.is_down = False
+        self._opening = threading.Lock()
+
+    @cached_property
+    def client(self) -> Client:
+        return Client(self.settings.url, timeout=_TIMEOUT, retries=0)
+
+    def request(self, method: str, path: str, body: Json | None = None, **query: str | None) -> Json:
+        """Raises Refused for what is wrong with this request, and Unavailable for anything else."""
+        if self.is_down:
+            raise Unavailable("The server is down.")
+        try:
+            answer = self._request(method, path, body, query)
+        except WellwornError as error:
+            if isinstance(error, Refused) and not isinstance(error, NotSignedIn):
+                raise
+            self.is_down = True
+            self.report(type(error).__name__, str(error))
+            raise Unavailable(str(error)) from error
+        finally:
+            self.active_at = time.monotonic()
+        self.spool.remove("problem.json")
+        self.spool.remove("told.json")
+        return answer
+
+    def session(self, about: Json) -> Json:
+        """The server's session for an agent's, opened at the first need: `id`, `next_seq` and `last_step_at`."""
+        folder = self.spool.sessions / session_key(about["harness"], about["external_id"])
+        with self._opening:
+            if not (opened := folder.read("opened.json")):
+                started_at = folder.read("hook.json").get("started_at") or about["at"]
+                found = self.request("POST", "/v1/sessions", opening(about, started_at))
+                opened = {"id": found["id"]} | {key: found.get(key) for key in ("next_seq", "last_step_at")}
+                folder.write("opened.json", opened)
+        return opened
+
+    def report(self, kind: str, message: str) -> None:
+        self.spool.write("problem.json", {"kind": kind, "message": redact(message)[:400]})
+
+    def _request(self, method: str, path: str, body: Json | None, query: Json) -> Json:
+        try:
+            answer = self.client.request(method, path, json=body and given(body), params=query)
+        except Refused as error:
+            version = self.client.server_version
+            if error.status in (400, 404, 405, 422, 426) and (advice := which_to_upgrade(version)):
+                raise Unreachable(f"{advice} It answered: {error}") from error
+            is_foreign = not version and (error.status in (404, 405) or not error.problem)
+            if error.status in (408, 429) or error.status > 500 or (is_foreign and error.status not in (401, 413)):
+                raise Unreachable(str(error)) from error
+            raise
+        return answer if isinstance(answer, dict) else {}
+
+
+def opening(about: Json, started_at: str) -> Json:
+    return given(
+        {key: about[key] for key in ("harness", "external_id", "project", "scope")} | {"started_at": started_at}
+    )
+
+
+def given(fields: Json) -> Json:
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def which_to_upgrade(server_version: str | None) -> str:
+    """Releases that differ only in their last number speak the same interface."""
+
+    def release(version: str) -> list[int]:
+        return [int(part) for part in version.split(".")[:2] if part.isdecimal()]
+
+    if not server_version or release(server_version) == release(VERSION):
+        return ""
+    older = "this client" if release(VERSION) < release(server_version) else "the server"
+    return f"This client is {VERSION} and the server is {server_version}: upgrade {older}."

@@ -1,0 +1,69 @@
+"""The Claude Code plugin's commands. They arrive in a hook's payload, so no shell ever sees the person's words."""
+
+import io
+import os
+import sys
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from typing import Any
+
+import click
+
+from wellworn.errors import WellwornError
+from wellworn.fence import fence
+from wellworn.hooks.latest import latest_session
+from wellworn.hooks.spool import session_key
+from wellworn.main import root
+from wellworn.settings import Settings
+
+_BYTES = 8000
+_USAGE = {
+    "remember": "TEXT",
+    "search": "WORDS",
+    "brief": "NAME [--refresh]",
+    "forget": "ID or WORDS",
+    "outcome": "good|bad [why]",
+}
+
+
+def answer(payload: dict[str, Any]) -> str:
+    """What the command printed, as context; nothing for a command that is not one of these."""
+    plugin, _, name = payload.get("command_name", "").partition(":")
+    if plugin != "wellworn" or name not in (*_USAGE, "status", "login"):
+        return ""
+    words = payload.get("command_args", "").strip()
+    with suppress(OSError):
+        os.chdir(payload.get("cwd", "."))
+    try:
+        if name in _USAGE and not words:
+            raise WellwornError(f"Usage: /wellworn:{name} {_USAGE[name]}")
+        printed = _begin_login(words) if name == "login" else _run(_arguments(name, words, payload["session_id"]))
+    except (WellwornError, click.ClickException) as error:
+        printed = f"It failed: {error}"
+    printed = printed.replace("`wellworn forget ID`", "`/wellworn:forget ID`")
+    return fence(f"Result of /wellworn:{name}:\n" + printed.encode(errors="replace")[:_BYTES].decode(errors="ignore"))
+
+
+def _arguments(name: str, words: str, claude_session: str) -> list[str]:
+    if name == "status":
+        return ["doctor"]
+    if name == "brief" and words.endswith(" --refresh"):
+        return ["brief", "--refresh", "--", words.removesuffix(" --refresh").strip()]
+    if name == "outcome":
+        session = latest_session(Settings(), session_key("claude-code", claude_session))
+        if session is None:
+            raise WellwornError("This session is not being recorded, so there is nothing to rate.")
+        verdict, *why = words.split(maxsplit=1)
+        return ["outcome", "--session", session, "--", verdict.rstrip(",.:;!"), *why]
+    return [name, "--", words]
+
+
+def _run(arguments: list[str]) -> str:
+    printed = io.StringIO()
+    sys.stdin = io.StringIO()
+    with redirect_stdout(printed), redirect_stderr(printed), suppress(SystemExit):
+        root().main(arguments, prog_name="wellworn", standalone_mode=False)
+    return printed.getvalue().strip()
+
+
+def _begin_login(words: str) -> str:
+    raise WellwornError("Run `wellworn login` in a terminal.")

@@ -1,0 +1,141 @@
+"""One session's trace, merged from two accounts of it.
+
+Payloads come at once and cover subagents; the transcript has what no hook saw, such as answers, interrupted turns and
+the time before the hooks were installed. Whichever tells of a step first, it is recorded once.
+"""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from datetime import UTC, datetime
+from zlib import crc32
+
+from wellworn.hooks.agents import agent_named
+from wellworn.hooks.reading import entries
+from wellworn.hooks.steps import EDIT, step_of
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from wellworn.hooks.steps import Json
+
+TRACE_BYTES = 1_900_000
+_UNMATCHED_KEYS = 500
+PAYLOAD, TRANSCRIPT = 1, -1
+
+
+class Trace:
+    """`state` is plain JSON. Its `outbox` holds `[kind, body]` pairs in the order in which they are to be sent."""
+
+    def __init__(self, state: Json) -> None:
+        self.state = state
+        self.outbox: list[tuple[str, Json]] = state.setdefault("outbox", [])
+
+    def fold(self, record: Json) -> None:
+        """Take in what one hook spooled."""
+        state, kind, at = self.state, record["kind"], record["about"]["at"]
+        state.setdefault("about", record["about"])
+        if kind == "delivered":
+            self.outbox.append(("delivered", record["delivered"] | {"after_seq": state.get("seq", -1), "at": at}))
+            return
+        if record["skip_earlier"]:
+            state["since"] = at
+        if record["starter"]:
+            self.outbox.append(("starter", record["about"]))
+        if source := record.get("transcript"):
+            with suppress(OSError):
+                self.read(source["path"], source["size"], at)
+        if step := record["step"]:
+            self._add_from_payload(step | {"at": at}, record["call_id"], has_transcript=bool(source))
+        elif record.get("is_command"):
+            state["muted"] = True
+        if "seq" not in state:
+            return
+        if kind in ("turn", "compact", "end") and source:
+            self._replace("transcript", source | {"since": state.get("since")})
+        if kind == "compact" or record.get("note"):
+            self._replace("note", {})
+        if kind == "end" and state.get("ended_seq") != state["seq"]:
+            state["ended_seq"] = state["seq"]
+            self._replace("end", {"outcome": state.get("answer"), "ended_at": at})
+
+    def read(self, path: str, size: int | None, at: str, *, without_results: bool = False) -> None:
+        """Add the transcript's new steps. Those with no time of their own get `at`."""
+        state, about = self.state, self.state["about"]
+        cursor = state.get("cursor", {"path": path})
+        if cursor["path"] != path or (size is not None and size < cursor.get("end", 0)):
+            # Moved or rewritten: its times tell what is new.
+            cursor, state["read_since"] = {"path": path}, state.get("last_at")
+        state["cursor"] = cursor
+        floors = [state.get("since"), state.get("read_since")]
+        for entry in entries(agent_named(about["harness"]).reader(), path, cursor, size):
+            if not all(is_after(entry["at"], floor) for floor in floors):
+                continue
+            if entry["kind"] == "command":
+                state["muted"] = True
+            elif (without_results or entry.get("ok", True) is not None) and (step := step_of(entry, about["root"])):
+                self._add(step | {"at": entry["at"] if moment(entry["at"]) else at}, entry.get("id"), TRANSCRIPT)
+
+    def make_room(self) -> None:
+        """Keep what is unsent within a trace's limit: the oldest uneventful steps give way, then the oldest."""
+        excess = len(json.dumps(self.outbox)) - TRACE_BYTES
+        dropped = set()
+        steps = [item for item in self.outbox if item[0] == "step"] if excess > 0 else []
+        for item in sorted(steps, key=lambda item: _is_eventful(item[1])):
+            if excess > 0:
+                excess -= len(json.dumps(item))
+                dropped.add(id(item))
+        self.outbox[:] = [item for item in self.outbox if id(item) not in dropped]
+
+    def _add_from_payload(self, step: Json, call_id: str | None, has_transcript: bool) -> None:
+        if step["kind"] == "answer" and self.state.get("last") == ["answer", TRANSCRIPT]:
+            return  # The transcript has the turn's answer, which a payload may give joined to earlier ones.
+        if call_id and "ok" not in step and has_transcript:
+            return  # The transcript is about to tell how the call went.
+        self._add(step, call_id, PAYLOAD)
+
+    def _add(self, step: Json, call_id: str | None, account: int) -> None:
+        state = self.state
+        # For each step, by how many one account is ahead of the other.
+        lead: dict[str, int] = state.setdefault("lead", {})
+        key = call_id or _key(step)
+        before = lead.pop(key, 0)
+        if before + account:
+            lead[key] = before + account
+        if len(lead) > _UNMATCHED_KEYS:
+            del lead[next(iter(lead))]
+        if step["kind"] == "prompt":
+            state["muted"] = False
+        if before * account < 0 or state.get("muted"):
+            return
+        state.update(seq=state.get("seq", -1) + 1, last=[step["kind"], account], last_at=step["at"])
+        if step["kind"] == "answer":
+            state["answer"] = step["text"]
+        self.outbox.append(("step", step | {"seq": state["seq"]}))
+
+    def _replace(self, kind: str, body: Json) -> None:
+        self.outbox[:] = [*(item for item in self.outbox if item[0] != kind), (kind, body)]
+
+
+def moment(at: object) -> datetime | None:
+    try:
+        parsed = datetime.fromisoformat(str(at))
+    except ValueError:
+        return None
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def is_after(at: object, floor: str | None) -> bool:
+    """With a floor, what has no time counts as before it."""
+    earliest, when = moment(floor), moment(at)
+    return earliest is None or (when is not None and when > earliest)
+
+
+def _key(step: Json) -> str:
+    # A transcript may add to a prompt what was attached to it, so only its beginning is compared.
+    told = f"{step['tool']} {step['args']}" if step["kind"] == "tool" else " ".join(step["text"].split())[:40]
+    return f"{step['kind']}-{crc32(told.encode()):x}"
+
+
+def _is_eventful(step: Json) -> bool:
+    return step["kind"] == "prompt" or step.get("ok") is False or step.get("tool") == EDIT

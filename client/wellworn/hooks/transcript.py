@@ -1,0 +1,107 @@
+"""A session's whole text, sent in parts where the admins keep transcripts. It is read from the agent's own file."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from wellworn.errors import Refused
+from wellworn.fence import strip_served
+from wellworn.hooks.agents import agent_named
+from wellworn.hooks.reading import entries
+from wellworn.hooks.trace import is_after
+from wellworn.redaction import redact
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from wellworn.hooks.server import Server
+    from wellworn.hooks.spool import Folder
+    from wellworn.hooks.steps import Json
+
+ENTRY_BYTES = 64 * 1024
+PART_BYTES = 128 * 1024
+_OFF, _FORGOTTEN, _FULL = 403, 410, 413
+
+
+def send_transcript(server: Server, folder: Folder, session_path: str, harness: str, source: Json) -> None:
+    """Send what is new. The last part is sent again as it grows, from `start`; the server has it as far as `sent`."""
+    path, size, since = source["path"], source["size"], source["since"]
+    if not os.path.isfile(path):
+        return
+    kept = server.request("GET", f"{session_path}/transcript")
+    place = folder.read("transcript.json") or {"part": kept["next_part"], "start": {}, "sent": {}}
+    if place.get("path", path) != path or size < place["sent"].get("end", 0):
+        place |= {"start": {}, "sent": {}, "part": kept["next_part"], "moved_at": place.get("last_at")}
+    if place.get("since") != since:
+        place |= {"start": dict(place["sent"]), "part": kept["next_part"]}
+    place |= {"path": path, "since": since}
+    while kept["enabled"] and not place.get("full"):
+        cursor = dict(place["start"])
+        found = entries(agent_named(harness).reader(), path, cursor, size)
+        text, is_whole = _next_part(found, cursor, place)
+        if not text or cursor.get("end", 0) <= place["sent"].get("end", 0):
+            break
+        try:
+            server.request("PUT", f"{session_path}/transcript/{place['part']}", {"text": text})
+            place["sent"] = cursor
+        except Refused as error:
+            if error.status not in (_OFF, _FORGOTTEN, _FULL):
+                raise
+            kept["enabled"], place["full"] = error.status != _OFF, error.status == _FULL
+            # What a forgotten part held is never sent again; what is new goes into the next.
+            is_whole = error.status == _FORGOTTEN
+        if not is_whole:
+            break
+        place |= {"part": place["part"] + 1, "start": dict(place["sent"])}
+        folder.write("transcript.json", place)
+    if not kept["enabled"]:
+        # What is said while transcripts are off stays unsent, should they be turned on later.
+        place |= {"part": kept["next_part"], "start": {"open": size, "end": size}, "sent": {"open": size, "end": size}}
+    folder.write("transcript.json", place)
+
+
+def _next_part(found: Iterator[Json], cursor: Json, place: Json) -> tuple[str, bool]:
+    """The text of a part, and whether it is whole. Parts end between rows, where a cursor can stand."""
+    pieces: list[str] = []
+    size, reached = 0, dict(cursor)
+    for entry in found:
+        if size >= PART_BYTES and cursor != reached:
+            cursor.update(reached)
+            return "".join(pieces), True
+        reached = dict(cursor)
+        if all(is_after(entry["at"], place.get(floor)) for floor in ("since", "moved_at")):
+            pieces.append(rendered(entry))
+            size += len(pieces[-1].encode())
+            place["last_at"] = entry["at"]
+    return "".join(pieces), False
+
+
+def rendered(entry: Json) -> str:
+    if entry["kind"] != "tool":
+        heading, text = "Answer" if entry["kind"] == "answer" else "Prompt", _safe(entry["text"])
+    else:
+        heading = f"Tool {redact(entry['tool'])}" + (" (failed)" if entry["ok"] is False else "")
+        text = f"{_safe(_arguments(entry['input']))}\n\nResult:\n{_safe(entry['output'])}"
+    return f"## {heading}{' at ' + str(entry['at']) if entry['at'] else ''}\n\n{_capped(text)}\n\n" if text else ""
+
+
+def _arguments(arguments: object) -> str:
+    fields = arguments if isinstance(arguments, dict) else {"input": arguments}
+    return "\n".join(
+        f"{key}: {value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)}"
+        for key, value in fields.items()
+    )
+
+
+def _safe(text: str) -> str:
+    return redact(strip_served(text)).strip()
+
+
+def _capped(text: str) -> str:
+    raw, half = text.encode(), ENTRY_BYTES // 2
+    if len(raw) <= ENTRY_BYTES:
+        return text
+    first, last = raw[:half].decode(errors="ignore"), raw[-half:].decode(errors="ignore")
+    return f"{first}\n[{len(raw) - ENTRY_BYTES:,} bytes left out]\n{last}"

@@ -1,0 +1,75 @@
+"""The one background process of a spool. It answers questions first, then uploads, and ends when nothing is left."""
+
+from __future__ import annotations
+
+import os
+import threading
+import time
+
+from wellworn.hooks.answers import answer
+from wellworn.hooks.server import Server
+from wellworn.hooks.spool import Lock, Spool
+from wellworn.settings import Settings
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+_QUESTIONS_AT_ONCE = 4
+# Longer than a request may take, so this ends only a worker that a trickling answer or a lookup has hung.
+_STALL_SECONDS = 20
+
+
+def work(spool: Spool, lock: Lock) -> None:
+    server = Server(Settings(), spool)
+    while True:
+        _work_until_idle(spool, server)
+        lock.release()
+        # A hook that came just before the release found the lock taken, and left its work to us.
+        if not os.path.exists(spool.file("wake")) or not lock.acquire():
+            return
+
+
+def _work_until_idle(spool: Spool, server: Server) -> None:
+    answering: list[threading.Thread] = []
+    uploading: list[threading.Thread] = []
+    due = False
+    while time.monotonic() - server.active_at < _STALL_SECONDS:
+        due = spool.remove("wake") or due
+        answering = [thread for thread in answering if thread.is_alive()]
+        uploading = [thread for thread in uploading if thread.is_alive()]
+        for name in spool.questions.names()[: _QUESTIONS_AT_ONCE - len(answering)]:
+            question = spool.questions.read(name)
+            spool.questions.remove(name)
+            answering.append(_start(server, answer, name, question))
+        if not answering and not uploading:
+            if not due:
+                return
+            due, uploading = False, [_start(server, _upload)]
+        (answering or uploading)[0].join(0.005)
+    os._exit(0)
+
+
+def _upload(server: Server) -> None:
+    from wellworn.hooks.upload import upload
+
+    upload(server)
+
+
+def _start(server: Server, job: Callable[..., None], *arguments: object) -> threading.Thread:
+    def guarded() -> None:
+        try:
+            job(server, *arguments)
+        except Exception as error:
+            # Nobody reads this process's stderr.
+            server.report("fault", f"The hooks' worker failed ({type(error).__name__}: {error}).")
+
+    thread = threading.Thread(target=guarded, daemon=True)
+    thread.start()
+    return thread
+
+
+if __name__ == "__main__":
+    _spool = Spool(Settings())
+    if (_lock := _spool.worker_lock()).acquire():
+        work(_spool, _lock)

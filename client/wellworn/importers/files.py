@@ -1,0 +1,123 @@
+"""Markdown, text and JSON Lines files as episodes. Each has a document key, so importing again adds nothing."""
+
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from wellworn.errors import WellwornError
+from wellworn.hooks.starter import document_key
+from wellworn.redaction import clean
+
+Draft = dict[str, Any]
+
+EPISODE_BYTES = 1024 * 1024
+_Label = Annotated[str, msgspec.Meta(min_length=1, max_length=200)]
+_Key = Annotated[str, msgspec.Meta(min_length=1, max_length=400)]
+
+
+class _Line(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True):
+    text: Annotated[str, msgspec.Meta(pattern=r"\S")]
+    scope: Literal["mine", "team", "org"] | None = None
+    project: _Label | None = None
+    occurred_at: str | None = None
+    thread: _Label | None = None
+    speaker: _Label | None = None
+    source: _Key | None = None
+    document: _Key | None = None
+    tags: Annotated[list[_Label], msgspec.Meta(max_length=50)] | None = None
+    importance: Annotated[float, msgspec.Meta(ge=0, le=1)] | None = None
+
+
+def read_document(path: Path, name: str) -> list[Draft]:
+    if path.stat().st_size > EPISODE_BYTES:
+        raise WellwornError("it is larger than an episode may be (1 MB); split it")
+    text = path.read_text(encoding="utf-8-sig").strip()
+    if "\0" in text:
+        raise WellwornError("it is not UTF-8 text; save it as UTF-8")
+    changed = datetime.fromtimestamp(path.stat().st_mtime).astimezone().isoformat()
+    return [{"text": text, "document": document_key(name), "source": name, "occurred_at": changed}] if text else []
+
+
+def read_json_lines(path: Path, name: str) -> list[Draft]:
+    """One episode a line. A bad line stops the whole file, before any of it is sent."""
+    drafts, seen = [], Counter[str]()
+    with path.open(encoding="utf-8-sig") as lines:
+        for number, line in enumerate(lines, 1):
+            if not line.strip():
+                continue
+            try:
+                draft = _draft(json.loads(line))
+            except json.JSONDecodeError as error:
+                raise WellwornError(f"line {number} is not JSON ({error.msg}); write one object a line") from error
+            except (ValueError, RecursionError) as error:
+                raise WellwornError(f"line {number}: {error}") from error
+            digest = hashlib.sha256(json.dumps(draft, sort_keys=True).encode()).hexdigest()[:32]
+            seen[digest] += 1
+            drafts.append({"source": name, "document": f"line:{digest}:{seen[digest]}"} | draft)
+    return drafts
+
+
+# By how a file's name ends.
+FORMATS: dict[str, Callable[[Path, str], list[Draft]]] = {
+    **dict.fromkeys((".md", ".markdown", ".mdc", ".mdx", ".txt", ".text", ".rst"), read_document),
+    **dict.fromkeys((".jsonl", ".ndjson"), read_json_lines),
+}
+
+
+def found_in(paths: Iterable[Path]) -> Iterator[Path]:
+    """Files as named, and in folders those of a known format; not what is hidden, installed or linked."""
+    for path in paths:
+        if not path.is_dir():
+            yield path
+        for parent, folders, names in os.walk(path):
+            folders[:] = sorted(name for name in folders if name[0] != "." and name not in ("node_modules", "venv"))
+            files = (Path(parent, name) for name in sorted(names) if name[0] != ".")
+            yield from (file for file in files if file.suffix.lower() in FORMATS and not file.is_symlink())
+
+
+def read(path: Path, root: str | None) -> list[Draft]:
+    """`root` is the repository's, within which files have the names that every clone gives them."""
+    reader = FORMATS.get(path.suffix.lower() or ".txt")
+    try:
+        if reader is None or not path.is_file():
+            raise WellwornError(f"it is not a file of a known format ({', '.join(FORMATS)})")
+        return reader(path, _name(path, root))
+    except UnicodeDecodeError as error:
+        raise WellwornError("it is not UTF-8 text; save it as UTF-8") from error
+    except OSError as error:
+        raise WellwornError(f"it cannot be read ({error.strerror})") from error
+
+
+def _name(path: Path, root: str | None) -> str:
+    full = path.parent.resolve() / path.name
+    for folder, prefix in ((root, ""), (Path.home().resolve(), "~/")):
+        if folder and full.is_relative_to(folder):
+            return clean(prefix + full.relative_to(folder).as_posix())[-390:]
+    return clean(full.as_posix())[-390:]
+
+
+def _draft(fields: object) -> Draft:
+    if not isinstance(fields, dict):
+        raise ValueError('write an object, such as {"text": "…"}')
+    fields = {key.strip().lower(): clean(value) if isinstance(value, str) else value for key, value in fields.items()}
+    try:
+        line = msgspec.convert({key: value for key, value in fields.items() if value != ""}, _Line, strict=False)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{error}. The fields are {', '.join(_Line.__struct_fields__)}") from error
+    if len(line.text.encode()) > EPISODE_BYTES:
+        raise ValueError("its text is larger than an episode may be (1 MB)")
+    if line.occurred_at:
+        try:
+            when = datetime.fromisoformat(line.occurred_at.strip())
+        except ValueError:
+            raise ValueError(f"write occurred_at {line.occurred_at!r} like 2026-03-02 or 2026-03-02T09:30Z") from None
+        line.occurred_at = (when if when.tzinfo else when.astimezone()).isoformat()
+    draft: Draft = msgspec.to_builtins(line)
+    return draft

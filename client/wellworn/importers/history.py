@@ -1,0 +1,114 @@
+"""The agents' earlier sessions, read from their transcripts and sent with their true dates."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from wellworn.errors import NotSignedIn, Refused
+from wellworn.hooks.agents import Agent
+from wellworn.hooks.reading import entries
+from wellworn.hooks.server import given, opening
+from wellworn.hooks.spool import Spool, hooks_folder, session_key
+from wellworn.hooks.trace import Trace, is_after
+from wellworn.projects import project_of, root_of
+from wellworn.sdk.client import Client
+from wellworn.sharing import teams_sharing
+
+Json = dict[str, Any]
+
+_AT_ONCE = 4
+_GONE = 410
+
+
+@dataclass
+class Outcome:
+    path: Path
+    result: str
+    """`imported`, `unchanged`, `skipped` (empty, forgotten or not to be captured) or `failed`."""
+    reason: str = ""
+
+
+def transcripts_of(agents: list[Agent]) -> list[tuple[Agent, Path]]:
+    """Oldest first, since later sessions build on them."""
+    found = [(agent, path) for agent in agents for path in Path(agent.home()).glob(agent.history) if path.is_file()]
+    return sorted(found, key=lambda pair: pair[1].stat().st_mtime)
+
+
+class History:
+    def __init__(self, client: Client, to_teams: bool) -> None:
+        self.client, self.spool = client, Spool(client.settings)
+        self.teams: list[Json] = client.request("GET", "/v1/me")["teams"] if to_teams else []
+
+    def run(self, transcripts: list[tuple[Agent, Path]]) -> Iterator[Outcome]:
+        pool = ThreadPoolExecutor(_AT_ONCE)
+        try:
+            yield from pool.map(lambda pair: self._attempt(*pair), transcripts)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _attempt(self, agent: Agent, path: Path) -> Outcome:
+        try:
+            return Outcome(path, self._import(agent, path))
+        except Refused as error:
+            if isinstance(error, NotSignedIn) or error.status in (403, 429) or error.status > 500:
+                raise
+            return Outcome(path, "skipped" if error.status == _GONE else "failed", str(error))
+        except OSError as error:
+            return Outcome(path, "failed", f"it cannot be read ({error.strerror})")
+
+    def _import(self, agent: Agent, path: Path) -> str:
+        # How far each file was imported, which makes an import that was stopped go on from there.
+        ledger, name, status = self.spool / "imported", session_key(path.name[-50:], str(path)), path.stat()
+        done = ledger.read(name)
+        if done.get("size") == status.st_size:
+            return "unchanged"
+        about = self._about(agent, path)
+        if about is None:
+            return "skipped"
+        if "trace.json" in (self.spool.sessions / session_key(agent.name, about["external_id"])).names():
+            return "unchanged"
+        trace = Trace({"about": about})
+        trace.read(
+            str(path), status.st_size, datetime.fromtimestamp(status.st_mtime, UTC).isoformat(), without_results=True
+        )
+        trace.make_room()
+        steps = [step for _, step in trace.outbox]
+        if not steps:
+            return "skipped"
+        added = self._send(about, steps, done.get("seq", -1), trace.state.get("answer"))
+        ledger.write(name, {"size": status.st_size, "seq": steps[-1]["seq"]})
+        return "imported" if added else "unchanged"
+
+    def _about(self, agent: Agent, path: Path) -> Json | None:
+        reader = agent.reader()
+        next(entries(reader, str(path), {}), None)
+        session, cwd = agent.origin(str(path), reader)
+        # Above a folder that has been deleted there may be a repository that it never belonged to.
+        project = project_of(cwd) if cwd and Path(cwd).is_dir() else None
+        key, spools = session_key(agent.name, session), hooks_folder()
+        ran_uncaptured = any(
+            (spools / name / "sessions" / key).read("hook.json").get("uncaptured")
+            for name in spools.names()
+            if Path(spools.file(name)).is_dir()
+        )
+        switched_off = self.client.settings.saved.get("projects", {}).get(project, {}).get("capture") is False
+        if not session or ran_uncaptured or switched_off:
+            return None
+        root = (root_of(cwd) if project else None) or cwd
+        return {"harness": agent.name, "external_id": session, "project": project, "root": root}
+
+    def _send(self, about: Json, steps: list[Json], sent_seq: int, outcome: str | None) -> bool:
+        sharing = teams_sharing(self.teams, about["project"])
+        scope, params = ("team", {"team": sharing[0]}) if len(sharing) == 1 else ("mine", {})
+        body = opening(about | {"scope": scope}, steps[0]["at"])
+        opened = self.client.request("POST", "/v1/sessions", json=body, params=params)
+        path = f"/v1/sessions/{opened['id']}"
+        new = [step for step in steps if step["seq"] > sent_seq and is_after(step["at"], opened["last_step_at"])]
+        if new:
+            numbered = [step | {"seq": seq} for seq, step in enumerate(new, opened["next_seq"])]
+            self.client.request("POST", f"{path}/steps", json={"steps": numbered, "make_room": True})
+        self.client.request("POST", f"{path}/end", json=given({"outcome": outcome, "ended_at": steps[-1]["at"]}))
+        return bool(new)

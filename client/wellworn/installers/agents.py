@@ -1,0 +1,248 @@
+"""Adds our hooks and MCP server to an agent's settings, and removes them, leaving the rest byte for byte."""
+
+import difflib
+import json
+import os
+import shutil
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+
+from wellworn.errors import WellwornError
+from wellworn.hooks.agents import Agent
+from wellworn.hooks.spool import hooks_folder
+from wellworn.installers import jsonc
+from wellworn.installers.definitions import Additions, Json, additions, program
+
+_SERVER = "wellworn"
+_PROGRAMS = {"claude-code": "claude", "cursor": "cursor-agent"}
+
+
+@dataclass
+class Change:
+    """None stands for no file."""
+
+    path: Path
+    before: str | None
+    after: str | None
+    backup: str | None
+
+    def diff(self) -> str:
+        before, after = ((text or "").splitlines() for text in (self.before, self.after))
+        return "\n".join(difflib.unified_diff(before, after, str(self.path), str(self.path), lineterm=""))
+
+    def apply(self) -> None:
+        try:
+            if self.backup is not None:
+                _write(backup_of(self.path), self.backup)
+            if self.after is None:
+                self.path.resolve().unlink()
+            else:
+                _write(self.path.resolve(), self.after)
+            if self.backup is None:
+                backup_of(self.path).unlink(missing_ok=True)
+        except OSError as error:
+            raise WellwornError(f"Cannot change {self.path}: {error.strerror}.") from error
+
+
+def installing(agent: Agent) -> list[Change]:
+    """The changes that installing would make. Every file is read before any is written."""
+    changes = []
+    for ours in additions(agent):
+        before = _read(ours.path)
+        after = _with(_checked(before, ours), ours)
+        if after != before:
+            untouched, original = _original(before, ours)
+            changes.append(Change(ours.path, before, after, original if untouched else before))
+    return changes
+
+
+def uninstalling(agent: Agent) -> list[Change]:
+    changes = []
+    for ours in additions(agent):
+        before = _read(ours.path)
+        after = _without(_checked(before, ours), ours)
+        if before is not None and after != _checked(before, ours):
+            untouched, original = _original(before, ours)
+            changes.append(
+                Change(ours.path, before, original, None) if untouched else Change(ours.path, before, after, before)
+            )
+    return changes
+
+
+def apply(changes: list[Change]) -> None:
+    for change in changes:
+        change.apply()
+
+
+def record_client() -> None:
+    """The plugin looks here when the agent's PATH does not have the client."""
+    folder = hooks_folder()
+    os.close(folder.open("client"))
+    Path(folder.file("client")).write_text(f"{Path(program('wellworn-hook')).parent}\n", encoding="utf-8")
+
+
+def backup_of(path: Path) -> Path:
+    return path.with_name(f"{path.name}.wellworn-backup")
+
+
+def is_present(agent: Agent) -> bool:
+    return Path(agent.home()).is_dir() or bool(shutil.which(_PROGRAMS.get(agent.name, agent.name)))
+
+
+def is_installed(agent: Agent) -> bool:
+    return "wellworn-hook" in (_read(additions(agent)[0].path) or "")
+
+
+def has_plugin(agent: Agent) -> bool:
+    if agent.name != "claude-code":
+        return False
+    ours = additions(agent)[0]
+    plugins = jsonc.loads(_checked(_read(ours.path), ours)).get("enabledPlugins", {})
+    return any(name.startswith("wellworn@") and on for name, on in plugins.items())
+
+
+def obstacle(agent: Agent) -> str:
+    """What in the agent's settings keeps it from running any hook."""
+    ours = additions(agent)[0]
+    path, text = ours.path, _checked(_read(ours.path), ours)
+    if agent.name in ("claude-code", "codex", "copilot") and jsonc.has_comments(text):
+        return f"{path} has comments, so {agent.title} skips the whole file: remove them."
+    if jsonc.loads(text).get("disableAllHooks"):
+        return f"{path} sets disableAllHooks: remove it."
+    return ""
+
+
+def _original(current: str | None, ours: Additions) -> tuple[bool, str | None]:
+    """Whether only we have changed the file since we first did, and what it was then."""
+    original = _read(backup_of(ours.path))
+    try:
+        base = _checked(original, ours)
+    except WellwornError:
+        return False, None
+    if current is None or _without(base, ours) != base:
+        return False, None
+    return _without(_with(base, ours), ours) == _without(_checked(current, ours), ours), original
+
+
+def _with(text: str, ours: Additions) -> str:
+    if ours.path.suffix == ".toml":
+        document = tomlkit.parse(text.removeprefix("\ufeff"))
+        servers = document.setdefault("mcp_servers", tomlkit.table(is_super_table=True))
+        if _SERVER not in servers:
+            servers[_SERVER] = ours.mcp_server
+        elif _is_our_bridge(servers[_SERVER]) and ours.mcp_server:
+            servers[_SERVER]["command"] = ours.mcp_server["command"]
+        return _toml_text(document, text)
+    for event, entry in ours.hooks.items():
+        entries = jsonc.loads(text).get("hooks", {}).get(event, [])
+        places = _our_handlers(entries)
+        # In place, or last: Codex's trust goes by position.
+        if not places:
+            text = jsonc.put(text, ["hooks", event, len(entries)], entry)
+        elif _at(entries, places[0]) != (handler := entry["hooks"][0] if len(places[0]) > 1 else entry):
+            text = jsonc.put(text, ["hooks", event, *places[0]], handler)
+    if ours.mcp_server:
+        server = jsonc.loads(text).get("mcpServers", {}).get(_SERVER)
+        if server is None:
+            text = jsonc.put(text, ["mcpServers", _SERVER], ours.mcp_server)
+        elif _is_our_bridge(server):
+            text = jsonc.put(text, ["mcpServers", _SERVER, "command"], ours.mcp_server["command"])
+    return text
+
+
+def _without(text: str, ours: Additions) -> str:
+    if ours.path.suffix == ".toml":
+        document = tomlkit.parse(text.removeprefix("\ufeff"))
+        servers = document.get("mcp_servers", {})
+        if not _is_our_bridge(servers.get(_SERVER)):
+            return text
+        # Comments below a table are parsed as part of it, but belong to what follows.
+        trailing = "".join(item.as_string() for key, item in getattr(servers[_SERVER].value, "body", ()) if key is None)
+        del servers[_SERVER]
+        return _toml_text(document, text) + (trailing if trailing.strip() else "")
+    settings = jsonc.loads(text)
+    places: list[list[str | int]] = [
+        ["hooks", event, *place]
+        for event, entries in (settings.get("hooks", {}) if ours.hooks else {}).items()
+        for place in _our_handlers(entries)
+    ]
+    if ours.mcp_server and _is_our_bridge(settings.get("mcpServers", {}).get(_SERVER)):
+        places.append(["mcpServers", _SERVER])
+    for place in reversed(places):
+        # What would be left empty goes too.
+        while len(place) > 1 and (len(_at(settings, place[:-1])) == 1 or place[3:] == ["hooks"]):
+            place = place[:-1]
+        text = jsonc.remove(text, place)
+        settings = jsonc.loads(text)
+    return text
+
+
+def _our_handlers(entries: object) -> list[list[str | int]]:
+    """Where our commands are in an event's list, which is flat or has groups."""
+    places: list[list[str | int]] = []
+    for index, entry in enumerate(entries if isinstance(entries, list) else ()):
+        if isinstance(entry, dict) and isinstance(entry.get("hooks"), list):
+            places += [[index, "hooks", *place] for place in _our_handlers(entry["hooks"])]
+        elif "wellworn-hook" in json.dumps(entry):
+            places.append([index])
+    return places
+
+
+def _is_our_bridge(server: object) -> bool:
+    """A server that the person named `wellworn` and pointed elsewhere is theirs."""
+    return isinstance(server, dict) and server.get("args") == ["mcp"] and "wellworn" in str(server.get("command"))
+
+
+def _at(value: Any, path: jsonc.Path) -> Any:
+    for key in path:
+        value = value[key]
+    return value
+
+
+def _toml_text(document: tomlkit.TOMLDocument, was: str) -> str:
+    return "\ufeff" * was.startswith("\ufeff") + tomlkit.dumps(document)
+
+
+def _checked(text: str | None, ours: Additions) -> str:
+    """The text to edit, if it has a shape that can be edited."""
+    if text is None or not text.strip("\ufeff \t\r\n"):
+        return ours.blank
+    try:
+        is_toml = ours.path.suffix == ".toml"
+        settings: Json = tomlkit.parse(text.removeprefix("\ufeff")) if is_toml else jsonc.loads(text)
+        if not isinstance(settings, dict):
+            raise ValueError("it is not an object")
+        for key in ("hooks", "mcpServers", "mcp_servers"):
+            if not isinstance(settings.get(key, {}), dict):
+                raise ValueError(f'"{key}" is not an object')
+        for event in ours.hooks:
+            if not isinstance(settings.get("hooks", {}).get(event, []), list):
+                raise ValueError(f'"{event}" under "hooks" is not a list')
+    except (ValueError, tomlkit.exceptions.TOMLKitError) as error:
+        raise WellwornError(
+            f"{ours.path} is malformed ({error}). Nothing was changed: mend it and try again."
+        ) from error
+    return text
+
+
+def _read(path: Path) -> str | None:
+    try:
+        return path.read_bytes().decode()
+    except FileNotFoundError:
+        return None
+    except (OSError, UnicodeDecodeError) as error:
+        raise WellwornError(f"Cannot read {path} as UTF-8 text ({error}). Nothing was changed.") from error
+
+
+def _write(path: Path, text: str) -> None:
+    """Whole or not at all: an agent may be reading the file. A new file is for its owner alone."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
+        draft.write(text.encode())
+    if path.exists():
+        shutil.copymode(path, draft.name)
+    os.replace(draft.name, path)

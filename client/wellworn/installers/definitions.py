@@ -1,0 +1,92 @@
+"""What each agent's settings need. Codex stops trusting a hook that changes, so releases keep these as they are."""
+
+import shlex
+import shutil
+import sys
+import sysconfig
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from wellworn.errors import WellwornError
+from wellworn.hooks.agents import Agent
+
+Json = dict[str, Any]
+
+_TIMEOUT = 5
+_VARIABLES = [f"WELLWORN_{name}" for name in ("HOME", "URL", "ORG", "TOKEN", "SCOPE")]
+
+TRUST_STEPS = {
+    "claude-code": "Restart Claude Code. It runs hooks in folders that you have told it to trust.",
+    "codex": "Codex runs no hook until you trust it: start `codex` and accept them under “Hooks need review”.",
+    "gemini": "Restart Gemini CLI. It runs hooks only in trusted folders: trust yours when it asks.",
+    "cursor": "Cursor reloads its hooks by itself. Turn on the wellworn server under Settings, MCP.",
+    "copilot": "Restart Copilot CLI. It runs hooks in folders that you have told it to trust.",
+}
+
+
+@dataclass
+class Additions:
+    """Our part of one settings file."""
+
+    path: Path
+    hooks: dict[str, Json] = field(default_factory=dict)
+    mcp_server: Json | None = None
+    # What the file holds before anyone adds to it.
+    blank: str = "{}\n"
+
+
+def program(name: str) -> str:
+    """The absolute path of one of our commands, since agents started from a desktop have another PATH."""
+    folders = [str(Path(sys.argv[0]).parent), sysconfig.get_path("scripts")]
+    found = next(filter(None, (shutil.which(name, path=folder) for folder in folders)), None) or shutil.which(name)
+    if not found:
+        raise WellwornError(f"Cannot find the `{name}` command: install Wellworn again.")
+    return str(Path(found).absolute())
+
+
+def additions(agent: Agent) -> list[Additions]:
+    home, hook = Path(agent.home()), program("wellworn-hook")
+    hooks = {event: definition(agent.name, event, hook, sys.platform == "win32") for event, _ in agent.events}
+    bridge: Json = {"command": program("wellworn"), "args": ["mcp"]}
+    versioned = '{\n  "version": 1\n}\n'
+    match agent.name:
+        case "claude-code":
+            is_moved = home != Path.home() / agent.home_name
+            user_file = (home if is_moved else Path.home()) / ".claude.json"
+            return [Additions(home / "settings.json", hooks), Additions(user_file, mcp_server=bridge)]
+        case "codex":
+            bridge["env_vars"] = _VARIABLES
+            return [Additions(home / "hooks.json", hooks), Additions(home / "config.toml", {}, bridge, blank="")]
+        case "gemini":
+            bridge["env"] = {"WELLWORN_TOKEN": "$WELLWORN_TOKEN"}
+            return [Additions(home / "settings.json", hooks, bridge)]
+        case "cursor":
+            return [Additions(home / "hooks.json", hooks, blank=versioned), Additions(home / "mcp.json", {}, bridge)]
+        case _:
+            return [
+                Additions(home / "hooks" / "wellworn.json", hooks, blank=versioned),
+                Additions(home / "mcp-config.json", mcp_server=bridge | {"tools": ["*"]}),
+            ]
+
+
+def definition(harness: str, event: str, hook: str, windows: bool) -> Json:
+    """One entry of an event's list. The guard keeps a missing command from blocking the person's prompt."""
+    posix = f"{shlex.quote(hook)} {harness} {event} 2>/dev/null || true"
+    powershell = "& '{}' {} {} 2>$null; exit 0".format(hook.replace("'", "''"), harness, event)
+    handler: Json = {"type": "command", "command": powershell if windows else posix, "timeout": _TIMEOUT}
+    match harness:
+        case "copilot":
+            shell = {"powershell": powershell} if windows else {"bash": posix}
+            return {"type": "command", **shell, "timeoutSec": _TIMEOUT}
+        case "cursor":
+            return {"command": handler["command"], "timeout": _TIMEOUT}
+        case "gemini":
+            handler["timeout"] = _TIMEOUT * 1000
+        case "codex":
+            handler["timeout"] = 3 if event == "SessionEnd" else _TIMEOUT
+            if windows:
+                handler["command"] = f'"{hook}" {harness} {event}'
+        case "claude-code" if windows:
+            handler |= {"command": hook, "args": [harness, event]}
+    return {"hooks": [handler]}
