@@ -145,10 +145,8 @@ async def forget(ctx: Context, session_id: UUID, number: int) -> UUID:
     return ids[0]
 
 
-async def as_text(ctx: Context, wanted: UUID | None, offset: int = 0) -> str | None:
-    """For agents: the caller's transcripts, a session's parts, or a page of one part. None if `wanted` is neither."""
-    if wanted is None:
-        return await _listing(ctx)
+async def as_text(ctx: Context, wanted: UUID, offset: int = 0) -> str | None:
+    """For agents: a session's parts, or a page of one part. None if `wanted` is neither."""
     try:
         part = await read(ctx, parts.c.id == wanted)
     except NotFound:
@@ -158,7 +156,8 @@ async def as_text(ctx: Context, wanted: UUID | None, offset: int = 0) -> str | N
     return fence(f"[{part.id}] transcript, part {part.part}\n{part.text[offset:end]}") + more
 
 
-async def _listing(ctx: Context) -> str:
+async def listing(ctx: Context) -> str:
+    """For agents: the caller's sessions that have a transcript."""
     kept = select(parts.c.session_id).where(parts.c.space_id == ctx.caller.mine.id, parts.c.sealed.is_not(None))
     newest = select(sessions).where(sessions.c.id.in_(kept)).order_by(sessions.c.started_at.desc()).limit(_LISTED)
     async with ctx.transaction() as tx:
