@@ -13,7 +13,7 @@ run: $(INSTALLED)
 install: $(INSTALLED)
 
 test: $(INSTALLED)
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadfile
 
 test-agents test-llama test-slow: test-%: $(INSTALLED)
 	$(BIN)/pytest -q -m $* --timeout 1800

@@ -18,7 +18,7 @@ KEPT_AFTER_MIGRATION = timedelta(days=7)
 
 def dump(url: str, target: Path) -> None:
     with tempfile.NamedTemporaryFile(dir=target.parent, prefix=".backup-") as draft:
-        _finish(_connected("pg_dump", url, "--format=custom", "--no-owner", "--no-privileges", stdout=draft.fileno()))
+        _finish(_connected("pg_dump", url, "--format=custom", "--no-owner", "--no-privileges", f"--file={draft.name}"))
         os.fsync(draft.fileno())
         os.link(draft.name, target)  # Whole or absent, and never over another file.
 
@@ -79,13 +79,13 @@ def _reading(archive: Path, *options: str) -> "subprocess.Popen[bytes]":
 
 
 def _connected(
-    name: str, url: str, *options: str, stdin: int | None = None, stdout: int = subprocess.DEVNULL
+    name: str, url: str, *options: str, stdin: int | None = None
 ) -> "subprocess.Popen[bytes]":
     # Other users can read a command line, so the password goes in the environment.
     password = urlsplit(url).password
     env = os.environ | ({"PGPASSWORD": unquote(password)} if password else {})
     command = [str(program(name)), *options, "--no-password", f"--dbname={url.replace(f':{password}@', '@', 1)}"]
-    return subprocess.Popen(command, env=env, stdin=stdin, stdout=stdout, stderr=subprocess.PIPE)
+    return subprocess.Popen(command, env=env, stdin=stdin, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
 
 
 def _finish(process: "subprocess.Popen[bytes]") -> str:

@@ -23,6 +23,7 @@ async def keep_schedule(runtime: Runtime, handlers: Collection[Handler]) -> None
                     delay = timedelta() if starting and handler.at_start else every
                     if delay is not None:
                         await queue.enqueue_everywhere(db, handler.job, delay)
+                await queue.try_failed_again(db)
             starting = False
         except Exception as error:
             log.warning("cannot schedule jobs", error=type(error).__name__)

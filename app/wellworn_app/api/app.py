@@ -3,8 +3,9 @@
 import importlib
 import pkgutil
 from collections.abc import Sequence
+from typing import Any
 
-from litestar import Litestar, Router
+from litestar import Litestar, Request, Router
 from litestar.datastructures import State
 from litestar.handlers import HTTPRouteHandler
 from litestar.routes import HTTPRoute
@@ -18,12 +19,20 @@ from wellworn_app.context import Runtime
 
 
 def create_app(runtime: Runtime, other_faces: Sequence[ControllerRouterHandler]) -> Litestar:
+    routers = [face for face in other_faces if isinstance(face, Router) and face.path != "/"]
+    envelopes = {f"{face.path}/": face.exception_handlers.get(Exception, problems.respond) for face in routers}
+
+    def respond(request: Request[Any, Any, Any], error: Exception) -> Any:
+        # An unknown route is refused before any router is known, so a face's own way of answering goes by the path.
+        own = (envelope for path, envelope in envelopes.items() if f"{request.scope['path']}/".startswith(path))
+        return next(own, problems.respond)(request, error)
+
     app = Litestar(
         [*_routers(), docs.router(), *other_faces],
         state=State({"runtime": runtime}, deep_copy=False),
         guards=[guard],
         dependencies={"ctx": provide_context},
-        exception_handlers={Exception: problems.respond},
+        exception_handlers={Exception: respond},
         after_exception=[audit_refusal],
         request_class=JsonRequest,
         request_max_body_size=limits.REQUEST_BYTES,

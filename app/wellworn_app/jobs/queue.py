@@ -144,3 +144,14 @@ async def retry(db: Db, org_id: UUID, job_id: int | None) -> int:
         revived,
     )
     return len(revived)
+
+
+async def try_failed_again(db: Db) -> None:
+    """For its first day, a failed job gets one more attempt each hour, so that an outage mends with nobody's help."""
+    await db.raw.execute(
+        """INSERT INTO jobs (org_id, space_id, kind, target, periodic, created_at, failures, error)
+        SELECT org_id, space_id, kind, target, periodic, created_at, $1, error FROM jobs
+        WHERE state = 'failed' AND run_at < now() - interval '1 hour' AND created_at > now() - interval '1 day'
+        ON CONFLICT DO NOTHING""",
+        ATTEMPTS - 1,
+    )
