@@ -78,9 +78,7 @@ def _reading(archive: Path, *options: str) -> "subprocess.Popen[bytes]":
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
 
 
-def _connected(
-    name: str, url: str, *options: str, stdin: int | None = None
-) -> "subprocess.Popen[bytes]":
+def _connected(name: str, url: str, *options: str, stdin: int | None = None) -> "subprocess.Popen[bytes]":
     # Other users can read a command line, so the password goes in the environment.
     password = urlsplit(url).password
     env = os.environ | ({"PGPASSWORD": unquote(password)} if password else {})

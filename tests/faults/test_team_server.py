@@ -28,7 +28,12 @@ async def site(tmp_path_factory):
         processes = [Server(folder, command, **settings) for command in ("serve", "serve", "worker", "worker")]
         await asyncio.gather(*(process.start() for process in processes))
         yield SimpleNamespace(
-            apis=processes[:2], workers=processes[2:], database=database, redis=redis, model=model, embeddings=embeddings
+            apis=processes[:2],
+            workers=processes[2:],
+            database=database,
+            redis=redis,
+            model=model,
+            embeddings=embeddings,
         )
         await asyncio.gather(*(process.stop() for process in processes))
     model.close()
@@ -42,21 +47,15 @@ async def kill_an_api(site):
 
 
 async def kill_the_workers_mid_job(site):
-    reached, release = threading.Event(), threading.Event()
-    site.embeddings.fails = lambda texts: any("listens" in text for text in texts) and hold()
+    release = threading.Event()
+    site.embeddings.fails = lambda texts: any("listens" in text for text in texts) and not release.wait(30)
 
-    def hold():
-        reached.set()
-        release.wait(30)
-
-    # The APIs embed queries too, but a session's task is the only one of theirs that has the word.
     async def a_job_is_running():
-        return reached.is_set() and await site.apis[0].sql("SELECT true FROM jobs WHERE state = 'running'")
+        return await site.apis[0].sql("SELECT true FROM jobs WHERE state = 'running' AND kind LIKE 'embed%'")
 
     await eventually(a_job_is_running)
     for worker in site.workers:
         worker.kill()
-    site.embeddings.fails = lambda texts: False
     release.set()
     await asyncio.gather(*(worker.start() for worker in site.workers))
 
@@ -83,7 +82,13 @@ async def hang_the_model_then_answer_junk(site):
     await eventually(all_met)
 
 
-FAULTS = [kill_an_api, kill_the_workers_mid_job, empty_and_restart_redis, kill_the_database, hang_the_model_then_answer_junk]
+FAULTS = [
+    kill_an_api,
+    kill_the_workers_mid_job,
+    empty_and_restart_redis,
+    kill_the_database,
+    hang_the_model_then_answer_junk,
+]
 
 
 @pytest.mark.parametrize("rounds", [1, pytest.param(6, marks=pytest.mark.slow)])
@@ -118,7 +123,9 @@ async def test_a_revoked_key_fails_on_every_replica_at_once(site):
 @pytest.mark.slow
 @pytest.mark.skipif(os.geteuid() != 0, reason="mounts a small disk")
 async def test_a_full_disk_refuses_writes_and_the_server_recovers_unaided(tmp_path):
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=200m", "none", disk := (tmp_path / "disk"), "--mkdir"], check=True)
+    subprocess.run(
+        ["mount", "-t", "tmpfs", "-o", "size=200m", "none", disk := (tmp_path / "disk"), "--mkdir"], check=True
+    )
     server = Server(tmp_path, "serve", "--local", home=disk / "home", embedding_provider="none")
     try:
         person, kept = (await server.start()).person(), []

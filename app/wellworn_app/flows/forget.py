@@ -13,10 +13,10 @@ from wellworn_app.episodes import removing
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Invalid, TooLarge
 from wellworn_app.limits import Input
-from wellworn_app.sessions import lifecycle
+from wellworn_app.sessions import lifecycle, transcripts
 
 Tally = dict[str, int]
-_COUNTED = ["episodes", "passages", "facts", "notes", "lessons", "briefs", "sessions", "steps", "transcripts"]
+_COUNTED = ["episodes", "passages", "facts", "notes", "lessons", "briefs", "sessions", "steps", "transcript_parts"]
 
 
 class Forgotten(Struct):
@@ -37,6 +37,8 @@ class Removed(Struct):
 
 @idempotent
 async def forget_episode(tx: Tx, episode_id: UUID) -> Forgotten:
+    if await transcripts.remove(tx, transcripts.parts.c.id == episode_id):
+        return Forgotten(episode_id, {"transcript_parts": 1})
     return Forgotten(episode_id, await _forget(tx, [episode_id]))
 
 
