@@ -3,6 +3,9 @@
 from collections.abc import Sequence
 from uuid import UUID
 
+import msgspec
+
+from wellworn.citation import cite
 from wellworn.projects import normalise
 from wellworn.redaction import redact
 from wellworn_app import limits
@@ -72,15 +75,7 @@ async def unasked(
 
 
 def cited(results: Sequence[Result]) -> str:
-    """Dated and attributed, for a model to read. Further lines are indented, so that none can pose as a result."""
-    lines = []
-    for result in results:
-        about = [result.occurred_at.date().isoformat(), result.speaker or result.author, result.scope]
-        about += [result.source or result.document, "excerpt" if result.partial else None]
-        about.append(f"recorded {len(result.duplicates) + 1} times" if result.duplicates else None)
-        line = f"[{result.episode_id}] {', '.join(filter(None, about))}: {result.text}"
-        lines.append("\n  ".join(line.splitlines()))
-    return "\n".join(lines)
+    return "\n".join(cite(msgspec.to_builtins(result)) for result in results)
 
 
 def _within(results: Sequence[Result], budget: int) -> list[Result]:

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from uuid import UUID
 
 from wellworn_app.context import Tx, idempotent
-from wellworn_app.episodes import removing, revising, writing
+from wellworn_app.episodes import revising, writing
 from wellworn_app.episodes.schemas import EpisodeRef, NewEpisode, Revision
-from wellworn_app.episodes.tables import episodes
+from wellworn_app.flows.forget import remove_episodes
 
 
 @idempotent
@@ -19,5 +19,5 @@ async def revise(tx: Tx, episode_id: UUID, revision: Revision) -> EpisodeRef:
     """An edit keeps the old text as a version. A move to another scope or project leaves nothing behind."""
     ref, left = await revising.revise(tx, episode_id, revision)
     if left:
-        await removing.remove(tx, episodes.c.id.in_(left), bury=False)
+        await remove_episodes(tx, left)
     return ref

@@ -1,5 +1,6 @@
 """Which passages are worth scoring, and how each matches the question."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
@@ -22,6 +23,7 @@ Mask = NDArray[np.bool_]
 K1, B = 1.2, 0.5
 # Of a long query, the rarest terms decide.
 MAX_TERMS = 64
+FAIR_TERMS = 2.5
 # A space is scored whole while it is at most this many times the breadth.
 WHOLE = 8
 # People tell of things a little before and after they happen.
@@ -65,14 +67,17 @@ class Pool:
     # Whether there is any reason to return the passage.
     answering: Mask
     complete: bool
-
-    def tops(self) -> tuple[float, float, float]:
-        return self.keyword.max(), self.window.max(), self.cosine.max()
+    # The keyword score of a passage of usual length that has FAIR_TERMS rare terms of the query, or all that it has.
+    fair_match: float
+    # How many passages the search covers, in all spaces.
+    searched: int
 
 
 class Statistics(NamedTuple):
+    passages: int
     idf: Vectors
     total_idf: float
+    rarest_idf: float
     mean_length: float
 
 
@@ -100,7 +105,7 @@ def _statistics(spaces: list[tuple[SpaceIndex, Mask, Found]], term_count: int) -
     total = float(idf.sum())
     idf[having == 0] = 0
     idf[np.argsort(-idf, kind="stable")[MAX_TERMS:]] = 0
-    return Statistics(idf, max(total, 1e-6), max(length / count, 1))
+    return Statistics(count, idf, max(total, 1e-6), math.log1p((count - 0.5) / 1.5), max(length / count, 1))
 
 
 def _pool(
@@ -148,6 +153,8 @@ def _pool(
         named=named,
         answering=answering,
         complete=complete,
+        searched=statistics.passages,
+        fair_match=min(statistics.total_idf, FAIR_TERMS * statistics.rarest_idf) / (1 + K1),
     )
 
 

@@ -1,5 +1,7 @@
 """Whether a passage is worth saying unasked. A score is only relative to the query's best; this is absolute."""
 
+import math
+
 import numpy as np
 
 from wellworn_app.llm.embed import DEFAULT_MODEL, Embedder
@@ -11,6 +13,8 @@ FLOOR = 0.48
 SHARE_WEIGHT = 0.5
 # With no vector to go by, the floor is met by three tenths of the query.
 SHARE_WEIGHT_ALONE = 1.6
+# The more passages there are, the better the best of them fits by luck alone.
+LUCK, USUAL, FEWEST = 0.025, 600, 100
 
 _CHATTER = frozenset(
     terms(
@@ -34,10 +38,11 @@ def is_chatter(query: str) -> bool:
 
 def relevance(hit: Hit, chance: float = 0) -> float:
     """`chance` is the cosine that the model gives to texts that have nothing in common."""
-    share = float(hit.pool.share[hit.slot])
-    if not hit.pool.embedded[hit.slot]:
-        return SHARE_WEIGHT_ALONE * share
-    return (float(hit.pool.cosine[hit.slot]) - chance) / (1 - chance) + SHARE_WEIGHT * share
+    pool, share = hit.pool, float(hit.pool.share[hit.slot])
+    luck = LUCK * math.log(max(pool.searched, FEWEST) / USUAL)
+    if not pool.embedded[hit.slot]:
+        return SHARE_WEIGHT_ALONE * share - luck
+    return (float(pool.cosine[hit.slot]) - chance) / (1 - chance) + SHARE_WEIGHT * share - luck
 
 
 async def cosine_by_chance(embedder: Embedder) -> float | None:

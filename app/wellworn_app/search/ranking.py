@@ -15,16 +15,16 @@ from wellworn_app.search.index import Filter, SpaceIndex
 
 # From `python -m benchmarks.ranking`, but for `strength`, which is chosen to do little more than break ties.
 WEIGHTS = {
-    "keyword": 1.6,
-    "meaning": 2.4,
-    "keyword_around": 3.1,
-    "meaning_around": 1.7,
-    "answers": 2.0,
-    "thread": 3.2,
-    "time": 4.8,
-    "speaker": 2.0,
-    "tells_when": 2.2,
-    "substance": 2.5,
+    "keyword": 1.9,
+    "meaning": 2.5,
+    "keyword_around": 3.9,
+    "meaning_around": 1.5,
+    "answers": 2.2,
+    "thread": 3.4,
+    "time": 4.7,
+    "speaker": 2.1,
+    "tells_when": 2.3,
+    "substance": 2.6,
     "opens_thread": 0.9,
     "only_asks": -0.5,
     "strength": 0.2,
@@ -33,6 +33,7 @@ WEIGHTS = {
 _WEIGHTS = np.array(list(WEIGHTS.values()), np.float32) / sum(
     WEIGHTS[name] for name in ("keyword", "meaning", "keyword_around", "meaning_around", "thread")
 )
+FAIR_COSINE = 0.2
 # A message of this many terms is no longer small talk.
 FULL_MESSAGE = 40
 # How many candidates keyword, meaning and time each put forward, in a space too large to score whole.
@@ -80,9 +81,17 @@ def rank(
 
 
 def score(pools: Sequence[Pool], question: Question) -> list[Scored]:
-    """Keyword and meaning are each scaled by the query's best in any space, which makes them fit to add."""
-    tops = np.maximum(np.max([pool.tops() for pool in pools], axis=0), 1e-6).tolist() if pools else []
-    return [Scored(pool, _signals(pool, question, *tops)) for pool in pools]
+    """Keyword and meaning are each scaled by the query's best in any space, which makes them fit to add.
+
+    A poor best is scaled up only so far, or one stray word in common would outrank a paraphrase.
+    """
+    if not pools:
+        return []
+    least = pools[0].fair_match
+    keyword = max(least, *(float(pool.keyword.max()) for pool in pools))
+    window = max(least, *(float(pool.window.max()) for pool in pools))
+    cosine = max(FAIR_COSINE, *(float(pool.cosine.max()) for pool in pools))
+    return [Scored(pool, _signals(pool, question, keyword, window, cosine)) for pool in pools]
 
 
 def _signals(pool: Pool, question: Question, top_keyword: float, top_window: float, top_cosine: float) -> Vectors:

@@ -9,16 +9,25 @@ from wellworn_app.access.policy import Policy
 from wellworn_app.context import Context
 from wellworn_app.episodes import reading
 from wellworn_app.episodes.schemas import NewEpisode
+from wellworn_app.errors import Invalid, NotFound
 from wellworn_app.flows.forget import forget_episode
 from wellworn_app.flows.remember import remember
 from wellworn_app.limits import Input, Label
 from wellworn_app.mcp.tool import tool
+from wellworn_app.sessions import transcripts
+
+PAGE_CHARS = 20_000
 
 
 class Remembering(Input):
     text: str
     scope: Annotated[Scope, Meta(description="Leave out unless the person asks to share it.")] | None = None
     project: Annotated[Label, Meta(description="The repository's git remote.")] | None = None
+
+
+class Reading(Input):
+    id: Annotated[str, Meta(description="An id, or `transcripts` to list your own.")]
+    offset: Annotated[int, Meta(ge=0)] = 0
 
 
 class OneEpisode(Input):
@@ -33,10 +42,24 @@ async def remember_memory(ctx: Context, args: Remembering) -> str:
 
 
 @tool("Read a memory", Policy.READ)
-async def get_episode(ctx: Context, args: OneEpisode) -> str:
-    """Read the whole text of a memory that a search cited."""
-    episode = await reading.get(ctx, args.id)
-    return fence(f"[{episode.id}] {episode.occurred_at:%Y-%m-%d}, {episode.author}, {episode.scope}\n{episode.text}")
+async def get_episode(ctx: Context, args: Reading) -> str:
+    """Read the whole text of a memory that a search cited, or list and read your transcripts."""
+    if args.id == "transcripts":
+        return await transcripts.listing(ctx)
+    try:
+        wanted = UUID(args.id)
+    except ValueError:
+        raise Invalid("Give an id that a search cited, or `transcripts`.") from None
+    try:
+        episode = await reading.get(ctx, wanted)
+    except NotFound:
+        if text := await transcripts.as_text(ctx, wanted, args.offset):
+            return text
+        raise
+    end = args.offset + PAGE_CHARS
+    more = f"\n(More follows: call again with offset {end}.)" if end < len(episode.text) else ""
+    heading = f"[{episode.id}] {episode.occurred_at:%Y-%m-%d}, {episode.author}, {episode.scope}"
+    return fence(f"{heading}\n{episode.text[args.offset : end]}") + more
 
 
 @tool("Forget", Policy.WRITE, destructive=True)
