@@ -79,7 +79,8 @@ def _is_literal(match: re.Match[str]) -> bool:
 def _is_random(match: re.Match[str]) -> bool:
     """Tells `sk-` and a key from `sk-learn-compatible-estimators`."""
     value = match["secret"]
-    return any(len(run) >= 16 for run in re.split("[-_.]", value)) or (_has_digit(value) and not value.islower())
+    mixed = not value.islower() and (_has_digit(value) or (len(value) >= 40 and not value.isupper()))
+    return mixed or any(len(run) >= 16 for run in re.split("[-_.]", value))
 
 
 def _is_assigned_password(match: re.Match[str]) -> bool:
@@ -145,7 +146,7 @@ _VENDORS = (
 _SHORT_VENDORS = (
     *("sk-", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "hf_", "npm_", "gsk_", "xai-", "pplx-", "r8_", "dop_v1_"),
     *("shpat_", "shpss_", "lin_api_", "ntn_", "sbp_", "sntrys_", "glsa_", "dckr_pat_", "hvs.", "sg.", "tskey-"),
-    *("nvapi-", "ww_", "wwk_", "wwt_", "wwc_", "wwr_"),
+    *("nvapi-", "ww_"),
 )
 
 

@@ -10,6 +10,7 @@ from collections.abc import Callable
 
 import click
 
+from wellworn.errors import WellwornError
 from wellworn.projects import project_of
 from wellworn.sdk.client import Client
 from wellworn.sdk.types import Result
@@ -19,7 +20,10 @@ team_option = click.option("--team", help="Which of your teams the scope `team` 
 
 
 def _project(ctx: click.Context, param: click.Parameter, value: str | None) -> str | None:
-    return project_of(os.getcwd()) if value is None else value or None
+    try:
+        return project_of(os.getcwd()) if value is None else value or None
+    except FileNotFoundError:
+        raise WellwornError("This folder no longer exists: change to another, or pass --project.") from None
 
 
 project_option = click.option(
@@ -55,4 +59,5 @@ def listed(results: list[Result]) -> str:
 
 def printable(text: str) -> str:
     """Memory is untrusted, and a terminal obeys control characters."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", text.replace("\r\n", "\n"))
+    plain = click.unstyle(text).replace("\r\n", "\n")
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "\ufffd", plain)

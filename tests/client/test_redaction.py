@@ -56,7 +56,7 @@ def test_a_secret_is_known_by_its_place(place, secret):
 
 @pytest.mark.parametrize(
     "prefix",
-    ["sk-", "sk-ant-api03-", "ghp_", "github_pat_", "glpat-", "xoxb-12-", "hf_", "npm_", "AIza", "sk_live_", "wwk_"],
+    ["sk-", "sk-ant-api03-", "ghp_", "github_pat_", "glpat-", "xoxb-12-", "hf_", "npm_", "AIza", "sk_live_", "ww_k"],
 )
 def test_a_vendor_key_is_known_anywhere(prefix):
     assert redact(f"use {prefix}{KEY}, then") == f"use {REDACTED}, then"

@@ -32,7 +32,7 @@ class Scripted:
                     else content.encode()
                 )
 
-            do_GET = do_POST = do_PUT = do_DELETE = serve
+            do_GET = do_POST = do_PUT = do_DELETE = do_CONNECT = serve
 
             def log_message(self, *_):
                 pass

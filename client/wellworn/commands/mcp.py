@@ -17,7 +17,8 @@ def command(url: str | None, project: str | None, amp: bool) -> None:
     Example: claude mcp add wellworn -- wellworn mcp
     """
     if amp:
-        path, headers = "/amp/mcp", {"X-AMP-Agent-ID": os.environ.get("AMP_MCP_AGENT_ID") or "mcp_client"}
+        agent = os.environ.get("AMP_MCP_AGENT_ID")
+        path, headers = "/amp/mcp", {"X-AMP-Agent-ID": agent} if agent else {}
     else:
         # An agent may start its servers in a folder of its own, and name the user's here.
         folder = os.environ.get("CLAUDE_PROJECT_DIR") or os.getcwd()

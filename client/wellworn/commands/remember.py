@@ -1,3 +1,4 @@
+import io
 import sys
 
 import click
@@ -27,7 +28,7 @@ def command(
     document: str | None,
     as_json: bool,
 ) -> None:
-    """Keep WORDS, or what is piped in, in the memory.
+    """Keep WORDS, or what is piped in, in the memory. Put -- before words that begin with a dash.
 
     Example: wellworn remember "Staging deploys need the VPN."
     """
@@ -42,6 +43,6 @@ def command(
 
 def _piped_text() -> str:
     try:
-        return sys.stdin.buffer.read().decode("utf-8-sig").replace("\r\n", "\n")
+        return click.unstyle(io.TextIOWrapper(io.BytesIO(sys.stdin.buffer.read()), "utf-8-sig").read()).rstrip()
     except UnicodeDecodeError as error:
         raise WellwornError(f"The text is not UTF-8 (byte {error.start}): save it as UTF-8 and try again.") from error

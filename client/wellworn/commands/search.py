@@ -29,6 +29,7 @@ def command(
     """Search the memory by keyword and meaning.
 
     In a repository it searches that project and what names no project; --project '' searches them all.
+    Put -- before words that begin with a dash.
 
     Example: wellworn search how do we deploy to staging
     """
@@ -42,8 +43,6 @@ def _moment(typed: str) -> datetime:
     """A date means the end of that day, and a time with no zone is local."""
     try:
         moment = datetime.fromisoformat(typed)
-    except ValueError:
+        return (datetime.combine(moment, time.max) if len(typed) <= len("2026-04-01") else moment).astimezone()
+    except (ValueError, OverflowError, OSError):
         raise WellwornError(f"Write --as-of like 2026-04-01 or 2026-04-01T09:30Z; it is {typed!r}.") from None
-    if len(typed) <= len("2026-04-01"):
-        moment = datetime.combine(moment, time.max)
-    return moment.astimezone()

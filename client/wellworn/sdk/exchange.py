@@ -144,6 +144,9 @@ class Exchange:
         if isinstance(error, TimeoutError):
             raise Unreachable(f"{self.target.url} did not answer within {self.target.timeout:g} s.") from error
         cause = getattr(error, "strerror", None) or str(error) or type(error).__name__
+        if "CERTIFICATE" in cause.upper():
+            hint = "renew it, or name its authority's file in SSL_CERT_FILE"
+            raise Unreachable(f"The certificate of {self.target.url} is not trusted ({cause}): {hint}.") from error
         raise Unreachable(f"Cannot reach {self.target.url} ({cause}): check that the server is running.") from error
 
     @property
