@@ -34,6 +34,8 @@ class RemoteEmbedder(Embedder):
         self._key = key
         self._batch = 64
         self._rest_until = 0.0
+        # Likewise for jobs, or an endpoint that hangs would hold every worker.
+        self._jobs_rest_until = 0.0
 
     @cached_property
     def _client(self) -> "openai.AsyncOpenAI":
@@ -47,6 +49,8 @@ class RemoteEmbedder(Embedder):
             await self._client.close()
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
+        if time.monotonic() < self._jobs_rest_until:
+            raise EmbedderUnavailable(self.problem)
         rows: list[Vectors] = []
         size = self._batch
         while len(rows) < len(texts):
@@ -89,7 +93,9 @@ class RemoteEmbedder(Embedder):
             # Only the status: an error's body may quote the text.
             self.problem = f"The embedding endpoint answered {error.status_code}."
             raise (TextRefused if error.status_code in TOO_MUCH else EmbedderUnavailable)(self.problem) from None
-        except (openai.APIError, TimeoutError):
+        except (openai.APIError, TimeoutError) as error:
+            if isinstance(error, TimeoutError) and seconds == JOB_SECONDS:
+                self._jobs_rest_until = time.monotonic() + JOB_SECONDS
             self.problem = "The embedding endpoint did not answer. Check WELLWORN_EMBEDDING_URL."
             raise EmbedderUnavailable(self.problem) from None
         except (AttributeError, KeyError, TypeError, ValueError):

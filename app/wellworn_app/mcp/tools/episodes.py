@@ -59,6 +59,7 @@ async def get_episode(ctx: Context, args: Reading) -> str:
     end = args.offset + PAGE_CHARS
     more = f"\n(More follows: call again with offset {end}.)" if end < len(episode.text) else ""
     heading = f"[{episode.id}] {episode.occurred_at:%Y-%m-%d}, {episode.author}, {episode.scope}"
+    heading += ", web text" if "web" in episode.tags else ""
     return fence(f"{heading}\n{episode.text[args.offset : end]}") + more
 
 
