@@ -8,7 +8,7 @@ from wellworn.signatures import signature
 from wellworn_app.lessons.mining.agreement import agree
 from wellworn_app.lessons.mining.candidates import Prose, Vote
 from wellworn_app.lessons.mining.fixes import mine_fixes
-from wellworn_app.lessons.mining.names import build_index, mine_names, suggest
+from wellworn_app.lessons.mining.names import build_index, mine_names, name_hash, suggest
 from wellworn_app.lessons.mining.runs import read_runs
 from wellworn_app.lessons.mining.usual import mine_usual
 from wellworn_app.lessons.safety import advises, danger
@@ -113,7 +113,9 @@ def test_names_follow_the_task_and_a_team_sees_only_shared_ones():
 
 
 def test_names_that_were_served_gain_no_support():
-    echo = mine_names("invoice totals", [step("billing/totals.py", tool="Read")], served=["billing/totals.py"])
+    echo = mine_names(
+        "invoice totals", [step("billing/totals.py", tool="Read")], served={name_hash("billing/totals.py")}
+    )
     assert build_index([Vote(echo, "kim", good=True)] * 3, team=False) is None
 
 

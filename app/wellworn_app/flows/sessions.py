@@ -1,40 +1,114 @@
 """A session's start, steps and end, with what each sets off."""
 
 from datetime import UTC, datetime
+from typing import Annotated
 from uuid import UUID
 
+import msgspec
+from msgspec import Meta
+
+from wellworn_app import limits
+from wellworn_app.access.caller import Ability, Scope
 from wellworn_app.context import Context, Tx, idempotent
+from wellworn_app.db.rows import Row
+from wellworn_app.episodes.finding import Result
+from wellworn_app.flows import recall
 from wellworn_app.jobs.message import Postpone
-from wellworn_app.sessions import lifecycle, traces
-from wellworn_app.sessions.schemas import Ending, NewSession, NewSteps, Rating, SessionRef, StepsAdded
+from wellworn_app.jobs.messages.lessons import LearnFromSession
+from wellworn_app.lessons import advice, advice_log, proposals
+from wellworn_app.lessons.schemas import Advice, AdviceQuery, Delivery, MaxChars, Proposal
+from wellworn_app.sessions import lifecycle, reading, traces
+from wellworn_app.sessions.schemas import Ending, NewSession, NewSteps, Rating, SessionRef, Step, StepsAdded
+
+MOST_PROPOSALS = 5
 
 
-async def start(ctx: Context, draft: NewSession) -> SessionRef:
+class Opening(NewSession):
+    max_chars: MaxChars = 4000
+    """For the advice, and as much again for what is recalled."""
+
+
+class Started(SessionRef):
+    scope: Scope
+    advice: Advice
+    recalled: list[Result]
+    next_seq: int
+    last_step_at: datetime | None
+
+
+class Closing(Ending):
+    lessons: Annotated[list[Proposal], Meta(max_length=MOST_PROPOSALS)] = []
+    """What the agent itself has learned."""
+
+
+class Ended(SessionRef):
+    lessons: list[str]
+    """For each proposed lesson, `kept` or why it was not."""
+
+
+async def start(ctx: Context, opening: Opening) -> Started:
     async with ctx.transaction() as tx:
-        return SessionRef((await lifecycle.open_session(tx, draft)).id)
+        session = await lifecycle.open_session(tx, opening)
+    scope = reading.scope_space(ctx.caller, session).scope
+    started = Started(session.id, scope, Advice(), [], session.next_seq, session.last_step_at)
+    if not opening.quiet and Ability.READ in ctx.caller.abilities:
+        task = (opening.task or "")[: limits.QUERY_CHARS]
+        asked = AdviceQuery(task, session.id, moment="start", max_chars=opening.max_chars)
+        started.advice = await advice.advise(ctx, asked, session)
+        if room := min(opening.max_chars, limits.CONTEXT_BYTES - len(started.advice.text.encode())):
+            started.recalled = await recall.unasked(
+                ctx, task, project=session.project, max_chars=room, without_session=session.id
+            )
+    return started
 
 
 async def add_steps(ctx: Context, session_id: UUID, sent: NewSteps) -> StepsAdded:
     async with ctx.transaction() as tx:
-        return StepsAdded(await traces.append(tx, session_id, sent))
+        added = await traces.append(tx, session_id, sent)
+        # A session may stay open all day, so each finished turn teaches the others.
+        if added and any(step.kind == "answer" for step in sent.steps):
+            tx.enqueue(LearnFromSession(tx.caller.mine.id, session_id))
+        return StepsAdded(added)
 
 
 @idempotent
-async def end(tx: Tx, session_id: UUID, ending: Ending) -> SessionRef:
-    return await _end(tx, session_id, ending)
+async def delivered(tx: Tx, session_id: UUID, delivery: Delivery) -> SessionRef:
+    session = await lifecycle.find(tx, session_id, lock=True)
+    await advice_log.confirm(tx, session_id, delivery)
+    if session.ended_at:
+        tx.enqueue(LearnFromSession(session.space_id, session_id))
+    return SessionRef(session_id)
+
+
+@idempotent
+async def end(tx: Tx, session_id: UUID, closing: Closing, last_steps: list[Step] | None = None) -> Ended:
+    """`last_steps` are for a caller that keeps no count: they are numbered after the stored ones."""
+    if last_steps:
+        first = (await lifecycle.find(tx, session_id, lock=True)).next_seq
+        numbered = [msgspec.structs.replace(step, seq=seq) for seq, step in enumerate(last_steps, first)]
+        await traces.append(tx, session_id, NewSteps(numbered, make_room=True))
+    session = await _end(tx, session_id, closing)
+    refusals = await proposals.propose(tx, session, closing.lessons)
+    return Ended(session_id, [refusal or "kept" for refusal in refusals])
 
 
 @idempotent
 async def rate(tx: Tx, session_id: UUID, rating: Rating) -> SessionRef:
-    return SessionRef((await lifecycle.rate(tx, session_id, rating)).id)
+    session = await lifecycle.rate(tx, session_id, rating)
+    tx.enqueue(LearnFromSession(session.space_id, session_id))
+    return SessionRef(session_id)
 
 
 async def end_if_idle(tx: Tx, session_id: UUID) -> None:
     if idle_at := await lifecycle.idle_at(tx, session_id):
         if idle_at > datetime.now(UTC):
             raise Postpone(idle_at)
-        await _end(tx, session_id, Ending())
+        answers = [step.text for step in await traces.read(tx, session_id, last=200) if step.kind == "answer"]
+        outcome = answers[-1] and answers[-1][-limits.QUERY_CHARS :] if answers else None
+        await _end(tx, session_id, Ending(outcome, ended_at=(await lifecycle.find(tx, session_id)).last_step_at))
 
 
-async def _end(tx: Tx, session_id: UUID, ending: Ending) -> SessionRef:
-    return SessionRef((await lifecycle.end(tx, session_id, ending)).id)
+async def _end(tx: Tx, session_id: UUID, ending: Ending) -> Row:
+    session = await lifecycle.end(tx, session_id, ending)
+    tx.enqueue(LearnFromSession(session.space_id, session_id))
+    return session

@@ -26,6 +26,13 @@ async def find(tx: Tx, session_id: UUID, *, lock: bool = False) -> Row:
     return row
 
 
+async def hold(tx: Tx, session_id: UUID) -> Row | None:
+    """For a job: the session, which cannot be forgotten until the transaction ends. None if it already was."""
+    return await tx.first(
+        select(sessions).where(sessions.c.id == session_id).with_for_update(read=True, key_share=True)
+    )
+
+
 async def open_session(tx: Tx, draft: NewSession) -> Row:
     """A new session, or the one with this harness and external id, reopened. Its space never changes."""
     mine, session_id = tx.caller.mine, new_id()
@@ -38,12 +45,15 @@ async def open_session(tx: Tx, draft: NewSession) -> Row:
         project=project,
         harness=draft.harness,
         external_id=external_id,
-        started_at=draft.started_at or datetime.now(UTC),
+        started_at=not_after_now(draft.started_at),
     )
     key = ["space_id", "harness", "external_id"]
-    row = await tx.one(new.on_conflict_do_update(index_elements=key, set_={"ended_at": None}).returning(sessions))
+    same = {"harness": draft.harness}
+    row = await tx.one(new.on_conflict_do_update(index_elements=key, set_=same).returning(sessions))
     if await tombstones.buried(tx, [tombstones.digest(mine, "session", draft.harness, external_id)]):
         raise Gone("This session was forgotten, so nothing more is recorded for it. Start a new one.")
+    if draft.quiet and row.id != session_id:
+        return row
     tx.audit(SessionEvent.OPENED, row.id)
     return await touch(tx, row, task=row.task or seal(tx, row.id, draft.task))
 
@@ -62,7 +72,8 @@ async def end(tx: Tx, session_id: UUID, ending: Ending) -> Row:
         await _change(tx, session_id, reason=seal(tx, session_id, ending.reason))
     tx.audit(SessionEvent.ENDED, session_id)
     outcome = seal(tx, session_id, ending.outcome) or row.outcome
-    return await _change(tx, session_id, ended_at=row.ended_at or func.now(), outcome=outcome)
+    ended_at = not_after_now(ending.ended_at or row.ended_at)
+    return await _change(tx, session_id, ended_at=ended_at, outcome=outcome)
 
 
 async def idle_at(tx: Tx, session_id: UUID) -> datetime | None:
@@ -88,6 +99,12 @@ async def remove(tx: Tx, session_id: UUID) -> int:
     await tombstones.bury(tx, space, {tombstones.digest(space, "session", row.harness, row.external_id): row.id})
     tx.audit(SessionEvent.FORGOTTEN, session_id)
     return removed.rowcount
+
+
+def not_after_now(claimed: datetime | None) -> datetime:
+    """A client's clock may run ahead."""
+    now = datetime.now(UTC)
+    return min(claimed or now, now)
 
 
 async def _change(tx: Tx, session_id: UUID, **values: object) -> Row:

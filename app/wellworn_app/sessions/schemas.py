@@ -28,6 +28,8 @@ class NewSession(Input):
     external_id: Label | None = None
     started_at: Time | None = None
     """When a client that sends it late saw it start. A project shared since then does not make it the team's."""
+    quiet: bool = False
+    """Only open or find the session: serve nothing, and leave an ended one ended."""
 
 
 class Step(Input, omit_defaults=True):
@@ -38,6 +40,7 @@ class Step(Input, omit_defaults=True):
     args: str | None = None
     result: str | None = None
     ok: bool | None = None
+    at: Time | None = None
 
 
 class NewSteps(Input):
@@ -54,6 +57,7 @@ class Ending(Input):
     outcome: str | None = None
     reward: Reward | None = None
     reason: str | None = None
+    ended_at: Time | None = None
 
 
 class Rating(Input):
@@ -77,6 +81,7 @@ class Session(SessionRef):
     reason: str | None
     started_at: datetime
     ended_at: datetime | None
+    step_count: int
 
 
 class TracedSession(Session):

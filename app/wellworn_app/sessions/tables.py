@@ -33,6 +33,9 @@ sessions = Table(
     time_column("ended_at"),
     time_column("rewarded_at"),
     Column("trace_bytes", Integer, nullable=False, server_default="0"),
+    Column("step_count", Integer, nullable=False, server_default="0"),
+    Column("next_seq", BigInteger, nullable=False, server_default="0"),
+    time_column("last_step_at"),
     UniqueConstraint("space_id", "harness", "external_id"),
     Index("sessions_by_space", "space_id", "id"),
 )

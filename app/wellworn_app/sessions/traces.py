@@ -12,7 +12,7 @@ from wellworn_app.db.rows import Row
 from wellworn_app.errors import Conflict, TooLarge
 from wellworn_app.sessions import lifecycle
 from wellworn_app.sessions.schemas import NewSteps, SessionEvent, Step
-from wellworn_app.sessions.sealed import captured
+from wellworn_app.sessions.sealed import captured, seal
 from wellworn_app.sessions.tables import steps
 
 _FULL = "A trace holds at most 2 MB. Shorten the steps, or send `make_room` to let the oldest give way."
@@ -30,7 +30,7 @@ async def append(tx: Tx, session_id: UUID, sent: NewSteps) -> int:
         if step.seq not in known:
             known[step.seq] = step
             new.append(step)
-        elif known[step.seq] not in (step, None):
+        elif (earlier := known[step.seq]) and msgspec.structs.replace(earlier, at=step.at) != step:
             raise Conflict(f"Step {step.seq} is stored with other content. Number new steps after the last one.")
     if not new:
         return 0
@@ -40,17 +40,28 @@ async def append(tx: Tx, session_id: UUID, sent: NewSteps) -> int:
             raise TooLarge(_FULL)
         size -= await _make_room(tx, session_id, size - limits.TRACE_BYTES * 9 // 10)
     columns = {"org_id": session.org_id, "space_id": session.space_id, "session_id": session_id}
-    seal = tx.runtime.sealer.seal
-    rows = [{**columns, "seq": step.seq, "sealed": seal(msgspec.json.encode(step), session_id.bytes)} for step in new]
+    sealer = tx.runtime.sealer
+    rows = [
+        {**columns, "seq": step.seq, "sealed": sealer.seal(msgspec.json.encode(step), session_id.bytes)} for step in new
+    ]
     await tx.execute(insert(steps), rows)
-    await lifecycle.touch(tx, session, trace_bytes=size)
+    last = max(new, key=lambda step: step.seq)
+    await lifecycle.touch(
+        tx,
+        session,
+        task=session.task or seal(tx, session_id, _first_prompt(new)),
+        trace_bytes=size,
+        step_count=session.step_count + len(new),
+        next_seq=max(session.next_seq, last.seq + 1),
+        last_step_at=lifecycle.not_after_now(last.at) if last.seq >= session.next_seq else session.last_step_at,
+    )
     tx.audit(SessionEvent.STEPS_ADDED, session_id, steps=len(new))
     return len(new)
 
 
-async def read(tx: Tx, session_id: UUID) -> list[Step]:
+async def read(tx: Tx, session_id: UUID, *, last: int | None = None) -> list[Step]:
     kept = select(steps).where(steps.c.session_id == session_id, steps.c.sealed.is_not(None))
-    return [_open(tx, row) for row in await tx.all(kept.order_by(steps.c.seq))]
+    return [_open(tx, row) for row in reversed(await tx.all(kept.order_by(steps.c.seq.desc()).limit(last)))]
 
 
 async def _make_room(tx: Tx, session_id: UUID, needed: int) -> int:
@@ -69,6 +80,11 @@ async def _make_room(tx: Tx, session_id: UUID, needed: int) -> int:
         dropped.append(step.seq)
     await tx.execute(update(steps).where(_among(session_id, dropped)).values(sealed=None))
     return freed
+
+
+def _first_prompt(new: list[Step]) -> str | None:
+    prompts = (step.text[: limits.QUERY_CHARS] for step in new if step.kind == "prompt" and step.text)
+    return next(prompts, None)
 
 
 def _among(session_id: UUID, seqs: list[int]) -> ColumnElement[bool]:

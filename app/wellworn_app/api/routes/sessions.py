@@ -7,10 +7,10 @@ from wellworn_app.access.policy import Policy
 from wellworn_app.api.guard import Ctx
 from wellworn_app.db.paging import Page, PageSize
 from wellworn_app.flows import forget, sessions
+from wellworn_app.lessons import advice_log
+from wellworn_app.lessons.schemas import Delivery, Given
 from wellworn_app.sessions import reading
 from wellworn_app.sessions.schemas import (
-    Ending,
-    NewSession,
     NewSteps,
     Rating,
     Session,
@@ -21,8 +21,8 @@ from wellworn_app.sessions.schemas import (
 
 
 @post("/v1/sessions", policy=Policy.RECORD)
-async def start_session(ctx: Ctx, data: NewSession) -> SessionRef:
-    """Open a session, or reopen the one with this harness and external id."""
+async def start_session(ctx: Ctx, data: sessions.Opening) -> sessions.Started:
+    """Open a session, or reopen the one with this harness and external id, and hear what applies to its task."""
     return await sessions.start(ctx, data)
 
 
@@ -33,8 +33,21 @@ async def add_steps(ctx: Ctx, session_id: FromPath[UUID], data: NewSteps) -> Ste
 
 
 @post("/v1/sessions/{session_id:uuid}/end", policy=Policy.RECORD, status_code=200)
-async def end_session(ctx: Ctx, session_id: FromPath[UUID], data: Ending | None = None) -> SessionRef:
-    return await sessions.end(ctx, session_id, data or Ending())
+async def end_session(ctx: Ctx, session_id: FromPath[UUID], data: sessions.Closing | None = None) -> sessions.Ended:
+    """End a session, which sets off learning from it. It may be repeated, and new steps reopen it."""
+    return await sessions.end(ctx, session_id, data or sessions.Closing())
+
+
+@post("/v1/sessions/{session_id:uuid}/delivered", policy=Policy.RECORD, status_code=200)
+async def report_delivery(ctx: Ctx, session_id: FromPath[UUID], data: Delivery) -> SessionRef:
+    """Say what reached the agent, after asking for advice with `confirm` or matching a known fix."""
+    return await sessions.delivered(ctx, session_id, data)
+
+
+@get("/v1/sessions/{session_id:uuid}/advice", policy=Policy.READ)
+async def list_advice_given(ctx: Ctx, session_id: FromPath[UUID]) -> Page[Given]:
+    """The lessons that applied in one of your sessions, whether each was delivered, and why."""
+    return Page(await advice_log.of_session(ctx, session_id))
 
 
 @post("/v1/sessions/{session_id:uuid}/reward", policy=Policy.RECORD, status_code=200)

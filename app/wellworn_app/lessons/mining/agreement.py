@@ -85,12 +85,11 @@ def _fix(votes: Sequence[Vote], team: bool) -> Agreed:
     run = ", then ".join(f"`{command}`" for command in commands)
     cause = fix.cause if all(other.cause == fix.cause for other in fixes) else ""
     remedy = {"first": f"run {run} first and try again", "instead": f"use {run} instead", "next": f"try {run}"}[fix.how]
-    if cause == MISSING and fix.how == "instead":
-        text = f"It was not found here, so {remedy}."
-    else:
-        text = f"If it fails{f' ({cause})' * bool(cause)}, {remedy}."
+    certain = cause == MISSING and fix.how == "instead"
+    failing = f"If it fails ({cause})," if cause else "If it fails,"
+    text = f"{'It was not found here, so' if certain else failing} {remedy}."
     heads = tuple(command.head for command in commands)
-    return Agreed("fix", f"running `{fix.failed}`", text, Trigger(heads, signature=fix.signature, how=fix.how))
+    return Agreed("fix", f"running `{fix.failed}`", text, Trigger(heads, fix.signature, fix.how, certain))
 
 
 def _generalised(votes: Sequence[Vote], kind: type[C], part: Callable[[C], Template], team: bool) -> Template:

@@ -1,6 +1,7 @@
 """What one session shows. Candidates with the same key agree, and enough of them make a lesson."""
 
 import hashlib
+import re
 from collections.abc import Collection, Hashable
 from typing import Literal
 
@@ -77,6 +78,11 @@ def enough(votes: Collection[Vote], team: bool) -> bool:
     if team:
         return len({vote.person for vote in votes}) >= 2
     return len(votes) >= 2 or any(vote.good for vote in votes)
+
+
+def prose_key(text: str) -> str:
+    """The same whatever the letter case and punctuation."""
+    return digest("prose", *re.findall(r"\w+", text.lower()))
 
 
 def digest(*parts: str) -> str:

@@ -5,7 +5,7 @@ import math
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 import msgspec
 
@@ -50,7 +50,8 @@ class Suggestion(msgspec.Struct, frozen=True):
     relevance: float
 
 
-def mine_names(task: str, steps: Iterable[Call], served: Iterable[str] = ()) -> Names | None:
+def mine_names(task: str, steps: Iterable[Call], served: Container[int] = ()) -> Names | None:
+    """`served` holds the hashes of the names that the session's advice gave."""
     files: dict[str, None] = {}
     names: dict[str, str] = {}
     for step in steps:
@@ -68,8 +69,9 @@ def mine_names(task: str, steps: Iterable[Call], served: Iterable[str] = ()) -> 
     used = list(names.values())[-_NAMES_A_SESSION:]
     if not (hashed := _hashed(terms(task[:2000]))) or not (in_project or used):
         return None
-    given = {name.lower() for name in served}
-    return Names(hashed, tuple(in_project), tuple(used), tuple(n for n in (*in_project, *used) if n.lower() in given))
+    return Names(
+        hashed, tuple(in_project), tuple(used), tuple(n for n in (*in_project, *used) if name_hash(n) in served)
+    )
 
 
 def build_index(votes: Sequence[Vote], team: bool) -> Index | None:
@@ -133,6 +135,10 @@ def suggest(index: Index, task: str, max_chars: int) -> Suggestion | None:
     if not chosen:
         return None
     return Suggestion([index.names[at] for at in chosen], min(0.8, 0.3 + max(shares[at] for at in chosen)))
+
+
+def name_hash(name: str) -> int:
+    return zlib.crc32(name.lower().encode())
 
 
 def _hashed(words: Iterable[str]) -> tuple[int, ...]:

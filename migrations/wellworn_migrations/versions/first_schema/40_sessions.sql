@@ -16,6 +16,9 @@ CREATE TABLE sessions (
     ended_at timestamptz,
     rewarded_at timestamptz,
     trace_bytes integer NOT NULL DEFAULT 0,
+    step_count integer NOT NULL DEFAULT 0,
+    next_seq bigint NOT NULL DEFAULT 0,
+    last_step_at timestamptz,
     UNIQUE (space_id, harness, external_id),
     FOREIGN KEY (org_id, space_id) REFERENCES spaces (org_id, id) ON DELETE CASCADE
 );

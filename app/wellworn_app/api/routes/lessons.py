@@ -1,0 +1,108 @@
+from typing import Annotated
+from uuid import UUID
+
+from litestar import delete, get, patch, post
+from litestar.params import FromPath, FromQuery, QueryParameter
+from msgspec import Meta
+
+from wellworn_app.access.policy import Policy
+from wellworn_app.api.guard import Ctx, ScopeQuery
+from wellworn_app.db.paging import Page, PageSize
+from wellworn_app.flows.forget import Forgotten
+from wellworn_app.lessons import advice, reading, report, writing
+from wellworn_app.lessons.schemas import (
+    Advice,
+    AdviceQuery,
+    Kind,
+    KnownFixes,
+    Lesson,
+    LessonChange,
+    LessonDetail,
+    LessonRef,
+    NewLesson,
+    Preview,
+    Sharing,
+    State,
+)
+
+
+@post("/v1/advice", policy=Policy.READ, status_code=200)
+async def get_advice(ctx: Ctx, data: AdviceQuery) -> Advice:
+    """At most three lessons for this moment; `""` and `[]` when there is nothing to say."""
+    return await advice.advise(ctx, data)
+
+
+@post("/v1/advice/preview", policy=Policy.READ, status_code=200)
+async def preview_advice(ctx: Ctx, data: AdviceQuery) -> Preview:
+    """The same advice, with the lessons that were passed over and why. It counts as no use of a lesson."""
+    return await advice.preview(ctx, data)
+
+
+@get("/v1/advice/fixes", policy=Policy.READ)
+async def list_known_fixes(ctx: Ctx, project: FromQuery[str | None] = None) -> KnownFixes:
+    """Up to 500 fixes with their errors' signatures, for a client that matches failures by itself."""
+    return await advice.known_fixes(ctx, project)
+
+
+@get("/v1/advice/report", policy=Policy.READ)
+async def get_report(
+    ctx: Ctx,
+    scope_: ScopeQuery = None,
+    project: FromQuery[str | None] = None,
+    days: FromQuery[Annotated[int, Meta(ge=1, le=366)]] = 30,
+) -> report.Report:
+    """Sessions, advice, known errors that recurred and outcomes, by day and by project, and the holdout's lift."""
+    return await report.report(ctx, scope=scope_, project=project, days=days)
+
+
+@post("/v1/lessons", policy=Policy.WRITE)
+async def add_lesson(ctx: Ctx, data: NewLesson) -> LessonRef:
+    """Write a lesson. One with a dangerous command waits in state `review`."""
+    return await writing.add(ctx, data)
+
+
+@get("/v1/lessons", policy=Policy.READ)
+async def list_lessons(
+    ctx: Ctx,
+    scope_: ScopeQuery = None,
+    project: FromQuery[str | None] = None,
+    state_: Annotated[State | None, QueryParameter(name="state")] = None,
+    kind: FromQuery[Kind | None] = None,
+    containing: FromQuery[str | None] = None,
+    cursor: FromQuery[UUID | None] = None,
+    limit: FromQuery[PageSize] = 50,
+) -> Page[Lesson]:
+    """Lessons, newest first, with their evidence and measured usefulness."""
+    return await reading.list_lessons(
+        ctx, scope=scope_, project=project, state=state_, kind=kind, containing=containing, cursor=cursor, size=limit
+    )
+
+
+@get("/v1/lessons/{lesson_id:uuid}", policy=Policy.READ)
+async def get_lesson(ctx: Ctx, lesson_id: FromPath[UUID]) -> LessonDetail:
+    return await reading.get(ctx, lesson_id)
+
+
+@patch("/v1/lessons/{lesson_id:uuid}", policy=Policy.WRITE)
+async def change_lesson(ctx: Ctx, lesson_id: FromPath[UUID], data: LessonChange) -> LessonRef:
+    """Edit, pin, pause or resume a lesson. New words, and resuming, start its measurement afresh."""
+    return await writing.change(ctx, lesson_id, data)
+
+
+@post("/v1/lessons/{lesson_id:uuid}/approve", policy=Policy.WRITE, status_code=200)
+async def approve_lesson(ctx: Ctx, lesson_id: FromPath[UUID]) -> LessonRef:
+    """Let a lesson that waits for review be served."""
+    return await writing.approve(ctx, lesson_id)
+
+
+@post("/v1/lessons/{lesson_id:uuid}/share", policy=Policy.WRITE, status_code=200)
+async def share_lesson(ctx: Ctx, lesson_id: FromPath[UUID], data: Sharing | None = None) -> LessonRef:
+    """Give a lesson to the team or the org. Answers the shared lesson's id."""
+    return await writing.share(ctx, lesson_id, data or Sharing())
+
+
+@delete("/v1/lessons/{lesson_id:uuid}", policy=Policy.WRITE, status_code=200)
+async def forget_lesson(ctx: Ctx, lesson_id: FromPath[UUID]) -> Forgotten:
+    """Forget a lesson. It will not be learned again."""
+    await writing.forget(ctx, lesson_id)
+    return Forgotten(lesson_id, {"lessons": 1})

@@ -1,0 +1,72 @@
+"""When sessions are forgotten, their lessons go or are rebuilt from what other sessions still show."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from uuid import UUID
+
+import msgspec
+from sqlalchemy import delete, select, update
+
+from wellworn_app.access.caller import Space
+from wellworn_app.context import Tx
+from wellworn_app.db.rows import Row
+from wellworn_app.jobs.messages.lessons import MeasureLessons
+from wellworn_app.lessons import measuring, settling
+from wellworn_app.lessons.tables import candidates, judgements, lessons, trials
+from wellworn_app.search.terms import terms
+from wellworn_app.sessions.tables import sessions
+
+
+async def withdraw(tx: Tx, session_ids: Sequence[UUID]) -> None:
+    """Call it before removing the sessions, with their person's space in reach."""
+    # Waits for a job that is learning from them, and keeps later ones out.
+    await tx.execute(select(sessions.c.id).where(sessions.c.id.in_(session_ids)).with_for_update())
+    taught: dict[UUID, list[Row]] = defaultdict(list)
+    for row in await tx.all(select(candidates).where(candidates.c.session_id.in_(session_ids))):
+        taught[row.space_id].append(row)
+    tried = await tx.scalars(select(trials.c.space_id).where(trials.c.session_id.in_(session_ids)).distinct())
+    for space_id in sorted({*taught, *tried}):
+        # A space that is out of reach is a team that the person has left.
+        space = next(
+            (each for each in tx.caller.spaces if each.id == space_id), Space(space_id, tx.caller.org_id, "team")
+        )
+        async with settling.comparing(tx, space) as revision:
+            await tx.execute(
+                delete(candidates).where(candidates.c.space_id == space_id, candidates.c.session_id.in_(session_ids))
+            )
+            removed = delete(trials).where(trials.c.session_id.in_(session_ids)).returning(trials.c.lesson_id)
+            if lesson_ids := await tx.scalars(removed):
+                await measuring.tally(tx, space, revision, lesson_ids)
+                tx.enqueue(MeasureLessons(space_id))
+            for project in {row.project for row in taught[space_id]}:
+                rows = [row for row in taught[space_id] if row.project == project]
+                await _remove_tainted(tx, space, project, rows)
+                await settling.settle(tx, space, revision, project, {row.key for row in rows})
+
+
+async def _remove_tainted(tx: Tx, space: Space, project: str | None, forgotten: Sequence[Row]) -> None:
+    """Words that a model or a person chose cannot be rebuilt, so a lesson that may owe them to these sessions goes."""
+    here = lessons.c.space_id == space.id, settling.in_project(lessons.c.project, project)
+    reflected = {row.key for row in forgotten if row.source == "model"}
+    if reflected:
+        written_with = (
+            candidates.c.space_id == space.id,
+            settling.in_project(candidates.c.project, project),
+            candidates.c.key.in_(reflected),
+            candidates.c.member_id.in_({row.member_id for row in forgotten}),
+        )
+        others = await tx.scalars(delete(candidates).where(*written_with).returning(candidates.c.session_id))
+        await tx.execute(update(judgements).where(judgements.c.session_id.in_(others)).values(reflected=False))
+    curated = select(lessons).where(*here, lessons.c.curated, lessons.c.key.in_({row.key for row in forgotten}))
+    tainted = []
+    for lesson in await tx.all(curated):
+        theirs = _terms(tx, [row for row in forgotten if row.key == lesson.key])
+        theirs -= _terms(tx, await settling.votes_for(tx, space, project, lesson.key))
+        if not theirs.isdisjoint(terms(f"{lesson.when} {lesson.text}")):
+            tainted.append(lesson.id)
+    if tainted:
+        await settling.remove(tx, space, lessons.c.id.in_(tainted))
+
+
+def _terms(tx: Tx, rows: Sequence[Row]) -> set[str]:
+    return {term for row in rows for term in terms(msgspec.json.encode(settling.unseal(tx, row)).decode())}

@@ -1,0 +1,72 @@
+from typing import Annotated
+from uuid import UUID
+
+from msgspec import Meta
+
+from wellworn.fence import fence
+from wellworn_app.access.caller import Scope
+from wellworn_app.access.policy import Policy
+from wellworn_app.context import Context
+from wellworn_app.flows import recall, sessions
+from wellworn_app.lessons import advice
+from wellworn_app.lessons.schemas import AdviceQuery, AskedStep, Moment, Proposal
+from wellworn_app.limits import Input, Label
+from wellworn_app.mcp.tool import tool
+from wellworn_app.sessions.schemas import Reward, Step
+
+Project = Annotated[Label, Meta(description="The repository's git remote.")]
+
+
+class Starting(Input):
+    task: str | None = None
+    project: Project | None = None
+    scope: Annotated[Scope, Meta(description="Leave out unless the person asks.")] | None = None
+
+
+class Asking(Input):
+    question: str | None = None
+    session_id: UUID | None = None
+    project: Project | None = None
+    moment: Moment | None = None
+    step: Annotated[AskedStep, Meta(description="The call just made; `args` is the command.")] | None = None
+
+
+class Finishing(Input):
+    session_id: UUID
+    outcome: str | None = None
+    reward: Annotated[Reward, Meta(description="Only if the person said how it went.")] | None = None
+    reason: str | None = None
+    steps: Annotated[
+        list[AskedStep], Meta(description="Commands that failed and those that worked, in order; none if hooks record.")
+    ] = []
+    lessons: Annotated[
+        list[Proposal], Meta(max_length=sessions.MOST_PROPOSALS, description="What you found out that will hold again.")
+    ] = []
+
+
+@tool("Start a session", Policy.RECORD)
+async def start_session(ctx: Context, args: Starting) -> str:
+    """Call when you begin a task, unless your context already has a Wellworn session id. Answers that id, advice
+    from earlier work, and memories about the task."""
+    opening = sessions.Opening(args.task, args.project or ctx.project, args.scope or ctx.scope, "mcp", max_chars=3000)
+    started = await sessions.start(ctx, opening)
+    parts = [f"Session {started.id}", started.advice.text, fence(recall.cited(started.recalled))]
+    return "\n".join(filter(None, parts))
+
+
+@tool("Get advice", Policy.READ)
+async def get_advice(ctx: Context, args: Asking) -> str:
+    """What worked before. Call with the `step` when a command fails, or with a `question` when unsure."""
+    project = args.project or (None if args.session_id else ctx.project)
+    given = await advice.advise(ctx, AdviceQuery(args.question, args.session_id, project, args.moment, args.step))
+    return given.text or "No advice applies."
+
+
+@tool("End a session", Policy.RECORD)
+async def end_session(ctx: Context, args: Finishing) -> str:
+    """Call when the task is over, so that later sessions learn from it."""
+    steps = [Step(0, "tool", None, each.tool, each.args, each.result, each.ok) for each in args.steps]
+    closing = sessions.Closing(args.outcome, args.reward, args.reason, lessons=args.lessons)
+    ended = await sessions.end(ctx, args.session_id, closing, steps)
+    notes = [f"Lesson {n} was not kept: {why}." for n, why in enumerate(ended.lessons, 1) if why != "kept"]
+    return " ".join([f"Ended session {ended.id}.", *notes])
