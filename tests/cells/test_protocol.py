@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.cells import Agent, at
 from tests.support.server import eventually
+from wellworn_app.flows import erase
 
 DENIED = (403, "ACCESS_DENIED")
 MINIMAL = {"type": "episodic", "content": {"text": "x"}, "identity": {"owner_id": "pat", "owner_type": "user"}}
@@ -229,3 +230,24 @@ async def test_every_error_is_in_the_envelope(ann):
     answer = await ann.http.post("/memories", json=MINIMAL | {"access_policy": {"readable_by": ["a", 7]}})
     [fault] = answer.json()["error"]["details"]["errors"]
     assert (fault["loc"], fault["input"]) == (["body", "access_policy", "readable_by", 1], 7)
+
+
+async def test_forgetting_a_public_cell_from_ordinary_recall_deletes_the_cell(server, acme, ann):
+    marker = f"quillon{uuid4().hex[:8]}"
+    cell = await ann.create(marker, access_policy={"public": True})
+    [episode] = await acme.owner.search(marker)
+    await acme.owner.delete(f"/v1/episodes/{episode}")
+
+    assert await ann.refused("GET", at(cell)) == DENIED and await server.tables_holding(marker) == []
+
+
+async def test_unknown_routes_are_refused_in_the_envelope(ann):
+    assert await ann.refused("GET", "/nothing/here") == (404, "NOT_FOUND")
+    assert await ann.refused("PUT", "/memories") == (405, "METHOD_NOT_ALLOWED")
+
+
+async def test_forgetting_a_member_takes_their_cells(server, acme, kim):
+    marker = f"quillon{uuid4().hex[:8]}"
+    await Agent(server, key=kim.key).create(marker, metadata={"m": marker})
+    await erase.forget_person(acme.operator, kim.email)
+    assert await server.tables_holding(marker) == await server.tables_holding(kim.email) == []

@@ -1,9 +1,11 @@
 """Creating, reading, changing and deleting one cell. Reading is a change too: it restarts the cell's decay."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
+import asyncpg
 import msgspec
 from sqlalchemy import insert
 
@@ -141,4 +143,6 @@ def _prepare(cell: dict[str, Any]) -> None:
 
 async def _embed(ctx: Context, cell: rules.Row) -> None:
     """The protocol ranks by meaning alone, so a cell needs its vector before the next search."""
-    await embed_now(storing.among_cells(ctx), cell["space_id"], [cell["episode_id"]])
+    # The cell is committed and its job will embed it, so a refusal here would only make the client store it twice.
+    with suppress(asyncpg.PostgresError, OSError):
+        await embed_now(storing.among_cells(ctx), cell["space_id"], [cell["episode_id"]])

@@ -21,6 +21,7 @@ from wellworn_app.episodes import removing, writing
 from wellworn_app.episodes.schemas import NewEpisode
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.jobs.messages.cells import AgeCells
+from wellworn_app.jobs.messages.search import EmbedPassages
 
 WITH_TEXT = select(cells, episodes.c.text).join(episodes, episodes.c.id == cells.c.episode_id)
 
@@ -55,6 +56,8 @@ async def store_text(tx: Tx, old: Row, new: dict[str, Any]) -> None:
     outdated = [new["episode_id"]] if rewritten else []
     if rewritten:
         new["episode_id"] = await _add_episode(tx, new, space_of(tx.ctx))
+        # The request embeds the text itself, so the job is only its fallback and need not race it.
+        tx.jobs |= {job: timedelta(seconds=1) for job in tx.jobs if isinstance(job, EmbedPassages)}
     if rewritten or not copied:
         outdated.append(new["copy_id"])
         new["copy_id"] = None
@@ -76,7 +79,7 @@ async def set_status(tx: Tx, rows: Sequence[Row], status: Status, now: datetime)
     leaving = [row["copy_id"] for row in rows if not joins_recall({**row, **values})]
     if status == "deleted":
         # What the cell said goes at once. Its id, lifecycle and policy stay for the protocol's 30 days.
-        values |= {"metadata": {}, "source_ref": None, "session_id": None}
+        values |= {"metadata": {}, "source_ref": None, "session_id": None, "owner_id": "", "created_by": ""}
         leaving += [row["episode_id"] for row in rows]
         for row in rows:
             tx.audit(CellEvent.DELETED, cell_id(row["id"]))
@@ -85,14 +88,12 @@ async def set_status(tx: Tx, rows: Sequence[Row], status: Status, now: datetime)
     await _remove_episodes(tx, leaving)
 
 
-async def forget_copies(tx: Tx, episode_ids: Sequence[UUID]) -> int:
-    """Forgetting a public cell where ordinary recall found it deletes the cell, or its text would stay behind."""
+async def forget_copies(tx: Tx, episode_ids: Sequence[UUID]) -> None:
+    """Forgetting either copy of a cell's text, by whatever road, deletes the cell, or the other would stay behind."""
     await reach_homes(tx, [])
-    rows = await locked(tx, cells.c.copy_id.in_(episode_ids))
-    if rows:
-        await set_status(tx, [{**row, "copy_id": None} for row in rows], "deleted", datetime.now(UTC))
+    if rows := await locked(tx, cells.c.copy_id.in_(episode_ids) | cells.c.episode_id.in_(episode_ids)):
+        await set_status(tx, rows, "deleted", datetime.now(UTC))
     await tx.raw.execute(tx.caller.reach.sql())
-    return len(rows)
 
 
 def schedule_pass(tx: Tx, expires_at: datetime | None) -> None:
