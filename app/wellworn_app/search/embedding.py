@@ -97,7 +97,8 @@ async def _embed(
             embedder.model,
         )
         await tx.raw.executemany(
-            "INSERT INTO vectors (passage_id, model, space_id, embedding) VALUES ($1, $2, $3, $4::real[]::halfvec)",
+            """INSERT INTO vectors (passage_id, model, space_id, embedding) VALUES ($1, $2, $3, $4::real[]::halfvec)
+            ON CONFLICT DO NOTHING""",
             [(each, embedder.model, space_id, vectors[each].tolist()) for (each,) in done],
         )
         if then or len(done) < len(ids):
