@@ -58,7 +58,7 @@ async def create(ctx: Context, agent: str, draft: NewCell) -> Cell:
         await storing.store_text(tx, {}, cell)
         await tx.execute(insert(cells), [storing.columns(cell)])
         storing.schedule_pass(tx, cell["expires_at"])
-        tx.audit(CellEvent.CREATED, cell_id(cell["id"]), agent=agent, public=cell["public"])
+        tx.audit(CellEvent.CREATED, cell_id(cell["id"]), public=cell["public"])
     await _embed(ctx, cell)
     return document(cell)
 
@@ -68,7 +68,7 @@ async def read(ctx: Context, agent: str, id: str) -> Cell:
         cell = await _allowed(tx, agent, id, rules.may_read)
         used = {"access_count": cell["access_count"] + 1, "last_accessed_at": datetime.now(UTC)}
         await storing.save(tx, {"id": cell["id"], **used})
-    ctx.audit_later(CellEvent.READ, id, agent=agent)
+    ctx.audit_later(CellEvent.READ, id)
     return document(cell | used)
 
 
@@ -80,7 +80,7 @@ async def change(ctx: Context, agent: str, id: str, changes: CellChange) -> Cell
         await storing.store_text(tx, old, new)
         await storing.save(tx, new)
         storing.schedule_pass(tx, new["expires_at"])
-        tx.audit(CellEvent.CHANGED, id, agent=agent, public=new["public"], status=new["status"])
+        tx.audit(CellEvent.CHANGED, id, public=new["public"], status=new["status"])
     if new["episode_id"] != old["episode_id"]:
         await _embed(ctx, new)
     return document(new if rules.may_read(agent, new) else new | WITHHELD)

@@ -60,7 +60,7 @@ async def list_cells(ctx: Context, agent: str, query: CellQuery) -> CellPage:
                 break
             after, batch = rows[-1]["id"], min(4 * batch, 16 * _LIST_BATCH)
         results = await _whole(tx, ids[query.offset : end])
-    ctx.audit_later(CellEvent.LISTED, agent=agent, returned=len(results))
+    ctx.audit_later(CellEvent.LISTED, returned=len(results))
     return CellPage(results, len(results), len(ids) > end, query.offset, query.limit)
 
 
@@ -82,7 +82,7 @@ async def search(ctx: Context, agent: str, asked: CellSearch) -> FoundCells:
         else:
             ranked = await _best(selection, episodes, cosines, end + 1)
         results = await _whole(tx, [id for _, id in ranked[asked.offset : end]])
-    ctx.audit_later(CellEvent.SEARCHED, agent=agent, returned=len(results))
+    ctx.audit_later(CellEvent.SEARCHED, returned=len(results))
     return FoundCells(results, len(results), len(ranked) > end, asked.offset, asked.limit, asked.query)
 
 
