@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 # Without cached bytecode, every start and every hook compiles its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run install test test-agents test-llama test-slow lint format
+.PHONY: run install test test-agents test-llama test-slow lint format docs
 
 run: $(INSTALLED)
 	$(BIN)/wellworn serve --local $(if $(PORT),--port $(PORT))
@@ -27,6 +27,9 @@ lint: $(INSTALLED)
 format: $(INSTALLED)
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+
+docs: $(INSTALLED)
+	$(BIN)/python -m docs.generate
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -62,7 +62,7 @@ async def test_retention_forgets_what_is_older_than_the_org_keeps(server, acme, 
     await leave_marks(kim, "quillonold")
     theirs = await globex.owner.remember("Old, in an org that keeps everything.", scope="org")
     orgs = [acme.id, globex.id]
-    for table, column in [("episodes", "created_at"), ("sessions", "active_at"), ("lessons", "updated_at")]:
+    for table, column in [("episodes", "created_at"), ("sessions", "active_at"), ("lessons", "seen_at")]:
         await server.sql(f"UPDATE {table} SET {column} = now() - interval '31 days' WHERE org_id = ANY($1)", orgs)
     fresh = await kim.remember("Stored today, about long ago.", occurred_at="2020-01-01T00:00:00Z")
     await acme.owner.patch("/v1/settings", {"retention_days": 30})

@@ -5,7 +5,7 @@ from uuid import UUID
 
 from sqlalchemy import ColumnElement, delete, exists, select
 
-from wellworn_app.access.caller import Caller
+from wellworn_app.access.caller import Caller, Space
 from wellworn_app.access.policy import Policy
 from wellworn_app.accounts import callers, orgs, settings
 from wellworn_app.accounts import members as membership
@@ -15,6 +15,8 @@ from wellworn_app.accounts.tables import orgs as orgs_table
 from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.flows import forget
+from wellworn_app.lessons import settling
+from wellworn_app.lessons.tables import lessons
 from wellworn_app.sessions.tables import sessions
 
 _AT_ONCE = 500
@@ -31,8 +33,10 @@ async def forget_person(ctx: Context, member: str) -> forget.Removed:
     eraser = ctx.acting_as(Caller(org_id=ctx.caller.org_id, role=ctx.caller.role, spaces=shared_and_theirs))
     async with eraser.transaction() as tx, forget.tallied(tx) as removed:
         await membership.changeable(tx, member, None, removed_too=True)
-        for session_id in await tx.scalars(select(sessions.c.id).where(sessions.c.space_id == row.id)):
-            await forget.remove_session(tx, session_id)
+        while await _remove_some_sessions(tx, sessions.c.space_id == row.id):
+            pass
+        for space in shared_and_theirs:
+            await _remove_lessons(tx, space, lessons.c.author_id == row.id)
         while await _remove_some_episodes(tx, episodes.c.author_id == row.id):
             pass
         await tx.execute(delete(spaces).where(spaces.c.id == row.id))
@@ -75,13 +79,23 @@ async def apply_retention(ctx: Context, space_id: UUID) -> None:
             if days is None:
                 return
             cutoff = datetime.now(UTC) - timedelta(days=days)
-            idle = select(sessions.c.id).where(sessions.c.space_id == space_id, sessions.c.active_at < cutoff)
-            old_sessions = await tx.scalars(idle.limit(50))
-            for session_id in old_sessions:
-                await forget.remove_session(tx, session_id)
-            old = (episodes.c.space_id == space_id) & (episodes.c.created_at < cutoff)
-            if not await _remove_some_episodes(tx, old) and not old_sessions:
+            if not (
+                await _remove_some_sessions(tx, sessions.c.active_at < cutoff)
+                or await _remove_some_episodes(tx, episodes.c.created_at < cutoff)
+            ):
+                await _remove_lessons(tx, ctx.caller.space(space_id), lessons.c.seen_at < cutoff)
                 return
+
+
+async def _remove_some_sessions(tx: Tx, which: ColumnElement[bool]) -> bool:
+    if ids := await tx.scalars(select(sessions.c.id).where(which).limit(_AT_ONCE)):
+        await forget.remove_sessions(tx, ids)
+    return bool(ids)
+
+
+async def _remove_lessons(tx: Tx, space: Space, which: ColumnElement[bool]) -> None:
+    if await tx.scalar(select(exists().where(lessons.c.space_id == space.id, which))):
+        await settling.remove(tx, space, which)
 
 
 async def _remove_some_episodes(tx: Tx, which: ColumnElement[bool]) -> bool:

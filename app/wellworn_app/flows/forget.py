@@ -12,6 +12,7 @@ from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.episodes import removing
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Invalid, TooLarge
+from wellworn_app.lessons import forgetting
 from wellworn_app.limits import Input
 from wellworn_app.sessions import lifecycle, transcripts
 
@@ -59,7 +60,7 @@ async def preview(ctx: Context, episode_ids: Sequence[UUID]) -> Tally:
 @idempotent
 async def forget_session(tx: Tx, session_id: UUID) -> Forgotten:
     async with tallied(tx) as removed:
-        await remove_session(tx, session_id)
+        await remove_sessions(tx, [session_id])
     return Forgotten(session_id, removed)
 
 
@@ -69,8 +70,10 @@ async def remove_episodes(tx: Tx, episode_ids: Sequence[UUID]) -> None:
     await removing.remove(tx, episodes.c.id.in_(episode_ids))
 
 
-async def remove_session(tx: Tx, session_id: UUID) -> None:
-    await lifecycle.remove(tx, session_id)
+async def remove_sessions(tx: Tx, session_ids: Sequence[UUID]) -> None:
+    await forgetting.withdraw(tx, session_ids)
+    for session_id in session_ids:
+        await lifecycle.remove(tx, session_id)
 
 
 @asynccontextmanager

@@ -1,0 +1,60 @@
+"""Writes the reference pages from the code: `make docs`."""
+
+import inspect
+from pathlib import Path
+from typing import get_args
+
+import click
+import msgspec
+
+from wellworn.main import root
+from wellworn_app.config import Config
+
+NOTICE = "<!-- Written by `make docs` from the code. Edit the code. -->"
+CLIENT = """\
+The commands, the hooks and the SDK read `settings.json` under `WELLWORN_HOME`, which `wellworn login` and
+`wellworn setup` write. These variables override it.
+
+| Variable | Default | Meaning |
+|---|---|---|
+| `WELLWORN_URL` | the address that `serve --local` recorded | The server. Clients never guess a port. |
+| `WELLWORN_ORG` | | The org, for a sign-in that has several. |
+| `WELLWORN_TOKEN` | | A key. A saved token goes only to the server that issued it. |
+| `WELLWORN_SCOPE` | | `mine`, `team` or `org`, for writes that name none. |
+| `WELLWORN_CAPTURE` | `on` | `off` stops the hooks from recording, and keeps advice. |
+| `WELLWORN_RECALL` | `first` | With which prompts memories are recalled: `first`, `every` or `off`. |
+| `WELLWORN_STARTER` | `on` | Whether the hooks send a repository's rules files as starter memory. |
+"""
+
+
+def configuration():
+    rows = []
+    for field in msgspec.structs.fields(Config):
+        default = "off" if field.default is False else field.default
+        shown = f"`{default}`" if default != "" else ""
+        rows.append(f"| `WELLWORN_{field.name.upper()}` | {shown} | {get_args(field.type)[-1].description} |")
+    server = "`serve`, `worker` and `operator` read these variables. A value that is not valid stops the start."
+    table = "\n".join(["| Variable | Default | Meaning |", "|---|---|---|", *rows])
+    return f"# Configuration\n\n{NOTICE}\n\n## The server\n\n{server}\n\n{table}\n\n## The client\n\n{CLIENT}"
+
+
+def sections(command, name, parent=None):
+    context = click.Context(command, info_name=name, parent=parent, terminal_width=110, help_option_names=[])
+    if not isinstance(command, click.Group):
+        yield f"## {context.command_path}\n\n```text\n{inspect.cleandoc(command.get_help(context))}\n```\n"
+        return
+    for child in command.list_commands(context):
+        if not (found := command.get_command(context, child)).hidden:
+            yield from sections(found, child, context)
+
+
+def commands():
+    about = "The client alone has every command but `demo`, `operator`, `serve` and `worker`."
+    return "\n".join([f"# Commands\n\n{NOTICE}\n\n{about}\n", *sections(root("wellworn_cli.commands"), "wellworn")])
+
+
+PAGES = {"configuration.md": configuration, "commands.md": commands}
+
+if __name__ == "__main__":
+    for page, text in PAGES.items():
+        Path(__file__).with_name(page).write_text(text(), encoding="utf-8")
