@@ -27,7 +27,9 @@ def primitives(draw):
     facets = {facet.name: draw(st.sampled_from(facet.values)) for facet in FACETS[kind]}
     reason = "\n".join(line.rstrip() for line in draw(st.lists(line, max_size=3)))
     illustrates = tuple(draw(st.lists(words, max_size=2))) if is_demo else ()
-    return Primitive(kind, text, facets, reason, draw(st.just("") | words), illustrates)
+    return Primitive(
+        kind, text, facets, reason, draw(st.just("") | words), illustrates, draw(st.sampled_from(["", '{"a": 1}']))
+    )
 
 
 @seeded

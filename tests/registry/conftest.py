@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support.packs import Workshop
+from tests.support.sessions import SHOP
 
 
 @pytest.fixture
@@ -9,7 +10,9 @@ def machine_of(tmp_path, monkeypatch):
 
     def machine(person):
         settings = {"WELLWORN_URL": person.server.url, "WELLWORN_TOKEN": person.key}
-        return Workshop(tmp_path / person.email, monkeypatch, **settings)
+        workshop = Workshop(tmp_path / person.email, monkeypatch, **settings)
+        workshop.clone(SHOP)
+        return workshop
 
     return machine
 

@@ -20,7 +20,7 @@ async def test_a_published_pack_installs_for_a_teammate(kims, sams):
     assert "Uninstall it first" in sams.refused("install", sams.pack())
     assert sams.run("uninstall", "@sam/notes").stdout == "Not installed.\n"
     sams.run("uninstall", "@kim/notes")
-    assert not any(sams.files().values())
+    assert sorted(path.name for path in sams.project.iterdir()) == [".git"]
 
 
 async def test_packs_signed_by_the_reference_tool_are_accepted(sams):

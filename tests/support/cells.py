@@ -33,7 +33,9 @@ class Agent(Person):
 
     async def age(self, cell, days):
         """As if so many days had passed for this cell."""
-        clocks = ", ".join(f"{c} = {c} - $2 * interval '1 day'" for c in ("created_at", "last_accessed_at", "last_updated_at"))
+        clocks = ", ".join(
+            f"{c} = {c} - $2 * interval '1 day'" for c in ("created_at", "last_accessed_at", "last_updated_at")
+        )
         await self.server.sql(f"UPDATE cells SET {clocks} WHERE id = $1", row_id(cell["id"]), float(days))
 
 

@@ -66,3 +66,7 @@ class Workshop:
 
     def json(self, *args):
         return json.loads(self.run(*args, "--json").stdout)
+
+    def clone(self, project):
+        (self.project / ".git/HEAD").write_text("ref: refs/heads/main\n")
+        (self.project / ".git/config").write_text(f'[remote "origin"]\n\turl = https://{project}.git\n')

@@ -85,6 +85,15 @@ class Imported(Struct):
     """Lessons that name a dangerous command, and are not served until a person approves them."""
 
 
+class PackImport(Struct):
+    origin: str
+    scope: Scope
+    team: str | None
+    project: str | None
+    lessons: int = 0
+    memories: int = 0
+
+
 class ImportRemoved(Struct):
     lessons: int
     memories: int

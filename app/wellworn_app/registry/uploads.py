@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
+from wellworn.packs.capabilities import Capability
 from wellworn.packs.checks import checked
 from wellworn.packs.errors import PackError
 from wellworn.packs.pack import Pack
@@ -13,13 +14,17 @@ from wellworn_app.errors import Invalid
 @dataclass(frozen=True)
 class Upload:
     pack: Pack
-    primitives: list[Primitive]
+    capabilities: list[Capability]
+
+    @property
+    def primitives(self) -> list[Primitive]:
+        return [primitive for capability in self.capabilities for primitive in capability.primitives]
 
 
 async def opened(files: dict[str, bytes]) -> Upload:
     def read() -> Upload:
         pack = Pack(files)
-        return Upload(pack, [primitive for capability in checked(pack) for primitive in capability.primitives])
+        return Upload(pack, checked(pack))
 
     try:
         return await asyncio.to_thread(read)

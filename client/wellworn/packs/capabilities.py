@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import takewhile
 from typing import Any
 
 from msgspec.structs import replace
@@ -14,7 +15,8 @@ from wellworn.packs.primitives import FACETS, KIND_NAMES, KINDS, Kind, Primitive
 
 _TAG = re.compile(r"\[(\w++)([^\]]*+)\]\s*+(.*)")
 _REASON = re.compile(r"\s*>\s?(.*)")
-_ID = re.compile(r"<!-- id: (\S+) -->\s*")
+# Ours. A tag takes no further facets, so these go on the lines above it, where other readers see a comment.
+_LABEL = re.compile(r"<!-- (id|trigger): (.+) -->\s*")
 _ILLUSTRATES = re.compile(r"(?:^|,)\s*illustrates\s*:", re.I)
 _BRACE = re.compile(r"\\*\}\s*")
 _WHY = re.compile(r"^\*\*Why:\*\*", re.M)
@@ -71,7 +73,8 @@ def write_capability(applies_to: str, primitives: Sequence[Primitive], source: s
 
 def _write_tagged(primitive: Primitive) -> str:
     facets = ", ".join(primitive.facets.values())
-    lines = [f"<!-- id: {primitive.id} -->"] if primitive.id else []
+    labels = {"id": primitive.id, "trigger": primitive.trigger}
+    lines = [f"<!-- {name}: {value} -->" for name, value in labels.items() if value]
     if primitive.kind == "demonstration":
         if primitive.illustrates:
             facets += f", illustrates: {' '.join(primitive.illustrates)}"
@@ -101,7 +104,7 @@ def _read_tagged(capability: Capability, lines: list[str], start: int) -> int:
     """Reads what begins at `start`, and returns the next line to read."""
     tag = _tag(lines[start].lstrip())
     if not tag or (lines[start][0].isspace() and tag[1].lower() not in KIND_NAMES):
-        if not _ID.fullmatch(lines[start]):
+        if not _LABEL.fullmatch(lines[start]):
             capability.skip(start, lines[start])
         return start + 1
     kind, at = _kind(tag[1]), start + 1
@@ -122,10 +125,10 @@ def _read_tagged(capability: Capability, lines: list[str], start: int) -> int:
     while at < len(lines) and (quoted := _REASON.fullmatch(lines[at].rstrip())):
         reason.append(quoted[1])
         at += 1
-    named = _ID.fullmatch(lines[start - 1]) if start else None
-    capability.add(
-        start, Primitive(kind, "\n".join(text), facets, "\n".join(reason), named[1] if named else "", illustrates)
-    )
+    above = takewhile(bool, map(_LABEL.fullmatch, reversed(lines[max(0, start - 2) : start])))
+    labels = {label[1]: label[2] for label in above if label}
+    name, trigger = labels.get("id", ""), labels.get("trigger", "")
+    capability.add(start, Primitive(kind, "\n".join(text), facets, "\n".join(reason), name, illustrates, trigger))
     return at
 
 
@@ -134,7 +137,7 @@ def _continues(line: str) -> bool:
     if not line.strip():
         return False
     return line.startswith(_INDENT) or not (
-        _REASON.match(line) or _tag(line.lstrip()) or _ID.fullmatch(line) or is_rule(line) or line.startswith("#")
+        _REASON.match(line) or _tag(line.lstrip()) or _LABEL.fullmatch(line) or is_rule(line) or line.startswith("#")
     )
 
 

@@ -45,7 +45,7 @@ def screen(units: Sequence[Unit]) -> None:
     noted = [_key_words(unit.text) for unit in units if unit.kind == "directive" and not unit.from_log]
     for unit in units:
         text = " ".join(unit.text.casefold().split())
-        if credential_line(f"{unit.text}\n{unit.reason}"):
+        if credential_line(f"{unit.text}\n{unit.reason}\n{unit.trigger}"):
             unit.text, unit.reason, unit.left_out = "(not shown)", "", CREDENTIAL
         elif not unit.left_out:
             if text in seen or (unit.from_log and unit.kind == "directive" and _repeats(unit.text, noted)):
@@ -73,7 +73,7 @@ def build(name: str, title: str, units: Sequence[Unit], version: dict[str, objec
     for unit in units:
         if unit.kind and not unit.left_out:
             facets = facets_of(unit.kind, {"valence": "positive"} | unit.facets)
-            routed[route(unit)].append(Primitive(unit.kind, unit.text, facets, unit.reason))
+            routed[route(unit)].append(Primitive(unit.kind, unit.text, facets, unit.reason, trigger=unit.trigger))
             sources.add(re.sub(r":\d+$", "", unit.source))
     if not sources:
         raise PackError("Nothing is left to put in the pack.")

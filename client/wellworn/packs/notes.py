@@ -53,6 +53,7 @@ class Unit:
     kind: Kind | None
     reason: str = ""
     facets: dict[str, str] = field(default_factory=dict)
+    trigger: str = ""
     left_out: str | None = None
     from_log: bool = False
 

@@ -43,6 +43,7 @@ class Primitive(msgspec.Struct, frozen=True):
     reason: str = ""
     id: str = ""
     illustrates: tuple[str, ...] = ()
+    trigger: str = ""  # JSON: the error or command that a mined lesson is matched by.
 
     def wording_hint(self) -> str | None:
         """The format's own examples fail these checks, so they never refuse a pack."""

@@ -4,11 +4,23 @@ from litestar import delete, get, post
 from litestar.params import FromPath, FromQuery
 
 from wellworn_app.access.policy import Policy
-from wellworn_app.api.guard import Ctx
+from wellworn_app.api.guard import Ctx, ScopeQuery
 from wellworn_app.db.paging import Page, PageSize
+from wellworn_app.flows import pack_imports
 from wellworn_app.limits import Label
 from wellworn_app.registry import catalogue, signing_keys
-from wellworn_app.registry.schemas import NewPack, NewSigningKey, PackDownload, PackRef, PackVersion, SigningKey
+from wellworn_app.registry.schemas import (
+    Imported,
+    ImportRemoved,
+    NewImport,
+    NewPack,
+    NewSigningKey,
+    PackDownload,
+    PackImport,
+    PackRef,
+    PackVersion,
+    SigningKey,
+)
 
 
 @post("/v1/pack-keys", policy=Policy.WRITE)
@@ -61,3 +73,22 @@ async def unpublish_pack(
 ) -> None:
     """Take one version of a pack, or all of them, out of the registry."""
     await catalogue.unpublish(ctx, creator, slug, version)
+
+
+@post("/v1/pack-imports", policy=Policy.WRITE)
+async def import_pack(ctx: Ctx, data: NewImport) -> Imported:
+    """Make a pack's directives lessons and its claims memories. Importing again brings them up to date."""
+    return await pack_imports.import_pack(ctx, data)
+
+
+@get("/v1/pack-imports", policy=Policy.READ)
+async def list_pack_imports(ctx: Ctx) -> Page[PackImport]:
+    return Page(await pack_imports.list_imports(ctx))
+
+
+@delete("/v1/pack-imports/{creator:str}/{slug:str}", policy=Policy.WRITE, status_code=200)
+async def remove_pack_import(
+    ctx: Ctx, creator: FromPath[str], slug: FromPath[str], scope_: ScopeQuery = None
+) -> ImportRemoved:
+    """Remove the lessons and memories that came from a pack."""
+    return await pack_imports.remove_import(ctx, creator, slug, scope_)

@@ -15,12 +15,14 @@ from wellworn.commands.pack.options import (
 from wellworn.packs import capture as capturing
 from wellworn.packs.checks import checked, warnings
 from wellworn.packs.errors import PackError
+from wellworn.packs.learned import units_of
 from wellworn.packs.manifest import checked_slug
-from wellworn.packs.notes import read_notes
+from wellworn.packs.notes import Unit, read_notes
 from wellworn.packs.pack import read_pack
+from wellworn.packs.remote import every_page
 from wellworn.packs.wiki import Unpacking
 from wellworn.packs.writing import write_files
-from wellworn.terminal import json_option
+from wellworn.terminal import connect, json_option, project_option, scope_option, team_option
 
 
 @click.command()
@@ -28,6 +30,11 @@ from wellworn.terminal import json_option
 @click.option(
     "--sources", "paths", multiple=True, metavar="A,B", help="Notes to read: Markdown files, folders, a wiki."
 )
+@click.option("--only", type=click.Choice(["lessons", "facts"]), help="Of your memory. Default: both.")
+@click.option("--about", help="Keep what holds all of these words.")
+@scope_option
+@team_option
+@project_option
 @click.option("--out", type=FOLDER, help="Default: workspace/amp-packs/NAME")
 @click.option("--title", help="Shown in the registry.")
 @click.option("--changelog", help="What is new in this version.")
@@ -40,6 +47,11 @@ from wellworn.terminal import json_option
 def capture(
     name: str,
     paths: tuple[str, ...],
+    only: str | None,
+    about: str | None,
+    scope: str | None,
+    team: str | None,
+    project: str | None,
     out: Path | None,
     title: str | None,
     changelog: str | None,
@@ -61,7 +73,8 @@ def capture(
     if as_json and not (yes or dry_run):
         raise PackError("With --json nobody is asked, so add --dry-run or --yes.")
     notes = [Path(part) for path in paths for part in ([path] if Path(path).exists() else path.split(","))]
-    units = read_notes(notes, today)
+    units = read_notes(notes, today) if notes else _from_memory(only, scope, team, project)
+    units = [unit for unit in units if all(word in unit.text.casefold() for word in (about or "").casefold().split())]
     if not units:
         raise PackError("Found nothing to capture. Name Markdown notes with --sources, or another --project.")
     capturing.screen(units)
@@ -81,6 +94,15 @@ def capture(
         say(f"Wrote {count} primitives to {folder}. Next: wellworn pack sign {folder}", err=as_json)
     if as_json:
         print_json({"folder": str(folder), "units": [review.describe(n, unit) for n, unit in enumerate(units, 1)]})
+
+
+def _from_memory(only: str | None, scope: str | None, team: str | None, project: str | None) -> list[Unit]:
+    client = connect(team=team)
+    lessons, facts = (
+        every_page(client, f"/v1/{kind}", scope=scope, project=project, limit=500) if only in (None, kind) else ()
+        for kind in ("lessons", "facts")
+    )
+    return units_of(lessons, facts, loose_too=scope == "mine")
 
 
 @click.command()

@@ -66,12 +66,21 @@ def unpublish(address: str, yes: bool) -> None:
 
 @click.command("list")
 @click.option("--installed", is_flag=True, help="Those installed here instead. Needs no server.")
+@click.option("--imported", is_flag=True, help="Those imported into memory instead.")
 @json_option
-def list_packs(installed: bool, as_json: bool) -> None:
+def list_packs(installed: bool, imported: bool, as_json: bool) -> None:
     """List the packs in the org's registry."""
     if installed:
         folders = {slug: str(folder) for slug, (folder, _) in sources.installed_folders().items()}
         show(folders, as_json, "\n".join(f"{slug}  {path}" for slug, path in folders.items()) or "None is installed.")
+    elif imported:
+        found = connect().request("GET", "/v1/pack-imports")
+        lines = [
+            f"{each['origin'].removeprefix('pack:')}  {each['lessons']} lessons  {each['memories']} memories  "
+            f"{each['team'] or each['scope']}  {each['project'] or 'every project'}"
+            for each in found["items"]
+        ]
+        show(found, as_json, "\n".join(lines) or "None is imported.")
     else:
         _show_versions(list(every_page(connect(), "/v1/packs")), as_json)
 

@@ -1,0 +1,143 @@
+"""Importing a pack: its directives become lessons and its claims memories, all under one origin."""
+
+import asyncio
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import get_args
+
+import msgspec
+from sqlalchemy import ColumnElement, Table, func, select, true
+
+from wellworn.packs.capture import ALWAYS
+from wellworn.packs.learned import as_lesson
+from wellworn.projects import normalise
+from wellworn.redaction import clean
+from wellworn_app import limits
+from wellworn_app.access.caller import Scope, Space
+from wellworn_app.context import Context, Tx, idempotent
+from wellworn_app.episodes import writing as episode_writing
+from wellworn_app.episodes.schemas import NewEpisode
+from wellworn_app.episodes.tables import episodes
+from wellworn_app.errors import Invalid, NotFound, TooLarge
+from wellworn_app.flows import forget
+from wellworn_app.lessons import settling
+from wellworn_app.lessons import writing as lesson_writing
+from wellworn_app.lessons.schemas import NewLesson, Text, Trigger, When
+from wellworn_app.lessons.tables import lessons
+from wellworn_app.registry import signing_keys, uploads
+from wellworn_app.registry.schemas import Imported, ImportRemoved, NewImport, PackImport, RegistryEvent
+from wellworn_app.registry.tables import pack_creators
+
+MAX_PRIMITIVES = 10_000
+WHEN_CHARS, TEXT_CHARS = (get_args(bounded)[1].max_length for bounded in (When, Text))
+_PREFIX = "pack:"
+
+
+async def import_pack(ctx: Context, draft: NewImport) -> Imported:
+    """Importing again keeps what is unchanged, with its measured usefulness, and drops what the pack no longer says."""
+    upload = await uploads.opened(draft.files)
+    if len(upload.primitives) > MAX_PRIMITIVES:
+        raise TooLarge(f"At most {MAX_PRIMITIVES:,} primitives are imported from one pack. Split it.")
+    origin, project = _origin(draft.creator, upload.pack.name), draft.project and normalise(draft.project)
+    space = ctx.caller.writable(draft.scope, project)
+    advice, claims = await asyncio.to_thread(_sorted_out, upload, project)
+    async with ctx.transaction() as tx:
+        if draft.creator != "local":  # Advice is attributed to its origin, so the name must be earned.
+            await signing_keys.signer_of(tx, upload.pack, pack_creators.c.creator == draft.creator)
+        await tx.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(f"{origin} in {space.id}", 0))))
+
+        def earlier(table: Table) -> ColumnElement[bool]:
+            return (table.c.space_id == space.id) & (table.c.origin == origin) & (table.c.project == project)
+
+        had_lessons = set(await tx.scalars(select(lessons.c.id).where(earlier(lessons))))
+        kept = set(await lesson_writing.add_lessons(tx, space, advice, origin))
+        outdated = lessons.c.id.in_(had_lessons - kept) & ~lessons.c.curated & _may_remove(tx, lessons, space)
+        removed = await settling.remove(tx, space, outdated)
+
+        held = select(episodes.c.id, episodes.c.text, _may_remove(tx, episodes, space).label("removable"))
+        had_claims = {row.text: row for row in await tx.all(held.where(earlier(episodes)))}
+        withdrawn = [row.id for text, row in had_claims.items() if text not in claims and row.removable]
+        await forget.remove_episodes(tx, withdrawn)
+        blank = NewEpisode("", project=project, occurred_at=_written_at(upload), source=origin, origin=origin)
+        new = [msgspec.structs.replace(blank, text=text) for text in claims if text not in had_claims]
+        for start in range(0, len(new), limits.BATCH_EPISODES):
+            await episode_writing.add(tx, new[start : start + limits.BATCH_EPISODES], space=space)
+
+        waiting = await tx.scalar(select(func.count()).where(earlier(lessons), lessons.c.state == "review"))
+        tx.audit(RegistryEvent.IMPORTED, origin, scope=space.scope, lessons=len(kept), memories=len(claims))
+    added = len(kept - had_lessons) + len(new)
+    return Imported(origin, space.scope, project, len(kept), len(claims), added, removed + len(withdrawn), waiting)
+
+
+async def list_imports(ctx: Context) -> list[PackImport]:
+    found: dict[tuple[str, Space, str | None], dict[str, int]] = {}
+    async with ctx.transaction() as tx:
+        for name, table in (("lessons", lessons), ("memories", episodes)):
+            place = table.c.origin, table.c.space_id, table.c.project
+            readable = table.c.space_id.in_([space.id for space in ctx.caller.readable()])
+            counted = select(*place, func.count()).where(readable, table.c.origin.startswith(_PREFIX)).group_by(*place)
+            for origin, space_id, project, count in await tx.all(counted):
+                found.setdefault((origin, ctx.caller.space(space_id), project), {})[name] = count
+    imports = [PackImport(origin, s.scope, s.team, project, **counts) for (origin, s, project), counts in found.items()]
+    return sorted(imports, key=lambda each: each.origin)
+
+
+@idempotent
+async def remove_import(tx: Tx, creator: str, slug: str, scope: Scope | None) -> ImportRemoved:
+    """What the caller imported. An admin who names a scope also removes what others imported there."""
+    origin, removed = _origin(creator, slug), ImportRemoved(0, 0)
+    for space in tx.caller.readable(scope):
+
+        def imported(table: Table, space: Space = space) -> ColumnElement[bool]:
+            whose = _may_remove(tx, table, space) if scope else table.c.author_id == tx.caller.member_id
+            return (table.c.space_id == space.id) & (table.c.origin == origin) & whose
+
+        removed.lessons += await settling.remove(tx, space, imported(lessons))
+        ids = await tx.scalars(select(episodes.c.id).where(imported(episodes)))
+        await forget.remove_episodes(tx, ids)
+        removed.memories += len(ids)
+    if not removed.lessons and not removed.memories:
+        raise NotFound(
+            f"You have imported nothing from {origin[:200]}. To remove another's import, an admin names its scope."
+        )
+    tx.audit(RegistryEvent.IMPORT_REMOVED, origin, lessons=removed.lessons, memories=removed.memories)
+    return removed
+
+
+def _origin(creator: str, slug: str) -> str:
+    return f"{_PREFIX}@{creator}/{slug}"
+
+
+def _may_remove(tx: Tx, table: Table, space: Space) -> ColumnElement[bool]:
+    return true() if tx.caller.governs(space.id) else table.c.author_id == tx.caller.member_id
+
+
+def _sorted_out(upload: uploads.Upload, project: str | None) -> tuple[list[NewLesson], dict[str, None]]:
+    """The lessons, and the memories' texts in order. A directive too long for a lesson is kept as a memory."""
+    advice: list[NewLesson] = []
+    claims: dict[str, None] = {}
+    for capability in upload.capabilities:
+        otherwise = "always" if capability.name == ALWAYS else capability.applies_to[:WHEN_CHARS] or "always"
+        for line, primitive in zip(capability.lines, capability.primitives, strict=True):
+            if primitive.kind not in ("claim", "directive"):
+                continue
+            when, text = as_lesson(primitive, otherwise)
+            if primitive.kind == "claim" or len(when) > WHEN_CHARS or len(text) > TEXT_CHARS:
+                claims[clean(primitive.text + (f"\nWhy: {primitive.reason}" if primitive.reason else ""))] = None
+                continue
+            try:
+                trigger = msgspec.json.decode(primitive.trigger or "null", type=Trigger | None)
+            except msgspec.DecodeError as error:
+                raise Invalid(f"memory/{capability.name}:{line}: its trigger cannot be read: {error}.") from None
+            advice.append(NewLesson(when, text, project=project, trigger=trigger))
+    return advice, claims
+
+
+def _written_at(upload: uploads.Upload) -> datetime:
+    """A claim is as old as its pack, so it never supersedes what was learned since."""
+    now = datetime.now(UTC)
+    with suppress(ValueError):
+        written = datetime.fromisoformat((upload.pack.manifest.created or "")[:10]).replace(tzinfo=UTC)
+        if written.year >= 1970:
+            return min(written, now)
+    return now
