@@ -1,0 +1,112 @@
+"""Passwords. One password opens each of an address's memberships in which it was set, and no other."""
+
+import asyncio
+import unicodedata
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from uuid import UUID
+
+import argon2
+from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy.dialects.postgresql import insert
+
+from wellworn_app.accounts.signin import cookies, throttle
+from wellworn_app.accounts.signin.events import SignInEvent
+from wellworn_app.accounts.signin.tables import passwords
+from wellworn_app.accounts.signin.throttle import Limit
+from wellworn_app.accounts.signin.visit import Visit
+from wellworn_app.accounts.tables import credentials, members, people
+from wellworn_app.db.database import Db
+from wellworn_app.db.rows import Row
+from wellworn_app.errors import Forbidden, Invalid, Throttled
+
+SHORTEST, LONGEST = 12, 1000
+_WRONG = "The address or the password is wrong. If you have forgotten it, ask the server's operator for a link."
+_HASHER = argon2.PasswordHasher(time_cost=3, memory_cost=32 * 1024, parallelism=1)
+# A flood of sign-ins gets one core and 32 MB, and the rest of the server keeps answering.
+_HASHING = ThreadPoolExecutor(1)
+
+
+async def sign_in(visit: Visit, cookie: str, address: str, password: str) -> str:
+    """The browser's next cookie."""
+    proved = await prove(visit, address, password, members.c.removed_at.is_(None))
+    async with visit.runtime.database.transaction() as db:
+        return await cookies.begin(visit, db, cookie, await still_proved(db, proved), "password")
+
+
+async def change(visit: Visit, cookie: str, address: str, current: str, new: str) -> str:
+    """Changes it in each org that it opens, and signs other browsers out of those."""
+    proved = await prove(visit, address, current)
+    hashed = await hash_new(address, new)
+    async with visit.runtime.database.transaction() as db:
+        member_ids = await still_proved(db, proved)
+        theirs = credentials.c.member_id.in_(member_ids) & (credentials.c.kind == "cookie")
+        await db.execute(delete(credentials).where(theirs))
+        for member in proved:
+            await store(visit, db, member, hashed)
+        return await cookies.begin(visit, db, cookie, [row.id for row in proved if not row.removed_at], "password")
+
+
+async def prove(visit: Visit, address: str, password: str, *conditions: ColumnElement[bool]) -> list[Row]:
+    """The memberships that this password opens. Takes as long for an unknown address as for a known one."""
+    address, source = address.strip().lower()[:300], throttle.network(visit.ip)
+    # The low limit is for one source, so that a stranger's guesses do not lock the person out.
+    limits = Limit(f"guess {source} {address}", 10), Limit(f"guess {source}", 200), Limit(f"guessed {address}", 100)
+    async with visit.runtime.database.connect() as db:
+        joined = select(members, passwords.c.hash).select_from(members.join(people).outerjoin(passwords))
+        rows = await db.all(joined.where(people.c.email == address, *conditions))
+    try:
+        await throttle.spend(visit, *limits)
+        hashes = {row.hash for row in rows if row.hash}
+        right = await asyncio.wrap_future(_HASHING.submit(_matching, hashes, _normal(password)))
+        if not right:
+            raise Forbidden(_WRONG)
+    except (Throttled, Forbidden) as refusal:
+        details = {"method": "password", "throttled": isinstance(refusal, Throttled), "ip": visit.ip}
+        for row in rows:
+            visit.in_org(row.org_id, row.id).audit_later(SignInEvent.REFUSED, **details)
+        raise
+    await throttle.refund(visit, *limits)
+    return [row for row in rows if row.hash in right]
+
+
+async def still_proved(db: Db, proved: Sequence[Row]) -> list[UUID]:
+    """Hashing is done outside any transaction, and a reset that came meanwhile must win."""
+    member_ids = [row.id for row in proved]
+    stored = select(passwords).where(passwords.c.member_id.in_(member_ids)).order_by(passwords.c.member_id)
+    if {tuple(row) for row in await db.all(stored.with_for_update())} != {(row.id, row.hash) for row in proved}:
+        raise Forbidden(_WRONG)
+    return member_ids
+
+
+async def hash_new(address: str, password: str) -> str:
+    password = _normal(password)
+    if not SHORTEST <= len(password) <= LONGEST:
+        raise Invalid(f"A password has {SHORTEST} to {LONGEST:,} characters. A few words make a good one.")
+    if len(set(password)) < 5 or password.lower() == address:
+        raise Invalid("This password is too easy to guess. A few words make a good one.")
+    return await asyncio.wrap_future(_HASHING.submit(_HASHER.hash, password))
+
+
+async def store(visit: Visit, db: Db, member: Row, hashed: str) -> None:
+    row = insert(passwords).values(member_id=member.id, hash=hashed)
+    await db.execute(row.on_conflict_do_update(index_elements=["member_id"], set_={"hash": hashed}))
+    await visit.audit(db, member.org_id, member.id, SignInEvent.PASSWORD_SET)
+
+
+def _normal(password: str) -> str:
+    """Keyboards differ in how they spell an accented letter."""
+    return unicodedata.normalize("NFKC", password[: LONGEST + 1])
+
+
+def _matching(hashes: set[str], password: str) -> set[str]:
+    if not hashes:
+        _HASHER.hash(password)
+    return {hashed for hashed in hashes if _verifies(hashed, password)}
+
+
+def _verifies(hashed: str, password: str) -> bool:
+    try:
+        return _HASHER.verify(hashed, password)
+    except argon2.exceptions.VerifyMismatchError:
+        return False
