@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import Any, Literal
 from uuid import UUID
@@ -14,7 +14,7 @@ from wellworn_app.access.caller import Ability, Caller, Share, Space, Team
 from wellworn_app.accounts.tables import credentials, spaces, teams
 from wellworn_app.db.database import Db
 from wellworn_app.db.schema import new_id
-from wellworn_app.errors import Invalid, NotFound, Unauthenticated
+from wellworn_app.errors import NotFound, Unauthenticated
 
 Kind = Literal["key", "token", "cookie"]
 LOCAL_ORG = "local"
@@ -29,9 +29,8 @@ _MEMBER = """
 _BY_CREDENTIAL = f"""
     SELECT {_MEMBER}, c.id AS credential_id, c.abilities, c.space_id, c.agent, c.resource,
         coalesce(c.last_used_at < now() - interval '1 minute', true) AS use_is_news
-    FROM credentials c JOIN members m ON m.id = c.member_id OR (c.member_id IS NULL AND m.person_id = c.person_id)
-    WHERE c.digest = $1 AND c.kind = ANY($2) AND coalesce(c.expires_at > now(), true) AND m.removed_at IS NULL
-    ORDER BY m.joined_at"""
+    FROM credentials c JOIN members m ON m.id = c.member_id
+    WHERE c.digest = $1 AND c.kind = ANY($2) AND coalesce(c.expires_at > now(), true) AND m.removed_at IS NULL"""
 
 
 def digest(secret: str) -> bytes:
@@ -46,7 +45,7 @@ async def issue(
     expires_at: datetime | None = None,
     **columns: object,
 ) -> tuple[UUID, str]:
-    """A new credential's id and its secret, which is not stored. `columns` name its person or member, and the rest."""
+    """A new credential's id and its secret, which is not stored. `columns` name its member, and the rest."""
     credential_id, secret = new_id(), f"ww_{secrets.token_urlsafe(32)}"
     row = {"id": credential_id, "digest": digest(secret), "kind": kind, "name": name, "expires_at": expires_at}
     await db.execute(insert(credentials).values(**row, abilities=sorted(abilities), **columns))
@@ -63,16 +62,15 @@ async def by_secret(
     team: str | None = None,
 ) -> Caller:
     """`url` is the one requested: a token that is bound to a resource works only at or under it."""
-    rows = await db.raw.fetch(_BY_CREDENTIAL, digest(secret), list(kinds))
-    if not rows:
+    row = await db.raw.fetchrow(_BY_CREDENTIAL, digest(secret), list(kinds))
+    if row is None:
         raise Unauthenticated("This key or token is unknown, expired or revoked. Run `wellworn login`.")
-    row = _in_org(rows, org)
     if row["resource"] and not f"{url}/".startswith(row["resource"].rstrip("/") + "/"):
         raise Unauthenticated(f"This token was issued for {row['resource']}. Sign in again for this address.")
     if row["use_is_news"]:
         await db.raw.execute("UPDATE credentials SET last_used_at = now() WHERE id = $1", row["credential_id"])
     caller = msgspec.structs.replace(
-        _caller(row, team),
+        _caller(row, org, team),
         abilities=frozenset(map(Ability, row["abilities"])),
         credential_id=row["credential_id"],
         agent=row["agent"],
@@ -86,8 +84,8 @@ async def by_secret(
 
 
 async def local_person(db: Db, *, org: str | None = None, team: str | None = None) -> Caller:
-    rows = await db.raw.fetch(f"SELECT {_MEMBER} FROM members m WHERE m.role = 'owner' ORDER BY m.joined_at LIMIT 1")
-    return _caller(_in_org(rows, org), team)
+    row = await db.raw.fetchrow(f"SELECT {_MEMBER} FROM members m WHERE m.role = 'owner' ORDER BY m.joined_at LIMIT 1")
+    return _caller(row, org, team)
 
 
 async def by_member(db: Db, member_id: UUID) -> Caller:
@@ -99,7 +97,7 @@ async def by_member(db: Db, member_id: UUID) -> Caller:
     )
     if row is None:
         raise NotFound("There is no such member.")
-    caller = _caller(row, None)
+    caller = _caller(row)
     if row["removed_at"] or caller.is_service:
         kept = tuple(space for space in caller.spaces if space.id in (member_id, *row["named"]))
         return msgspec.structs.replace(caller, spaces=kept)
@@ -114,18 +112,9 @@ async def spaces_of(db: Db, org_id: UUID) -> list[Space]:
     return [Space(*row) for row in await db.all(_SPACES.where(spaces.c.org_id == org_id).order_by(spaces.c.id))]
 
 
-def _in_org(rows: Sequence[Any], org: str | None) -> Any:
-    if org is None:
-        if len(rows) > 1:
-            raise Invalid(f"You are in several orgs. Choose one with ?org=: {', '.join(row['org'] for row in rows)}.")
-        return rows[0]
-    for row in rows:
-        if row["org"] == org.lower():
-            return row
-    raise NotFound(f"This sign-in is not for org {org!r}. Sign in to that org, or leave out ?org=.")
-
-
-def _caller(row: Any, team: str | None) -> Caller:
+def _caller(row: Any, org: str | None = None, team: str | None = None) -> Caller:
+    if org and org.lower() != row["org"]:
+        raise NotFound(f"This sign-in is not for org {org!r}. Sign in to that org, or leave out ?org=.")
     org_id = row["org_id"]
     joined = tuple(
         Team(team_id, name, Space(team_id, org_id, "team", name), admin, tuple(Share(*share) for share in shares))

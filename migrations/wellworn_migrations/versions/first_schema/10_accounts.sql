@@ -63,13 +63,11 @@ CREATE TABLE shares (
 );
 
 -- Every bearer secret: API keys, OAuth access tokens and the console's cookies.
--- One that names no member serves each of its person's memberships.
 CREATE TABLE credentials (
     id uuid PRIMARY KEY,
     digest bytea NOT NULL UNIQUE,
     kind text NOT NULL CHECK (kind IN ('key', 'token', 'cookie')),
-    person_id uuid REFERENCES people ON DELETE CASCADE,
-    member_id uuid REFERENCES members ON DELETE CASCADE,
+    member_id uuid NOT NULL REFERENCES members ON DELETE CASCADE,
     name text NOT NULL,
     abilities text[] NOT NULL,
     space_id uuid REFERENCES spaces ON DELETE CASCADE,
@@ -77,7 +75,6 @@ CREATE TABLE credentials (
     resource text,
     created_at timestamptz NOT NULL DEFAULT now(),
     expires_at timestamptz,
-    last_used_at timestamptz,
-    CHECK (person_id IS NOT NULL OR member_id IS NOT NULL)
+    last_used_at timestamptz
 );
 CREATE INDEX credentials_by_member ON credentials (member_id);
