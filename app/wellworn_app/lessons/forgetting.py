@@ -10,7 +10,7 @@ from sqlalchemy import delete, select, update
 from wellworn_app.access.caller import Space
 from wellworn_app.context import Tx
 from wellworn_app.db.rows import Row
-from wellworn_app.jobs.messages.lessons import MeasureLessons
+from wellworn_app.jobs.messages.lessons import MeasureLessons, ReflectOnSessions
 from wellworn_app.lessons import measuring, settling
 from wellworn_app.lessons.tables import candidates, judgements, lessons, trials
 from wellworn_app.search.terms import terms
@@ -56,7 +56,9 @@ async def _remove_tainted(tx: Tx, space: Space, project: str | None, forgotten: 
             candidates.c.member_id.in_({row.member_id for row in forgotten}),
         )
         others = await tx.scalars(delete(candidates).where(*written_with).returning(candidates.c.session_id))
-        await tx.execute(update(judgements).where(judgements.c.session_id.in_(others)).values(reflected=False))
+        again = update(judgements).where(judgements.c.session_id.in_(others)).values(reflected_at=None)
+        for session_id in await tx.scalars(again.returning(judgements.c.session_id)):
+            tx.enqueue(ReflectOnSessions(space.id, session_id))
     curated = select(lessons).where(*here, lessons.c.curated, lessons.c.key.in_({row.key for row in forgotten}))
     tainted = []
     for lesson in await tx.all(curated):

@@ -4,6 +4,7 @@ import asyncio
 import zlib
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -11,9 +12,10 @@ from sqlalchemy import delete, insert, select
 from sqlalchemy.dialects.postgresql import insert as upsert
 
 from wellworn_app.access.caller import Caller, Space
+from wellworn_app.accounts.model_use import has_model
 from wellworn_app.context import Context, Tx
 from wellworn_app.db.rows import Row
-from wellworn_app.jobs.messages.lessons import MeasureLessons
+from wellworn_app.jobs.messages.lessons import JudgeSession, MeasureLessons, ReflectOnSessions
 from wellworn_app.lessons import advice_log, measuring, settling
 from wellworn_app.lessons.mining.candidates import Candidate, Fix, Names, Usual
 from wellworn_app.lessons.mining.fixes import mine_fixes
@@ -52,6 +54,11 @@ async def learn(ctx: Context, session_id: UUID) -> None:
         judged = session.reward is None and judgement is not None and judgement.reward is not None
         outcome = {"reward": judgement.reward if judgement and judged else session.reward, "judged": judged}
         baseline = zlib.crc32(f"{session.project} {judgement and judgement.task_kind}".encode())
+        if session.ended_at and has_model(ctx.runtime):
+            if judgement is None or judgement.trace_bytes != session.trace_bytes:
+                tx.enqueue(JudgeSession(session.space_id, session_id))
+            elif awaits_reflection(session, judgement.reflected_at):
+                tx.enqueue(ReflectOnSessions(session.space_id, session_id))
 
         teaching = spaces_taught(tx.caller, session)
         keys = await _record_candidates(tx, session, teaching, read.shown, delivered)
@@ -73,6 +80,11 @@ async def learn(ctx: Context, session_id: UUID) -> None:
                     await settling.settle(tx, space, revision, session.project, keys)
             if own and outcome["reward"] is not None:
                 tx.enqueue(MeasureLessons(space.id))
+
+
+def awaits_reflection(session: Row, reflected_at: datetime | None) -> bool:
+    """Whether the model has yet to see the session as it is now rated."""
+    return reflected_at is None or bool(session.rewarded_at and session.rewarded_at > reflected_at)
 
 
 def spaces_taught(caller: Caller, session: Row) -> list[Space]:

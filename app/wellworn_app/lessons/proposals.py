@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from wellworn.fence import strip_served
@@ -17,6 +17,7 @@ from wellworn_app.lessons.mining.agreement import contains
 from wellworn_app.lessons.mining.candidates import Prose, prose_key
 from wellworn_app.lessons.mining.vetting import objection
 from wellworn_app.lessons.schemas import Proposal
+from wellworn_app.lessons.shelf import revise
 from wellworn_app.lessons.tables import candidates
 from wellworn_app.sessions import traces
 from wellworn_app.sessions.sealed import unseal
@@ -36,34 +37,64 @@ async def propose(tx: Tx, session: Row, proposals: Sequence[Proposal]) -> list[s
     steps = await traces.read(tx, session.id)
     said = unseal(tx, session.id, session.task) or ""
     served = [entry.text for entry in await advice_log.entries(tx, session.id) if entry.status == "delivered"]
-    verdicts, kept = [], []
+    await take_turns(tx, session)
+    verdicts = []
     for each in (prose(proposal.when, proposal.text) for proposal in proposals):
         buried = await tombstones.buried(tx, [settling.grave(tx.caller.mine, session.project, each.key)])
         verdicts.append("it was forgotten" if buried else objection(each, [(said, steps)], served))
-        kept += [] if verdicts[-1] else [(each, [session])]
-    await record(tx, kept, "agent")
+        if not verdicts[-1]:
+            await record(tx, each, [session], "agent")
     return verdicts
 
 
-async def record(tx: Tx, lessons: Sequence[tuple[Prose, Sequence[Row]]], source: str) -> None:
-    """Each lesson comes with the sessions that it was drawn from, which share one project and one scope."""
-    if not lessons:
-        return
-    first = lessons[0][1][0]
-    for space in spaces_taught(tx.caller, first):
+async def take_turns(tx: Tx, session: Row) -> None:
+    """Always in the same order, so that two writers cannot wait for each other."""
+    for space in spaces_taught(tx.caller, session):
+        await revise(tx, space)
+
+
+async def record(
+    tx: Tx,
+    lesson: Prose,
+    sessions: Sequence[Row],
+    source: str,
+    *,
+    also_seen: Sequence[Row] = (),
+    replacing: str | None = None,
+) -> None:
+    """The sessions share a project and a scope. Those `also_seen` lend no support, but forgetting one still counts."""
+    project = sessions[0].project
+    for space in spaces_taught(tx.caller, sessions[0]):
         async with settling.comparing(tx, space) as revision:
-            keys = set()
-            for lesson, sessions in lessons:
-                filed = (
-                    await _filed(tx, space, first.project, lesson)
-                    if source != "model" or space.scope != "mine"
-                    else lesson
-                )
-                new = insert(candidates).values([candidate_row(tx, each, space, filed, source) for each in sessions])
-                key = ["session_id", "space_id", "key"]
-                await tx.execute(new.on_conflict_do_update(index_elements=key, set_={"sealed": new.excluded.sealed}))
-                keys.add(filed.key)
-            await settling.settle(tx, space, revision, first.project, keys)
+            if replacing and space.scope == "mine":
+                filed = Prose(lesson.when, lesson.text, replacing)
+                await _reword(tx, space, project, filed)
+            else:
+                filed = await _filed(tx, space, project, lesson)
+            rows = [candidate_row(tx, each, space, filed, source) for each in sessions]
+            rows += [candidate_row(tx, each, space, filed, source) | {"echo": True} for each in also_seen]
+            new = insert(candidates).values(rows)
+            again = {"sealed": new.excluded.sealed, "echo": candidates.c.echo & new.excluded.echo}
+            await tx.execute(new.on_conflict_do_update(index_elements=["session_id", "space_id", "key"], set_=again))
+            await settling.settle(tx, space, revision, project, [filed.key])
+
+
+async def retract(tx: Tx, session: Row, lesson: Prose) -> None:
+    """Take back this person's word for a lesson in the space that the session shares with others."""
+    for space in set(spaces_taught(tx.caller, session)) - {tx.caller.mine}:
+        async with settling.comparing(tx, space) as revision:
+            key = (await _filed(tx, space, session.project, lesson)).key
+            cast = settling.cast_for(space.id, session.project, key)
+            await tx.execute(delete(candidates).where(cast, candidates.c.member_id == session.space_id))
+            await settling.settle(tx, space, revision, session.project, [key])
+
+
+async def _reword(tx: Tx, space: Space, project: str | None, lesson: Prose) -> None:
+    """The sessions behind the old words stay behind the new ones."""
+    cast = settling.cast_for(space.id, project, lesson.key)
+    for row in await tx.all(select(candidates.c.session_id.label("id")).where(cast)):
+        reworded = update(candidates).values(sealed=settling.seal(tx, row, lesson), source="model")
+        await tx.execute(reworded.where(cast, candidates.c.session_id == row.id))
 
 
 async def _filed(tx: Tx, space: Space, project: str | None, lesson: Prose) -> Prose:

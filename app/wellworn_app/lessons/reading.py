@@ -23,7 +23,7 @@ from wellworn_app.lessons.schemas import (
     Trigger,
     Usefulness,
 )
-from wellworn_app.lessons.settling import in_project
+from wellworn_app.lessons.settling import cast_for
 from wellworn_app.lessons.tables import candidates, lessons
 from wellworn_app.lessons.usefulness.effects import Effect
 
@@ -58,9 +58,7 @@ def view(caller: Caller, row: Row) -> Lesson:
 
 async def own_evidence(tx: Tx, lesson: Row) -> list[OwnEvidence]:
     own = select(candidates.c.session_id, candidates.c.at, candidates.c.good, candidates.c.echo).where(
-        candidates.c.space_id == lesson.space_id,
-        candidates.c.key == lesson.key,
-        in_project(candidates.c.project, lesson.project),
+        cast_for(lesson.space_id, lesson.project, lesson.key)
     )
     return [
         OwnEvidence(*row) for row in await tx.all(own.order_by(candidates.c.echo, candidates.c.at.desc()).limit(20))

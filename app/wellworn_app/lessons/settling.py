@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import asynccontextmanager
 from typing import Any
+from uuid import UUID
 
 import msgspec
 from sqlalchemy import ColumnElement, delete, func, insert, select, update
@@ -69,14 +70,16 @@ def in_project(column: ColumnElement[Any], project: str | None) -> ColumnElement
     return column.is_(None) if project is None else column == project
 
 
+def cast_for(space_id: UUID, project: str | None, key: str) -> ColumnElement[bool]:
+    """The candidates of one lesson."""
+    return (candidates.c.space_id == space_id) & (candidates.c.key == key) & in_project(candidates.c.project, project)
+
+
 async def votes_for(tx: Tx, space: Space, project: str | None, key: str) -> Sequence[Row]:
     newest = func.row_number().over(
         partition_by=[candidates.c.member_id, candidates.c.echo], order_by=candidates.c.at.desc()
     )
-    cast = select(candidates, newest.label("place")).where(
-        candidates.c.space_id == space.id, candidates.c.key == key, in_project(candidates.c.project, project)
-    )
-    ranked = cast.subquery()
+    ranked = select(candidates, newest.label("place")).where(cast_for(space.id, project, key)).subquery()
     return await tx.all(select(ranked).where(ranked.c.place <= _MOST_VOTES).order_by(ranked.c.at.desc()).limit(1000))
 
 
@@ -129,7 +132,8 @@ async def _supported(tx: Tx, space: Space, rows: Sequence[Row], lesson: Row | No
         return None
     if agreed.kind == "written":
         tx.enqueue(EmbedLessons(space.id))
-    words = {"when": agreed.when, "text": agreed.text, **gated(agreed.when, agreed.text)}
+    # A lesson dates from the session that completed its evidence, which for imported history is long ago.
+    words = {"when": agreed.when, "text": agreed.text, "created_at": fresh[0].at, **gated(agreed.when, agreed.text)}
     return {
         **evidence,
         **(reworded(lesson, agreed.when, agreed.text) if lesson else words),

@@ -137,5 +137,5 @@ judgements = Table(
     *_required(Text, "task_kind"),
     Column("reward", Double),
     *_required(Integer, "trace_bytes"),
-    *_required(Boolean, "reflected"),
+    time_column("reflected_at"),
 )

@@ -116,7 +116,7 @@ async def share(tx: Tx, lesson_id: UUID, sharing: Sharing) -> LessonRef:
         await settling.remove(tx, source, lessons.c.id == lesson_id)
     else:
         moved = [literal(target.id) if column.name == "space_id" else column for column in candidates.c]
-        evidence = select(*moved).where(*_candidates_of(lesson))
+        evidence = select(*moved).where(settling.cast_for(lesson.space_id, lesson.project, lesson.key))
         await tx.execute(insert(candidates).from_select(list(candidates.c), evidence).on_conflict_do_nothing())
     tx.audit(LessonEvent.SHARED, shared_id, scope=target.scope)
     tx.enqueue(EmbedLessons(target.id))
@@ -129,7 +129,7 @@ async def forget(tx: Tx, lesson_id: UUID) -> None:
     lesson, _ = await _for_change(tx, lesson_id)
     space = tx.caller.space(lesson.space_id)
     async with settling.comparing(tx, space):
-        await tx.execute(delete(candidates).where(*_candidates_of(lesson)))
+        await tx.execute(delete(candidates).where(settling.cast_for(lesson.space_id, lesson.project, lesson.key)))
         await settling.remove(tx, space, lessons.c.id == lesson_id)
         keys = {lesson.key, prose_key(lesson.text)}
         await tombstones.bury(tx, space, {settling.grave(space, lesson.project, key): lesson_id for key in keys})
@@ -170,11 +170,6 @@ async def _free_key(tx: Tx, lesson: Row, key: str) -> str:
     if await tx.scalar(select(lessons.c.id).where(*twin, lessons.c.key == key)):
         raise Conflict("Another lesson already says exactly this. Forget one of the two.")
     return key
-
-
-def _candidates_of(lesson: Row) -> list[Any]:
-    here = settling.in_project(candidates.c.project, lesson.project)
-    return [candidates.c.space_id == lesson.space_id, candidates.c.key == lesson.key, here]
 
 
 def _refuse_names(lesson: Row, action: str) -> None:

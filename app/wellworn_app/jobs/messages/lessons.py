@@ -6,6 +6,18 @@ class LearnFromSession(Job):
     as_member = True
 
 
+class JudgeSession(Job):
+    kind = "judge_session"
+    as_member = True
+    calls_model = True
+
+
+class ReflectOnSessions(Job):
+    kind = "reflect_on_sessions"
+    as_member = True
+    calls_model = True
+
+
 class MeasureLessons(Job):
     kind = "measure_lessons"
 

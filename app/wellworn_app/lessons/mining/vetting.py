@@ -39,3 +39,11 @@ def objection(lesson: Prose, sessions: Sequence[tuple[str, Sequence[Step]]], ser
         if len(shared & words) >= max(3, 0.7 * len(unexplained & words)):
             return "it repeats a tool's output"
     return None
+
+
+def invents(lesson: Prose, sessions: Sequence[tuple[str, Sequence[Step]]]) -> bool:
+    """Whether it shares no word with what was said and done, or puts a name in backticks that never came up."""
+    done = [text for said, steps in sessions for text in (said, *(step.text or step.args or "" for step in steps))]
+    known = set(terms("\n".join(done)))
+    quoted = re.sub(r"<\w+>", "", " ".join(re.findall(r"`([^`]+)`", f"{lesson.when} {lesson.text}")))
+    return known.isdisjoint(terms(lesson.text)) or not known.issuperset(terms(quoted))

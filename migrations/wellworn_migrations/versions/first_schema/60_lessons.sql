@@ -144,7 +144,7 @@ CREATE TABLE judgements (
     reward double precision,
     -- The size of the trace that was judged.
     trace_bytes integer NOT NULL,
-    reflected boolean NOT NULL,
+    reflected_at timestamptz,
     FOREIGN KEY (org_id, space_id) REFERENCES spaces (org_id, id) ON DELETE CASCADE
 );
 CALL guard_by_space('judgements');

@@ -1,0 +1,229 @@
+"""What the server learns from real agents' runs, through its public API and with no model.
+
+    python -m benchmarks.learning --data DIR [PART ...]
+
+With `--llm-url`, `--llm-model` and WELLWORN_LLM_KEY, the same replays measure a model's lessons.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import statistics
+import time
+from collections import Counter
+from pathlib import Path
+
+from benchmarks.fix_cases import CASES, trace
+from wellworn_app.lessons.usefulness.lift import lift
+from wellworn_cli.throwaway import throwaway_server, wait_until_learned
+
+# Only the scoring knows these. The product is told neither runners nor SQL.
+RUNNERS = re.compile(r"-m (?:pytest|unittest)\b|\bpytest\b|runtests\.py|bin/(?:doc)?test\b|\btox\b")
+NOT_A_RUN = re.compile(r"\s*(?:cat|grep|sed|ls|nl|find|head|pip|which|rm|git|echo)\b|.*--version")
+SQL_WORDS = """select from where group by order having limit join on as and or not in like between distinct count sum
+avg min max asc desc union intersect except is null exists"""
+
+
+def read(data, name):
+    return [json.loads(line) for line in (data / name).read_text(encoding="utf-8").splitlines()]
+
+
+def row(name, hits, total, reference=""):
+    print(f"  {name:58}{f'{hits}/{total}':>10}{hits / max(1, total):>8.1%}   {reference}", flush=True)
+
+
+def runner(command):
+    found = None if NOT_A_RUN.match(command) else RUNNERS.search(command.partition("<<")[0])
+    return found[0] if found else None
+
+
+def names_runner(advice, name):
+    """In what a lesson says to do, not in its `when`, which names the command that fails."""
+    return any(name.removeprefix("-m ") in lesson["text"] for lesson in advice["lessons"])
+
+
+def record(client, session, steps, reward=None):
+    client.add_steps(session["id"], [{"seq": seq, "kind": "tool", **step} for seq, step in enumerate(steps)])
+    client.end_session(session["id"], reward=reward)
+
+
+def swe(client, data, rated):
+    """Each run sees only earlier ones. A failure is fixable if another test runner worked within six steps."""
+    count, fixes, seen = Counter(), Counter(), set()
+    for run in read(data, "swe-runs.jsonl"):
+        project, steps = run["project"], run["steps"]
+        session = client.start_session(run["task"], project=project)
+        if used := {runner(step["args"]) for step in steps if step["ok"]} - {None}:
+            told = any(names_runner(session["advice"], name) for name in used)
+            count.update(tested=1, told=told, later=project in seen, told_later=told and project in seen)
+        seen.add(project)
+        for lesson in session["advice"]["lessons"]:
+            count.update(files=lesson["kind"] == "names")
+            count.update(right_files=lesson["kind"] == "names" and any(f in lesson["text"] for f in run["files"]))
+        for at, step in enumerate(steps):
+            if not step["ok"]:
+                advice = client.advice(session_id=session["id"], moment="stuck", step=step)
+                later = [runner(each["args"]) for each in steps[at + 1 : at + 7] if each["ok"]]
+                failed = runner(step["args"])
+                if fix := failed and next((name for name in later if name not in (None, failed)), None):
+                    count.update(fixable=1, named=names_runner(advice, fix))
+                    fixes.update(lesson["text"] for lesson in advice["lessons"] if fix in lesson["text"])
+                else:
+                    count.update(other=1, noise=bool(advice["text"]))
+        record(client, session, steps, 2 * run["reward"] - 1 if rated else None)
+        wait_until_learned(client, 3600)
+    print(f"swe-runs, {'all' if rated else 'none'} rated (target; mined and nearest run in the reference)")
+    row("the fix is named at a fixable failure", count["named"], count["fixable"], ">= 70%; 68%, 11%")
+    row("advice at any other failure", count["noise"], count["other"], "<= 3%; 2.2%, 97%")
+    row("the start advice names a runner that the run used", count["told"], count["tested"], ">= 90%; 94%, 70%")
+    row("... leaving out each project's first run", count["told_later"], count["later"])
+    row("files were suggested, and the patch changed one of them", count["right_files"], count["files"])
+    print(f"  distinct lessons behind the fixes named: {len(fixes)}")
+    print(
+        "  a new sympy session is told:",
+        client.start_session("Fix a bug", project="sympy/sympy")["advice"]["text"],
+    )
+
+
+def other_tools(client, _data):
+    """All in one project, so that each failure must find its own fix."""
+    for n in (1, 2):
+        for case in CASES:
+            record(client, client.start_session(case, project="many/tools"), trace(case, n))
+    wait_until_learned(client, 3600)
+    named = [CASES[case][1] in client.advice(project="many/tools", step=trace(case, 3)[0])["text"] for case in CASES]
+    spoke = [bool(client.advice(project="no/such", step=trace(case, 3)[0])["text"]) for case in CASES]
+    print("Other languages and tools, model-written")
+    row("the fix is named after two sessions", sum(named), len(named))
+    row("control: advice in an unknown project", sum(spoke), len(spoke))
+
+
+def sql_names(text):
+    words = re.findall(r"[a-z_]\w*", re.sub(r"\"[^\"]*\"|'[^']*'", "", text.lower()))
+    return {word for word in words if word not in SQL_WORDS.split() and not re.fullmatch(r"t\d", word)}
+
+
+def sql(client, data):
+    """Learn from all four agents' runs on the even groups of paraphrases; ask about each task of the odd groups."""
+    runs, counts = read(data, "sql-runs.jsonl"), {}
+    for run in (run for run in runs if run["group"] % 2 == 0):
+        record(
+            client,
+            client.start_session(run["task"], project=run["project"]),
+            run["steps"],
+            1 if run["reward"] == 1 else -1,
+        )
+        wait_until_learned(client, 3600)
+        counts.setdefault(run["project"], Counter()).update(
+            sql_names(" ".join(s["args"] for s in run["steps"] if s["ok"]))
+        )
+    tasks = {run["task_id"]: run for run in runs if run["group"] % 2}.values()
+    hits = blind = 0
+    for task in tasks:
+        advice = client.start_session(task["task"], project=task["project"])["advice"]
+        given = " ".join(lesson["text"] for lesson in advice["lessons"])
+        commonest = ", ".join(name for name, _ in counts[task["project"]].most_common())[:300]
+        hits += sql_names(task["gold"]) <= sql_names(given)
+        blind += sql_names(task["gold"]) <= sql_names(commonest)
+    print("sql-runs (target; mined, task-blind and nearest run in the reference)")
+    row("the start advice holds every table and column needed", hits, len(tasks), ">= 75%; 77%, 72%, 48%")
+    row("baseline: 300 characters of the commonest names", blind, len(tasks))
+
+
+def paired(client, data):
+    """A session gets the task's real outcome with the schema if it was given the lesson, else that without."""
+    tasks = read(data, "sql-paired.jsonl")
+    client.change_settings(holdout=0.5)
+    print("sql-paired: true lift, the server's 95% interval, and how many of 1,000 other splits cover it")
+    for model in tasks[0]["without_with"]:
+        project, outcomes = f"paired/{model}", [task["without_with"][model] for task in tasks]
+        client.add_lesson("starting any task", "Read the schema first.", project=project)
+        for n, outcome in enumerate(outcomes):
+            session = client.start_session("Answer the question", project=project)
+            client.end_session(session["id"], reward=2 * outcome[bool(session["advice"]["text"])] - 1)
+            if n % 20 == 0:
+                wait_until_learned(client, 3600)
+        wait_until_learned(client, 3600)
+        found = client.request("GET", "/v1/advice/report", params={"project": project})["lift"]
+        truth, luck, covered = statistics.mean(given - without for without, given in outcomes), random.Random(0), 0
+        for _ in range(1000):
+            arms = [], []
+            for outcome in outcomes:
+                arms[side := luck.getrandbits(1)].append(2 * outcome[side] - 1)
+            other = lift(arms[1], arms[0])
+            covered += other.low <= truth <= other.high
+        inside = "covers" if found["low"] <= truth <= found["high"] else "MISSES"
+        print(
+            f"  {model:16}{truth:+.3f}   [{found['low']:+.3f}, {found['high']:+.3f}] {inside}   {covered}", flush=True
+        )
+    client.change_settings(holdout=None)
+
+
+def speed(client, data):
+    """Commit messages stand in for lessons, and the same texts are the episodes that are searched."""
+    [history] = read(data, "pytest-history.jsonl")
+    texts = list(dict.fromkeys(memory["text"][:600] for memory in history["memories"] if memory["text"].strip()))[
+        :10_000
+    ]
+    for start in range(0, len(texts), 1000):
+        client.remember_many({"text": text, "project": "big/one"} for text in texts[start : start + 1000])
+    for text in texts:
+        client.add_lesson(text.strip().partition("\n")[0][:200], text, project="big/one")
+    wait_until_learned(client, 3600)
+    session = client.start_session(project="big/one")["id"]
+    calls = {
+        "search": lambda question: client.search(question, project="big/one"),
+        "advice": lambda question: client.advice(question, project="big/one"),
+        "advice, logged in a session": lambda question: client.advice(question, session_id=session),
+    }
+    times = {name: [] for name in calls}
+    # Each question is asked once, so that no call finds its vector cached by another.
+    for n, question in enumerate(dict.fromkeys(each["question"] for each in history["questions"])):
+        name = list(calls)[n % len(calls)]
+        began = time.perf_counter()
+        calls[name](question)
+        times[name].append(1000 * (time.perf_counter() - began))
+    print(f"Speed, with {len(texts):,} lessons and as many episodes")
+    for name, each in times.items():
+        median, slow = statistics.median(each), statistics.quantiles(each, n=20)[-1]
+        ratio = median / statistics.median(times["search"])
+        print(f"  {name:30}p50 {median:5.1f} ms  p95 {slow:5.1f} ms  {ratio:.2f} of a search")
+
+
+PARTS = {
+    "swe": lambda client, data: swe(client, data, rated=True),
+    "swe-unrated": lambda client, data: swe(client, data, rated=False),
+    "tools": other_tools,
+    "sql": sql,
+    "paired": paired,
+    "speed": speed,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--llm-url", default="")
+    parser.add_argument("--llm-model", default="")
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(unknown)}")
+    model = {
+        "llm_url": arguments.llm_url,
+        "llm_model": arguments.llm_model,
+        "llm_key": os.getenv("WELLWORN_LLM_KEY", ""),
+    }
+    for part in arguments.parts or PARTS:
+        # Mined lessons are matched with no vectors, so the replays leave them out unless a model writes lessons.
+        embedder = "local" if part == "speed" or arguments.llm_url else "none"
+        with throwaway_server(
+            embedding_provider=embedder, rate_limit="0", llm_daily_tokens=str(10**9), **model
+        ) as client:
+            PARTS[part](client, arguments.data)
+
+
+if __name__ == "__main__":
+    main()
