@@ -102,7 +102,7 @@ async def test_search_gives_the_order_of_the_formula_over_all_cells(server, acme
     for length, limit, offset in [(4, 3, 0), (3, 10, 0), (2, 10, 5), (1, 5, 0), (1, 100, 90), (8, 20, 0), (0, 5, 0)]:
         query = " ".join(rng.sample(words, length)) or "unrelated"
         ranks = {id: rank(query, *draft) for id, draft in zip(ids, drafts, strict=True) if draft[-1]}
-        found = await bob.found(query, limit=limit, offset=offset)
+        found = await bob.found(query, limit=limit, offset=offset, owner_id="pat" if offset else None)
         best = sorted(ranks.values(), reverse=True)[offset : offset + limit]
         assert [ranks[id] for id in found] == pytest.approx(best, abs=2e-3)
 

@@ -17,8 +17,11 @@ from wellworn_app.errors import Unavailable
 from wellworn_app.llm.embed import NoEmbedder, Vectors
 from wellworn_app.search.asking import ask
 
-_FIRST_LOOK = 64
+_FIRST_LOOK = 128
+_FEW = 256
 _LIST_BATCH = 256
+_HIGHEST_SCORE = "SELECT coalesce(max(importance), 0) FROM cells WHERE space_id = $1"
+_FOR_RANKING = ", uuid_send(episode_id) AS episode, importance, confidence, decay_rate, created_at, last_accessed_at"
 
 
 @dataclass(frozen=True)
@@ -30,12 +33,12 @@ class _Selection:
     owner_id: str | None
     types: Sequence[CellType] | None
     statuses: Sequence[Status]
+    ranking: bool = False
 
     async def fetch(self, tail: str = "", *more: object) -> list[Any]:
         # SQL only narrows the rows down; `rules.may_read` decides.
         return await self.tx.raw.fetch(
-            f"""SELECT id, uuid_send(episode_id) AS episode, public, created_by, owner_id, readable_by,
-                importance, confidence, decay_rate, created_at, last_accessed_at
+            f"""SELECT id, public, created_by, owner_id, readable_by {_FOR_RANKING if self.ranking else ""}
             FROM cells WHERE space_id = $1 AND type = ANY($2) AND status = ANY($3) AND episode_id IS NOT NULL
             AND coalesce(expires_at > now(), true) AND (public OR $4 IN (created_by, owner_id) OR readable_by <> '{{}}')
             AND {"$5::text IS NULL" if self.owner_id is None else "owner_id = $5"} {tail}""",
@@ -69,34 +72,34 @@ async def search(ctx: Context, agent: str, asked: CellSearch) -> FoundCells:
     statuses: list[Status] = list(asked.status or ["active"])
     if asked.include_stale:
         statuses.append("stale")
-    asking = await ask(ctx, asked.query)
+    asking, space_id = await ask(ctx, asked.query), storing.space_of(ctx).id
     async with storing.among_cells(ctx).transaction(snapshot=True) as tx:
-        selection = _Selection(tx, agent, asked.owner_id, asked.types, statuses)
-        few = await selection.fetch(f"LIMIT {_FIRST_LOOK}")
-        episodes, cosines = await asking.similarities(tx, storing.space_of(ctx).id)
+        selection = _Selection(tx, agent, asked.owner_id, asked.types, statuses, ranking=True)
+        # These run while the query is being embedded. One owner's cells are often few enough to rank whole.
+        owned = [] if asked.owner_id is None else await selection.fetch(f"LIMIT {_FEW + 1}")
+        few = asked.owner_id is not None and len(owned) <= _FEW
+        ceiling = 1 if few else await tx.raw.fetchval(_HIGHEST_SCORE, space_id)
+        episodes, cosines = await asking.similarities(tx, space_id)
         if await asking.vector is None:
             reason = ctx.runtime.embedder.problem or "The embedder did not answer."
             raise Unavailable(f"Cells are searched by meaning, which needs embeddings. {reason} Listing still works.")
-        if len(few) < _FIRST_LOOK:
-            ranked = _ranked(selection.readable(few), episodes, cosines)
+        if few:
+            ranked = _ranked(selection.readable(owned), episodes, cosines)
         else:
-            ranked = await _best(selection, episodes, cosines, end + 1)
+            ranked = await _best(selection, episodes, cosines, end + 1, ceiling)
         results = await _whole(tx, [id for _, id in ranked[asked.offset : end]])
     ctx.audit_later(CellEvent.SEARCHED, returned=len(results))
     return FoundCells(results, len(results), len(ranked) > end, asked.offset, asked.limit, asked.query)
 
 
 async def _best(
-    selection: _Selection, episodes: NDArray[np.void], cosines: Vectors, wanted: int
+    selection: _Selection, episodes: NDArray[np.void], cosines: Vectors, wanted: int, ceiling: float
 ) -> list[tuple[float, UUID]]:
     """A ranking whose first `wanted` are those of a full scan. It skips cells too far for any score to lift them."""
-    ceiling = await selection.tx.raw.fetchval(
-        "SELECT max(importance) FROM cells WHERE space_id = $1", storing.space_of(selection.tx.ctx).id
-    )
     rows: dict[UUID, Any] = {}
     looked, reach = 0, max(_FIRST_LOOK, 2 * wanted)
     while reach < len(episodes) // 2 and cosines[reach] > 0:
-        nearest = [UUID(bytes=episode) for episode in episodes[looked:reach].tolist()]
+        nearest = episodes[looked:reach].tobytes().hex(" ", 16).split()
         rows |= {
             row["id"]: row for row in selection.readable(await selection.fetch("AND episode_id = ANY($6)", nearest))
         }
@@ -112,8 +115,11 @@ async def _best(
 
 def _ranked(rows: list[Any], episodes: NDArray[np.void], cosines: Vectors) -> list[tuple[float, UUID]]:
     """Negated ranks and ids, best first."""
+    # The second half of an id is random, so it picks out these rows' passages in one pass.
+    halves = np.frombuffer(b"".join([row["episode"] for row in rows]), np.int64)[1::2]
+    theirs = np.flatnonzero(np.isin(episodes.view(np.int64)[1::2], halves))[::-1]
     # Passages come closest first, so going backwards leaves each episode with its best.
-    closeness = dict(zip(episodes[::-1].tolist(), cosines[::-1].tolist(), strict=True))
+    closeness = dict(zip(episodes[theirs].tolist(), cosines[theirs].tolist(), strict=True))
     ranks = rules.ranks(rows, [closeness.get(row["episode"], 0) for row in rows], datetime.now(UTC))
     return sorted(zip((-ranks).tolist(), (row["id"] for row in rows), strict=True))
 
