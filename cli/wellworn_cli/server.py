@@ -1,6 +1,7 @@
 """Assembles the server, and the worker."""
 
 import asyncio
+import gc
 import signal
 import socket
 from collections.abc import Callable, Iterator
@@ -58,6 +59,7 @@ async def serve(runtime: Runtime, listener: socket.socket, announce: Callable[[]
         timeout_keep_alive=75,
         timeout_graceful_shutdown=10,
     )
+    _start_collecting()
     announce()
     await Server(config).serve([listener])
 
@@ -70,7 +72,15 @@ async def work(runtime: Runtime) -> None:
     stopped = asyncio.Event()
     for stop in _STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(stop, stopped.set)
+    _start_collecting()
     await stopped.wait()
+
+
+def _start_collecting() -> None:
+    """What the start built lasts, and walking it in each full collection would stall requests by 100 ms."""
+    gc.freeze()
+    gc.set_threshold(10_000)
+    gc.enable()
 
 
 def _run_jobs(runtime: Runtime) -> Runner:

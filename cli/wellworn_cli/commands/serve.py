@@ -1,4 +1,5 @@
 import errno
+import gc
 import ipaddress
 import os
 import socket
@@ -26,6 +27,7 @@ def command(local: bool, host: str, port: int) -> None:
     wellworn serve --local
     WELLWORN_PUBLIC_URL=https://memory.example.com wellworn serve --host 0.0.0.0
     """
+    gc.disable()  # Until the start is over: imports make many objects and little garbage.
     with startup.plain_failures(), ExitStack() as stack:
         config = Config.from_environment()
         _check_address(config, local, host)

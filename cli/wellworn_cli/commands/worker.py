@@ -1,3 +1,4 @@
+import gc
 import os
 
 import click
@@ -16,6 +17,7 @@ def command() -> None:
     \b
     WELLWORN_REDIS_URL=redis://localhost wellworn worker
     """
+    gc.disable()  # Until the start is over: imports make many objects and little garbage.
     with startup.plain_failures():
         config = Config.from_environment()
         if not config.redis_url:
