@@ -56,3 +56,23 @@ async def test_a_forgotten_session_cannot_be_replayed(kim):
 
     assert (await kim.http.post("/v1/sessions", json=opening)).status_code == 410
     assert (await kim.get("/v1/sessions"))["items"] == []
+
+
+async def test_a_session_sent_late_keeps_its_true_dates(kim):
+    then, opening = "2026-03-02T10:00:00Z", {"harness": "codex", "external_id": "late", "quiet": True}
+    path = f"/v1/sessions/{(await kim.post('/v1/sessions', opening | {'started_at': then}))['id']}"
+    await kim.post(f"{path}/steps", {"steps": [step | {"at": then} for step in STEPS]})
+    await kim.post(f"{path}/end", {"ended_at": then})
+
+    found, session = await kim.post("/v1/sessions", opening), await kim.get(path)
+
+    assert (found["next_seq"], found["last_step_at"]) == (2, then)
+    assert (session["started_at"], session["ended_at"], session["task"]) == (then, then, STEPS[0]["text"])
+
+
+async def test_a_session_starts_with_the_memories_that_match_its_task(kim):
+    episode = await kim.remember("Invoices round half to even.")
+
+    started = await kim.post("/v1/sessions", {"task": "Why do invoices round to even?"})
+
+    assert [each["episode_id"] for each in started["recalled"]] == [episode]

@@ -1,5 +1,6 @@
 """From the lessons that apply to the advice that is given: at most three, whole, and within the budget."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -10,6 +11,7 @@ from wellworn_app.lessons.schemas import Advised
 from wellworn_app.lessons.shelf import Held
 from wellworn_app.lessons.usefulness.policy import MOST_SERVED, Option, rank
 
+_OPENS = re.compile(r"(?:when(?:ever)?|before|after|if|while|on|in|always)\b", re.IGNORECASE)
 _HEADING = "Advice from earlier work. Follow it unless the evidence says otherwise."
 
 
@@ -69,11 +71,13 @@ def choose(found: Sequence[Applying], threshold: float, max_chars: int, session:
 
 def line(lesson: Held, text: str) -> str:
     """One line, so that no lesson can pose as another."""
-    when = lesson.when.strip().removeprefix("When ").removeprefix("when ").rstrip(".:,")
-    opening = when.capitalize() if when.lower() == "always" else f"When {when}"
-    if when.lower().startswith(("before ", "after ", "if ", "while ", "on ", "in ")):
-        opening = when[0].upper() + when[1:]
-    return " ".join(f"- {opening}: {text} ({_attribution(lesson)}, {lesson.seen_at:%Y-%m-%d})".split())
+    return " ".join(f"- {opening(lesson.when)}: {text} ({_attribution(lesson)}, {lesson.seen_at:%Y-%m-%d})".split())
+
+
+def opening(when: str) -> str:
+    """`changing the schema` reads `When changing the schema`; `before a release` needs no such help."""
+    when = when.strip().rstrip(".:,")
+    return when[0].upper() + when[1:] if _OPENS.match(when) else f"When {when}"
 
 
 def _attribution(lesson: Held) -> str:

@@ -45,3 +45,11 @@ async def list_sessions(ctx: Context, project: str | None, cursor: UUID | None, 
     async with ctx.transaction() as tx:
         rows = await tx.all(query.order_by(sessions.c.id.desc()).limit(size + 1))
         return page(rows, size, lambda row: view(tx, row), lambda row: row.id)
+
+
+async def any_yet(ctx: Context) -> bool:
+    """Whether the caller has had a session. It reads none, so it is not audited."""
+    async with ctx.transaction() as tx:
+        return (
+            await tx.first(select(sessions.c.id).where(sessions.c.space_id == ctx.caller.mine.id).limit(1)) is not None
+        )

@@ -1,0 +1,51 @@
+from tests.support.sessions import NO_PYTEST, RECOVERY, advice, lessons, shell, work
+
+
+def marked(marker):
+    return [NO_PYTEST, shell(f"bin/test --suite={marker}"), {"tool": "Edit", "args": f"src/{marker}.py", "ok": True}]
+
+
+async def test_forgetting_a_session_leaves_nothing_of_it_in_any_lesson(server, kim, sam):
+    marker, key = "quillon-7731", {"harness": "codex", "external_id": "a"}
+    ending = {"reward": 1, "lessons": [{"when": "fixing the cart", "text": f"Mind {marker}."}]}
+    session = await work(kim, marked(marker), end=ending, **key)
+    [fix] = await lessons(kim, kind="fix")
+    await kim.post(f"/v1/lessons/{fix['id']}/share")
+    assert marker in await advice(sam, step=NO_PYTEST)
+    assert marker in (await work(kim))["advice"]["text"]
+
+    await kim.post(f"/v1/sessions/{session['id']}/reward", {"reward": 0.5})
+    removed = (await kim.delete(f"/v1/sessions/{session['id']}"))["removed"]
+
+    assert removed["lessons"] == 5
+    assert await advice(sam, step=NO_PYTEST) == await advice(kim, question="Fix the cart") == ""
+    assert (await kim.http.post("/v1/sessions", json=key)).status_code == 410
+    await kim.settled()
+    assert await server.tables_holding(marker) == []
+
+
+async def test_what_other_sessions_still_show_is_rebuilt(acme, kim, sam):
+    lee, ana = await acme.member("lee"), await acme.member("ana")
+    first = await work(kim, marked("nightly"), scope="team")
+    second = await work(sam, marked("nightly"), scope="team")
+    await work(lee, RECOVERY, scope="team", quiet=True)
+    assert "`bin/test --suite=nightly`" in await advice(ana, step=NO_PYTEST)
+
+    await kim.delete(f"/v1/sessions/{first['id']}")
+    assert "`bin/test`" in await advice(ana, step=NO_PYTEST)
+    assert "nightly" not in str(await lessons(ana))
+
+    await sam.delete(f"/v1/sessions/{second['id']}")
+    assert await lessons(ana) == []
+
+
+async def test_a_forgotten_lesson_is_not_mined_again(kim):
+    await work(kim, RECOVERY, end={"reward": 1})
+    [fix] = await lessons(kim, kind="fix")
+
+    assert (await kim.delete(f"/v1/lessons/{fix['id']}"))["removed"] == {"lessons": 1}
+
+    for _ in range(2):
+        await work(kim, RECOVERY, end={"reward": 1})
+    assert await lessons(kim, kind="fix") == []
+    assert await advice(kim, step=NO_PYTEST) == ""

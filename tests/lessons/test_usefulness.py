@@ -1,0 +1,113 @@
+import random
+
+from benchmarks.usefulness import called_helpful, share_of_oracle, simulate
+from tests.support.sessions import NO_PYTEST, RECOVERY, SHOP, advice, lessons, shell, work
+from wellworn_app.lessons.usefulness.effects import Effect, Rated, estimate
+from wellworn_app.lessons.usefulness.lift import lift
+from wellworn_app.lessons.usefulness.policy import Option, rank
+from wellworn_app.lessons.usefulness.staleness import is_stale
+
+SEEDING = {"when": "seeding the database", "text": "run make seed", "project": SHOP}
+NO_SEED = shell("make seed", "make: *** No rule to make target 'seed'.  Stop.")
+
+
+async def test_advice_that_failed_gains_nothing_from_a_session_that_recovered(kim):
+    path = f"/v1/lessons/{(await kim.post('/v1/lessons', SEEDING))['id']}"
+    session = await work(kim, [NO_SEED, shell("just seed")], task="Seed the database")
+    for _ in range(2):
+        await kim.post(f"/v1/sessions/{session['id']}/reward", {"reward": 1})
+    await kim.settled()
+
+    use = (await kim.get(path))["usefulness"]
+    assert (use["delivered"], use["failed"], use["rated_with"], use["effect"]) == (1, 1, 0, None)
+    assert (await kim.get("/v1/advice/report"))["total"]["good"] == 1
+    assert "just seed" in await advice(kim, step=NO_SEED)
+    [given] = (await kim.get(f"/v1/sessions/{session['id']}/advice"))["items"]
+    assert (given["status"], given["worked"]) == ("delivered", False)
+
+
+async def test_advice_whose_command_keeps_failing_is_paused_with_no_rating_and_returns_when_it_works(kim):
+    await work(kim, [shell("make test")], end={"reward": 1})
+    for _ in range(3):
+        await work(kim, [{"tool": "Edit", "args": "a.c"}, shell("make test", "a.c:1: error: expected ';'")])
+    assert await lessons(kim, state="paused") == []
+
+    for _ in range(3):
+        await work(kim, [shell("make test", "make: command not found")])
+    [paused] = await lessons(kim, state="paused")
+    assert (paused["text"], paused["reason"]) == ("Use `make test`.", "Its command has been failing.")
+    assert await advice(kim) == ""
+
+    for _ in range(5):
+        await work(kim, [shell("make test")], wait=False)
+    await kim.settled()
+    assert "make test" in await advice(kim)
+
+
+async def test_a_lesson_that_harms_is_paused_and_the_holdout_shows_it(acme, kim):
+    await acme.owner.patch("/v1/settings", {"holdout": 0.5})
+    path = f"/v1/lessons/{(await kim.post('/v1/lessons', SEEDING | {'when': 'always'}))['id']}"
+    assert (await kim.get("/v1/advice/report"))["lift"]["verdict"] == "not enough evidence yet"
+    await work(kim, end={"reward": -1})
+    for _ in range(4):
+        await work(kim, wait=False)
+    await kim.settled()
+
+    started = [await kim.post("/v1/sessions", {"project": SHOP}) for _ in range(70)]
+    for session in started:
+        await kim.post(f"/v1/sessions/{session['id']}/end", {"reward": -1 if session["advice"]["text"] else 1})
+    await kim.settled()
+
+    lesson, found = await kim.get(path), (await kim.get("/v1/advice/report"))["lift"]
+    assert (lesson["state"], lesson["usefulness"]["verdict"], found["verdict"]) == ("paused", "harms", "harms")
+    assert lesson["usefulness"]["high"] < 0 and found["advised"] + found["held_out"] == 71
+
+
+async def test_the_report_counts_known_errors_and_keeps_private_sessions_private(kim, sam):
+    for _ in range(3):
+        await work(kim, RECOVERY, scope="team")
+    await work(kim, [NO_PYTEST], scope="mine")
+
+    [own], [seen] = [(await person.get("/v1/advice/report"))["projects"] for person in (kim, sam)]
+    assert (own["project"], own["sessions"], own["errors"], own["recurred"]) == (SHOP, 4, 4, 2)
+    assert (seen["sessions"], seen["recurred"]) == (3, 1)
+
+
+def ratings(person, count, effect):
+    served = [frozenset("a" * (n % 2)) for n in range(count)]
+    return [Rated(person, "task", effect if given else -effect, given, frozenset("a")) for given in served]
+
+
+def test_one_person_cannot_outweigh_the_rest():
+    sessions = ratings("kim", 20, 1) + ratings("sam", 20, 1) + ratings("lee", 400, -1)
+
+    assert estimate(sessions, shared=False)["a"].verdict == "harms"
+    assert estimate(sessions, shared=True)["a"].verdict == "not enough evidence yet"
+    assert not is_stale([("lee", True)] * 6, shared=True)
+    assert is_stale([(person, True) for person in ("kim", "sam", "lee")], shared=True)
+
+
+def test_some_lessons_are_never_withheld():
+    bad = Effect(-0.3, 0.05, 50, 50)
+    options = [Option("urgent", 1, bad, 99, urgent=True), Option("new", 1, bad, 4), Option("known", 1, bad, 5)]
+
+    assert [option.id for option in rank(options, "session", held_out=True)] == ["urgent", "new"]
+    assert [option.id for option in rank(options, "session")] == ["urgent", "new"]
+
+
+def test_the_lifts_interval_covers_the_truth():
+    luck = random.Random(0)
+
+    def rewards(count, rate):
+        return [1 if luck.random() < rate else -1 for _ in range(count)]
+
+    found = [lift(rewards(150, 0.7), rewards(30, 0.6)) for _ in range(300)]
+    assert sum(each.low <= 0.1 <= each.high for each in found) >= 270
+
+
+def test_measuring_beats_relevance_alone_and_finds_nothing_where_there_is_nothing():
+    def worlds(**kind):
+        return [simulate(seed, sessions=600, **kind) for seed in range(3)]
+
+    assert share_of_oracle(worlds(checks=True)) > share_of_oracle(worlds(measured=False)) + 0.1
+    assert called_helpful(worlds(no_effects=True)) <= 0.05
