@@ -8,6 +8,7 @@ from amp_client import AMPClient, AMPError, AsyncAMPClient
 
 from tests.cells.test_protocol import MINIMAL
 from tests.support.cells import Agent, at
+from tests.support.people import Person
 from wellworn_app.cells import keyfile
 from wellworn_app.errors import Invalid
 
@@ -67,6 +68,8 @@ async def test_an_imported_key_file_keeps_its_keys_working(server, acme, globex,
     assert "Imported 1 of 1" in result.stdout, result.stderr
 
     assert (await Agent(server, "Old Bot", key).create())["identity"]["created_by"] == "Old Bot"
+    await acme.owner.remember("The team's own note.", scope="team")
+    assert await Person(server, key).search("note") == []
     assert await keyfile.import_keys(acme.operator, keyfile.parse(file.read_bytes()), None) == []
     with pytest.raises(Exception, match="another agent or org"):
         await keyfile.import_keys(globex.operator, keyfile.parse(file.read_bytes()), None)

@@ -7,7 +7,7 @@ from wellworn.packs.pack import read_pack
 
 TOKEN = "ghp_" + "a1B2" * 9
 NOTES = f"""\
-# Working here
+# Team notes
 
 **Never edit generated code.** The next run
 overwrites it.
@@ -102,3 +102,15 @@ def test_capturing_again_needs_force_and_raises_the_version(shop, notes):
     shop.run("capture", "guide", "--sources", notes, "--yes", "--force", "--drop", "3", "--changelog", "Less")
     pack, _ = captured(shop)
     assert pack.fields["version"] == {"number": 2, "changelog": "Less"} and "memory/ops-tools.md" not in pack.files
+
+
+def test_a_unit_keeps_its_heading_and_the_command_that_it_introduces(shop):
+    notes = (
+        "## Staging\n- The timeout is 30 s.\n\n## Production\n- The timeout is 5 s.\n\nRun this:\n\n```\nmake up\n```\n"
+    )
+    (shop.project / "hosts.md").write_text(notes)
+    assert [unit["text"] for unit in shop.json("capture", "guide", "--sources", "hosts.md", "--dry-run")["units"]] == [
+        "The timeout is 30 s. (Staging)",
+        "The timeout is 5 s. (Production)",
+        "Run this: (Production)\n```\nmake up\n```",
+    ]

@@ -4,7 +4,7 @@ import hmac
 from typing import Any
 
 from litestar import Request, Router, delete, get, patch, post
-from litestar.params import FromPath
+from litestar.params import FromPath, SkipValidation
 from litestar.types import ControllerRouterHandler
 
 from wellworn_app.access.policy import Policy
@@ -31,6 +31,7 @@ from wellworn_app.context import Runtime
 from wellworn_app.errors import Forbidden
 from wellworn_app.mcp.endpoint import endpoint
 
+# Bodies are declared for the OpenAPI document, and validated by `parsed` so that faults take the protocol's shape.
 AnyRequest = Request[Any, Any, Any]
 
 
@@ -63,21 +64,21 @@ async def amp_spec(request: AnyRequest) -> dict[str, Any]:
 
 
 @post("/memories", policy=Policy.WRITE)
-async def create_cell(ctx: Ctx, request: AnyRequest) -> Cell:
-    draft = parsed(await request.json(), NewCell, "body")
+async def create_cell(ctx: Ctx, data: SkipValidation[NewCell]) -> Cell:
+    draft = parsed(data, NewCell, "body")
     return await changing.create(ctx, agent_of(ctx, draft.identity.created_by), draft)
 
 
 @get(["/memories", "/memories/query"], policy=Policy.READ)
 async def list_cells(ctx: Ctx, request: AnyRequest) -> CellPage:
-    """The cells that the agent may read, oldest first."""
+    """The cells that the agent may read, oldest first. Takes `owner_id`, `type`, `status`, `limit`, `offset`."""
     query = parsed(dict(request.query_params), CellQuery, "query")
     return await finding.list_cells(ctx, agent_of(ctx), query)
 
 
 @post("/memories/search", policy=Policy.READ, status_code=200)
-async def search_cells(ctx: Ctx, request: AnyRequest) -> FoundCells:
-    search = parsed(await request.json(), CellSearch, "body")
+async def search_cells(ctx: Ctx, data: SkipValidation[CellSearch]) -> FoundCells:
+    search = parsed(data, CellSearch, "body")
     return await finding.search(ctx, agent_of(ctx), search)
 
 
@@ -88,8 +89,8 @@ async def read_cell(ctx: Ctx, memory_id: FromPath[str]) -> Cell:
 
 
 @patch("/memories/{memory_id:str}", policy=Policy.WRITE)
-async def change_cell(ctx: Ctx, request: AnyRequest, memory_id: FromPath[str]) -> Cell:
-    changes = parsed(await request.json(), CellChange, "body")
+async def change_cell(ctx: Ctx, data: SkipValidation[CellChange], memory_id: FromPath[str]) -> Cell:
+    changes = parsed(data, CellChange, "body")
     return await changing.change(ctx, agent_of(ctx), memory_id, changes)
 
 

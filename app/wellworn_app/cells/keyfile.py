@@ -6,11 +6,12 @@ from collections import Counter
 
 from sqlalchemy import select, update
 
-from wellworn_app.accounts import keys
+from wellworn_app.accounts import keys, orgs
 from wellworn_app.accounts.tables import credentials, members
 from wellworn_app.context import Context
 from wellworn_app.errors import Conflict, Invalid
 
+OWN_TEAM = "amp"
 _DIGEST = re.compile(r"sha256:[0-9a-f]{64}", re.I)
 
 
@@ -34,7 +35,7 @@ def parse(data: bytes) -> dict[str, bytes]:
     return digests
 
 
-async def import_keys(operator: Context, digests: dict[str, bytes], team: str | None) -> list[str]:
+async def import_keys(operator: Context, digests: dict[str, bytes], team: str | None = None) -> list[str]:
     """All or none. Returns the agents whose keys are new, so importing again adds nothing."""
     added = []
     async with operator.transaction() as tx:
@@ -47,7 +48,10 @@ async def import_keys(operator: Context, digests: dict[str, bytes], team: str | 
             if known and tuple(known) != (agent, tx.caller.org_id):
                 raise Conflict(f"The key of {agent!r} already belongs to another agent or org. Give it a new key.")
             if not known:
-                draft = keys.NewServiceKey(agent, scope="team", team=team, agent=agent)
+                # A key reads its team's memory, which these could not do before. So by default they get an empty team.
+                if team is None:
+                    await orgs.ensure_team(tx, OWN_TEAM)
+                draft = keys.NewServiceKey(agent, scope="team", team=team or OWN_TEAM, agent=agent)
                 issued = await keys.add_service_key(tx, draft)
                 await tx.execute(update(credentials).where(credentials.c.id == issued.id).values(digest=digest))
                 added.append(agent)

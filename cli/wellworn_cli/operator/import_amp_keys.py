@@ -11,7 +11,9 @@ from wellworn_cli.startup import operate
 @click.command("import-amp-keys")
 @click.argument("org")
 @click.argument("file", type=click.File("rb"))
-@click.option("--team", help="The team whose memory the keys reach, and that recalls their public cells.")
+@click.option(
+    "--team", help="The team whose memory the keys reach, and that recalls their public cells. Default: a new one, amp."
+)
 def command(org: str, file: BinaryIO, team: str | None) -> None:
     """Make each key in an AMP key file a service key for its agent.
 

@@ -63,7 +63,8 @@ def _repeats(text: str, noted: list[tuple[bool, set[str]]]) -> bool:
 
 
 def route(unit: Unit) -> str:
-    by_keyword = next((name for name, words in _ROUTES.items() if words.search(unit.text)), None)
+    prose = unit.text.partition("```")[0]
+    by_keyword = next((name for name, words in _ROUTES.items() if words.search(prose)), None)
     return by_keyword or _BY_KIND.get(unit.kind or "goal", ALWAYS)
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import yaml
 
 MAX_CHARS = 2**14
+MAX_BRACKETS = 200
 
 
 def split_lines(text: str) -> list[str]:
@@ -25,7 +26,8 @@ def mapping_at(lines: list[str], start: int) -> tuple[dict[str, Any], int] | Non
     if end is None:
         return None
     source = "\n".join(lines[start + 1 : end])
-    if ":" not in source or len(source) > MAX_CHARS:  # The cap also bounds the C parser's recursion.
+    # YAML parsers take time quadratic in the depth of brackets.
+    if ":" not in source or len(source) > MAX_CHARS or source.count("[") + source.count("{") > MAX_BRACKETS:
         return None
     try:
         # The base loader builds only strings, lists and mappings: "no" and dates stay text.

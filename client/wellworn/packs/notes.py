@@ -39,7 +39,12 @@ _WORDING: tuple[tuple[Kind, re.Pattern[str]], ...] = (
 )
 _STATEMENT = re.compile(r"\b(?:is|are|has|have|uses?|runs?|lives?|owns?|needs?|takes?|decided|chose|listens?)\b", re.I)
 _GOAL_HEADING = re.compile(r"\b(?:goals?|priorit|objectives?)", re.I)
-_EXAMPLE_HEADING = re.compile(r"\b(?:examples?|samples?|demonstrations?)\b", re.I)
+_EXAMPLE_HEADING = re.compile(r"\A\W*(?:[\w'’-]+ ){0,2}(?:examples?|samples|demonstrations?)\b", re.I)
+_GENERAL_HEADING = re.compile(
+    r"\b(?:notes?|rules?|principles|facts|general|conventions|guide(?:lines)?|overview|log|memory|index|philosophy)\b|"
+    r"\d{4}-\d\d|:\**\Z|\Ados?\Z|\Aalways\Z",
+    re.I,
+)
 _BAD_EXAMPLE = re.compile(r"\b(?:bad|wrong|avoid|rejected|don['’]t|anti)", re.I)
 _PROHIBITIONS = re.compile(r"\A\W*(?:never|avoid|do not|don['’]?ts?|banned|things to avoid|what not to do)\W*\Z", re.I)
 
@@ -92,8 +97,10 @@ def cut(name: str, data: bytes, today: date) -> list[Unit]:
         return [Unit(text, name, "directive" if whole == "feedback" else "claim", reason)] if text else []
     is_log = bool(re.search(r"(?:\b|_)logs?\b", stem))
     units: list[Unit] = []
+    headings: list[str] = []
     for at, heading, text, is_code in _pieces(lines, start):
-        if is_code and not _EXAMPLE_HEADING.search(heading) and units and units[-1].text.endswith(":"):
+        introduced = is_code and headings[-1:] == [heading] and (lines[at - 1].strip() or units[-1].text.endswith(":"))
+        if introduced and not _FENCE.match(lines[at - 1].strip()) and not _HEADING.match(lines[at - 1].strip()):
             units[-1].text += f"\n{text}"
         elif _WHY.match(text) and units:
             units[-1].reason = _split_reason(text)[1]
@@ -104,7 +111,18 @@ def cut(name: str, data: bytes, today: date) -> list[Unit]:
                 unit.left_out = f"older than {LOG_DAYS} days"
             unit.from_log = is_log
             units.append(unit)
+            headings.append(heading)
+    for unit, heading in zip(units, headings, strict=True):
+        _keep_topic(unit, heading)
     return units
+
+
+def _keep_topic(unit: Unit, heading: str) -> None:
+    """Under "Staging" and under "Production", one sentence says two things, and a pack has no headings."""
+    general = any(kind.search(heading) for kind in (_GENERAL_HEADING, _GOAL_HEADING, _EXAMPLE_HEADING, _PROHIBITIONS))
+    if not general and heading.casefold() not in unit.text.casefold() and not _FENCE.match(unit.text):
+        first, newline, rest = unit.text.partition("\n")
+        unit.text = f"{first} ({heading}){newline}{rest}"
 
 
 def _without_other_packs(name: str, data: bytes) -> bytes:

@@ -57,7 +57,7 @@ class Unpacking:
             plan.steps.append(("scaffold", str(self.wiki)))
             if self.wiki.parent.name == "knowledge-base" and not self.wiki.parent.exists():
                 plan.changes[self.wiki.parent / "SCHEMA.md"] = _SCHEMA.encode()
-        capabilities = {f"{Path(c.name).stem}.md": c for c in self.pack.capabilities() if c.primitives}
+        capabilities = {f"{c.name.removesuffix('.md')}.md": c for c in self.pack.capabilities() if c.primitives}
         existing = {path.name for path in self.wiki.glob("pages/*.md")}
         for name in sorted(capabilities.keys() | existing):
             try:
@@ -146,7 +146,8 @@ class Unpacking:
             self._append(plan, "index.md", "Index", entries)
 
     def _append(self, plan: Plan, name: str, title: str, lines: list[str]) -> None:
-        path = self.wiki / name
+        if (path := self.wiki / name).is_symlink():
+            raise PackError(f"{path} is a symbolic link. Nothing was changed.")
         content = path.read_bytes() if path.is_file() else f"# {title}\n\n".encode()
         decode(name, content)
         newline = newline_of(content)
