@@ -129,6 +129,9 @@ def _spool(spool: Spool) -> Iterator[Finding]:
         yield Finding("spool", "warn", f"{unsent} items wait to be sent. {problem}".strip())
     else:
         yield Finding("spool", "ok", "everything has been sent")
+    if spool.age("unanswered.json") < 86_400:
+        asked = spool.read("unanswered.json")
+        yield Finding("context", "warn", f"a hook got no {asked['what']} {_ago(asked['at'])}: {asked['reason']}")
     if names := spool.rejected.names():
         yield Finding("rejected", "warn", f"{len(names)} set aside in {spool.rejected.path}; delete them once read")
     for item in map(spool.rejected.read, names[-_REJECTED_SHOWN:]):

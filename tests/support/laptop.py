@@ -100,7 +100,9 @@ class ClaudeSession:
                 print(json.dumps(row | {"timestamp": at or datetime.now(UTC).isoformat()} | fields), file=file)
 
     def write_call(self, call_id, command, output, ok=True, at=None):
-        self.write("assistant", [{"type": "tool_use", "id": call_id, "name": "Bash", "input": {"command": command}}], at)
+        self.write(
+            "assistant", [{"type": "tool_use", "id": call_id, "name": "Bash", "input": {"command": command}}], at
+        )
         result = {"type": "tool_result", "tool_use_id": call_id, "content": output, "is_error": not ok}
         self.write("user", [result], at)
 

@@ -54,9 +54,12 @@ class Asking:
     def gather(self, part: Callable[[], Json]) -> None:
         try:
             self.found.update(part())
-        except (Unavailable, Refused, LookupError, TypeError):
+        except Unavailable:
             # The next prompt asks again.
             self.found["unanswered"] = self.question["kind"]
+        except (Refused, LookupError, TypeError) as error:
+            refusal = {"at": self.about["at"], "what": part.__name__.replace("_", " "), "reason": repr(error)[:400]}
+            self.server.spool.write("unanswered.json", refusal)
 
     def session(self) -> Json:
         return {"session": self._session_id()}

@@ -47,6 +47,8 @@ def _handle(harness: str, name: str, raw: str) -> Json | None:
     from wellworn.hooks.respond import respond
 
     payload = json.loads(raw)
+    if not isinstance(payload, dict):
+        raise ValueError("the payload is not a JSON object")
     if harness == "claude-code" and ("cursor_version" in payload or "CURSOR_VERSION" in os.environ):
         # Cursor also runs Claude Code's hooks. As Cursor's own, the second copy of an event is recognised.
         harness, name = "cursor", payload.get("hook_event_name", "")

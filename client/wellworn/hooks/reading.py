@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+from datetime import UTC, datetime
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,8 +14,12 @@ if TYPE_CHECKING:
     from wellworn.hooks.steps import Json
 
 
-def entries(reader: Reader, path: str, cursor: Json, size: int | None = None) -> Iterator[Json]:
+def entries(
+    reader: Reader, path: str, cursor: Json, size: int | None = None, until: str | None = None
+) -> Iterator[Json]:
     """The entries past `cursor`, which moves along. A half-written last line is left for next time.
+
+    Reading stops at `size`. Agents buffer what they write, so it goes on through rows dated no later than `until`.
 
     A cursor is two offsets, so that no unredacted text is kept: `end`, to which entries were given, and `open`, from
     which rows are read again to find the calls that awaited their results.
@@ -24,7 +29,7 @@ def entries(reader: Reader, path: str, cursor: Json, size: int | None = None) ->
         offset = file.seek(cursor.get("open", 0))
         for line in file:
             start, offset = offset, offset + len(line)
-            if offset > size:
+            if offset > size and not until:
                 return
             try:
                 row = json.loads(line.decode("utf-8-sig", "replace"))
@@ -34,6 +39,9 @@ def entries(reader: Reader, path: str, cursor: Json, size: int | None = None) ->
                 row = None
             before, was_open = reader.pending, bool(reader.pending)
             found = _read(reader, row)
+            at = row.get("timestamp") if isinstance(row, dict) else None
+            if offset > size and (is_after(at, until) or (found and not at)):
+                return
             if not reader.pending:
                 cursor["open"] = offset
             elif not was_open or reader.pending is not before:
@@ -41,6 +49,20 @@ def entries(reader: Reader, path: str, cursor: Json, size: int | None = None) ->
             if offset > cursor.get("end", 0):
                 cursor["end"] = offset
                 yield from found
+
+
+def moment(at: object) -> datetime | None:
+    try:
+        parsed = datetime.fromisoformat(str(at))
+    except ValueError:
+        return None
+    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+
+
+def is_after(at: object, floor: str | None) -> bool:
+    """With a floor, what has no time counts as before it."""
+    earliest, when = moment(floor), moment(at)
+    return earliest is None or (when is not None and when > earliest)
 
 
 def _read(reader: Reader, row: Json | None) -> list[Json]:

@@ -95,7 +95,10 @@ class Hook:
         if event.entry:
             record.update(call_id=event.entry.get("id"), is_command=event.entry["kind"] == "command")
         if os.path.isfile(event.transcript):
-            record["transcript"] = {"path": event.transcript, "size": os.path.getsize(event.transcript)}
+            record["transcript"] = {
+                "path": os.path.abspath(event.transcript),
+                "size": os.path.getsize(event.transcript),
+            }
         record["skip_earlier"] = state.pop("paused", False) or event.forked
         record["starter"] = self.settings.starter and bool(self.about["project"]) and not state.get("starter")
         state["starter"] = event.kind != "end"

@@ -29,7 +29,7 @@ class Server:
     def __init__(self, settings: Settings, spool: Spool) -> None:
         self.settings, self.spool = settings, spool
         self.active_at = time.monotonic()
-        self.is_down = False
+        self.is_down = self.has_answered = False
         self._opening = threading.Lock()
 
     @cached_property
@@ -45,13 +45,11 @@ class Server:
         except WellwornError as error:
             if isinstance(error, Refused) and not isinstance(error, NotSignedIn):
                 raise
-            self.is_down = True
             self.report(type(error).__name__, str(error))
             raise Unavailable(str(error)) from error
         finally:
             self.active_at = time.monotonic()
-        self.spool.remove("problem.json")
-        self.spool.remove("told.json")
+        self.has_answered = True
         return answer
 
     def session(self, about: Json) -> Json:
@@ -66,6 +64,8 @@ class Server:
         return opened
 
     def report(self, kind: str, message: str) -> None:
+        """Stop asking for the rest of this worker's life; the next hook's worker tries again."""
+        self.is_down = True
         self.spool.write("problem.json", {"kind": kind, "message": redact(message)[:400]})
 
     def _request(self, method: str, path: str, body: Json | None, query: Json) -> Json:
@@ -84,7 +84,8 @@ class Server:
 
 def opening(about: Json, started_at: str) -> Json:
     return given(
-        {key: about[key] for key in ("harness", "external_id", "project", "scope")} | {"started_at": started_at}
+        {key: about[key] for key in ("harness", "external_id", "project", "scope")}
+        | {"started_at": started_at, "quiet": True}
     )
 
 

@@ -7,12 +7,14 @@ the time before the hooks were installed. Whichever tells of a step first, it is
 from __future__ import annotations
 
 import json
+import os
+import time
 from contextlib import suppress
-from datetime import UTC, datetime
+from datetime import datetime
 from zlib import crc32
 
 from wellworn.hooks.agents import agent_named
-from wellworn.hooks.reading import entries
+from wellworn.hooks.reading import entries, is_after, moment
 from wellworn.hooks.steps import EDIT, step_of
 
 TYPE_CHECKING = False
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 TRACE_BYTES = 1_900_000
 _UNMATCHED_KEYS = 500
+_FLUSH_SECONDS = 1
 PAYLOAD, TRANSCRIPT = 1, -1
 
 
@@ -45,30 +48,34 @@ class Trace:
         if source := record.get("transcript"):
             with suppress(OSError):
                 self.read(source["path"], source["size"], at)
+                if kind == "end" or (kind == "turn" and not record["step"]):
+                    self._await_answer(source, at)
         if step := record["step"]:
-            self._add_from_payload(step | {"at": at}, record["call_id"], has_transcript=bool(source))
+            self._add_from_payload(step | {"at": at}, record["call_id"], has_transcript=bool(source and source["size"]))
         elif record.get("is_command"):
             state["muted"] = True
         if "seq" not in state:
             return
-        if kind in ("turn", "compact", "end") and source:
-            self._replace("transcript", source | {"since": state.get("since")})
+        if kind in ("turn", "compact", "end") and "end" in state.get("cursor", ()):
+            read = {"path": state["cursor"]["path"], "size": state["cursor"]["end"], "since": state.get("since")}
+            self._replace("transcript", read)
         if kind == "compact" or record.get("note"):
             self._replace("note", {})
         if kind == "end" and state.get("ended_seq") != state["seq"]:
             state["ended_seq"] = state["seq"]
             self._replace("end", {"outcome": state.get("answer"), "ended_at": at})
 
-    def read(self, path: str, size: int | None, at: str, *, without_results: bool = False) -> None:
+    def read(self, path: str, size: int, at: str, *, without_results: bool = False) -> None:
         """Add the transcript's new steps. Those with no time of their own get `at`."""
         state, about = self.state, self.state["about"]
         cursor = state.get("cursor", {"path": path})
-        if cursor["path"] != path or (size is not None and size < cursor.get("end", 0)):
+        if os.path.getsize(path) < cursor.get("end", 0) or cursor["path"] != path:
             # Moved or rewritten: its times tell what is new.
             cursor, state["read_since"] = {"path": path}, state.get("last_at")
         state["cursor"] = cursor
         floors = [state.get("since"), state.get("read_since")]
-        for entry in entries(agent_named(about["harness"]).reader(), path, cursor, size):
+        for entry in entries(agent_named(about["harness"]).reader(), path, cursor, size, until=at):
+            state["has_answered"] = entry["kind"] == "answer"
             if not all(is_after(entry["at"], floor) for floor in floors):
                 continue
             if entry["kind"] == "command":
@@ -86,6 +93,13 @@ class Trace:
                 excess -= len(json.dumps(item))
                 dropped.add(id(item))
         self.outbox[:] = [item for item in self.outbox if id(item) not in dropped]
+
+    def _await_answer(self, source: Json, at: str) -> None:
+        """The last answer may still be in the agent's buffer, and no later hook may come to fetch it."""
+        deadline = datetime.fromisoformat(at).timestamp() + _FLUSH_SECONDS
+        while not self.state.get("has_answered") and 0 < deadline - time.time() <= _FLUSH_SECONDS:
+            time.sleep(0.05)
+            self.read(source["path"], source["size"], at)
 
     def _add_from_payload(self, step: Json, call_id: str | None, has_transcript: bool) -> None:
         if step["kind"] == "answer" and self.state.get("last") == ["answer", TRANSCRIPT]:
@@ -115,20 +129,6 @@ class Trace:
 
     def _replace(self, kind: str, body: Json) -> None:
         self.outbox[:] = [*(item for item in self.outbox if item[0] != kind), (kind, body)]
-
-
-def moment(at: object) -> datetime | None:
-    try:
-        parsed = datetime.fromisoformat(str(at))
-    except ValueError:
-        return None
-    return parsed if parsed.tzinfo else parsed.replace(tzinfo=UTC)
-
-
-def is_after(at: object, floor: str | None) -> bool:
-    """With a floor, what has no time counts as before it."""
-    earliest, when = moment(floor), moment(at)
-    return earliest is None or (when is not None and when > earliest)
 
 
 def _key(step: Json) -> str:

@@ -8,8 +8,7 @@ import os
 from wellworn.errors import Refused
 from wellworn.fence import strip_served
 from wellworn.hooks.agents import agent_named
-from wellworn.hooks.reading import entries
-from wellworn.hooks.trace import is_after
+from wellworn.hooks.reading import entries, is_after
 from wellworn.redaction import redact
 
 TYPE_CHECKING = False
@@ -34,7 +33,8 @@ def send_transcript(server: Server, folder: Folder, session_path: str, harness: 
     place = folder.read("transcript.json") or {"part": kept["next_part"], "start": {}, "sent": {}}
     if place.get("path", path) != path or size < place["sent"].get("end", 0):
         place |= {"start": {}, "sent": {}, "part": kept["next_part"], "moved_at": place.get("last_at")}
-    if place.get("since") != since:
+    is_forgotten = place["part"] < kept["next_part"] and all(part["part"] != place["part"] for part in kept["parts"])
+    if is_forgotten or place.get("since") != since:
         place |= {"start": dict(place["sent"]), "part": kept["next_part"]}
     place |= {"path": path, "since": since}
     while kept["enabled"] and not place.get("full"):

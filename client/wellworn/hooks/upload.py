@@ -8,11 +8,12 @@ import time
 from itertools import takewhile
 
 from wellworn.errors import NotFound, Refused
+from wellworn.hooks.reading import is_after
 from wellworn.hooks.server import Unavailable
 from wellworn.hooks.spool import session_key
 from wellworn.hooks.starter import send_starter
 from wellworn.hooks.steps import now
-from wellworn.hooks.trace import Trace, is_after
+from wellworn.hooks.trace import Trace
 from wellworn.hooks.transcript import send_transcript
 
 TYPE_CHECKING = False
@@ -37,7 +38,10 @@ def upload(server: Server) -> None:
         for key in spool.waiting.names():
             Upload(server, key).run()
     except Unavailable:
-        _keep_within_bounds(spool)
+        keep_within_bounds(spool)
+    if server.has_answered and not server.is_down:
+        spool.remove("problem.json")
+        spool.remove("told.json")
     _prune(spool)
 
 
@@ -55,8 +59,13 @@ def _fold_events(server: Server) -> None:
         trace = Trace(folder.read("trace.json"))
         for name, record in records:
             # A worker that was killed after saving leaves events that are already in.
-            if name not in trace.state.get("folded", ()):
+            if name in trace.state.get("folded", ()):
+                continue
+            try:
                 trace.fold(record)
+            except Exception as error:
+                # Whatever an agent wrote, it must not stop the events behind it.
+                set_aside(spool, record["about"], [("event", record)], f"it cannot be read: {error!r}")
         trace.make_room()
         trace.state["folded"] = [name for name, _ in records]
         spool.waiting.write(key, {})
@@ -83,7 +92,7 @@ class Upload:
                     # The store was replaced, or the session forgotten; opening it again tells which.
                     reopened = self.folder.remove("opened.json") or True
                     continue
-                if error.status == 500 and self._may_pass():
+                if error.status == 500 and self._may_pass(items):
                     return
                 if error.status == _GONE:
                     items = self.outbox[:1] if items[0][0] == "starter" else self.outbox[:]
@@ -120,13 +129,15 @@ class Upload:
         else:
             self.server.request("POST", f"{path}/{kind}", body)
 
-    def _may_pass(self) -> bool:
+    def _may_pass(self, items: list[tuple[str, Json]]) -> bool:
         """A server's fault counts against the item only when it repeats while the server is otherwise well."""
         try:
             self.server.request("GET", "/ready")
         except Refused as error:
             self.server.report("Unreachable", f"The server answers with errors ({error}).")
             raise Unavailable(str(error)) from error
+        if len(items) > 1 and self.folder.read("opened.json"):
+            return False  # First find which of them it is.
         self.state["faults"] = self.state.get("faults", 0) + 1
         self.folder.write("trace.json", self.state)
         return bool(self.state["faults"] < _TRIES_AT_A_FAULT)
@@ -139,7 +150,7 @@ def set_aside(spool: Spool, about: Json, items: list[tuple[str, Json]], reason: 
         spool.rejected.remove(name)
 
 
-def _keep_within_bounds(spool: Spool) -> None:
+def keep_within_bounds(spool: Spool) -> None:
     """Past the bound, the sessions that have waited longest give way; their transcripts can still be imported."""
     room = SPOOL_BYTES
     for key in sorted(spool.waiting.names(), key=spool.waiting.age):

@@ -9,10 +9,10 @@ from typing import Any
 
 from wellworn.errors import NotSignedIn, Refused
 from wellworn.hooks.agents import Agent
-from wellworn.hooks.reading import entries
+from wellworn.hooks.reading import entries, is_after
 from wellworn.hooks.server import given, opening
 from wellworn.hooks.spool import Spool, hooks_folder, session_key
-from wellworn.hooks.trace import Trace, is_after
+from wellworn.hooks.trace import Trace
 from wellworn.projects import project_of, root_of
 from wellworn.sdk.client import Client
 from wellworn.sharing import teams_sharing

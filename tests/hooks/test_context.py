@@ -1,0 +1,192 @@
+"""What the agent is told."""
+
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.laptop import Laptop
+from wellworn.fence import CLOSE, strip_served
+from wellworn.hooks.agents import agent_named
+from wellworn.hooks.context import compose
+
+PROJECT = "github.com/acme/shop"
+ERROR = "make: *** No rule to make target 'test'.  Stop."
+
+
+async def told(claude, *moments):
+    """All that these moments brought, on time or late."""
+    return "".join([*[await moment for moment in moments], await claude.late()])
+
+
+async def teach(laptop, kim):
+    claude = laptop.claude()
+    await claude.prompt("Run the tests.")
+    await claude.shell("make test", ERROR, ok=False)
+    await claude.shell("./dev test", "3 passed")
+    await claude.end()
+    await kim.post(f"/v1/sessions/{(await claude.stored(kim))['id']}/reward", {"reward": 1})
+    await kim.settled()
+
+
+async def test_facts_come_at_the_start_and_again_after_compaction_and_memories_with_the_first_prompt(laptop, line, kim):
+    await kim.post("/v1/facts", {"subject": "ledger", "attribute": "port", "value": "7410", "project": PROJECT})
+    await kim.remember("Invoices round half to even.", project=PROJECT)
+    await kim.remember("Refunds need two approvals.", project=PROJECT)
+    await kim.post("/v1/lessons", {"when": "changing how invoices round", "text": "Ask finance.", "project": PROJECT})
+    await kim.settled()
+    claude = laptop.claude()
+
+    start = await told(claude, claude.start())
+    first = await told(claude, claude.prompt("Change how invoices round"))
+    second = await told(claude, claude.prompt("Do refunds need approvals?"))
+    compacted = await told(claude, claude.start("compact"))
+    laptop.set(recall="every")
+    third = await told(claude, claude.prompt("Invoices round half to even? Refunds need approvals?"))
+
+    session = await claude.stored(kim)
+    for greeting in (start, compacted):
+        assert session["id"] in greeting and "7410" in greeting
+    assert "half to even" in first and "Ask finance." in first and "unless the evidence" in first
+    assert second == "" and "two approvals" in third and "half to even" not in third
+    assert strip_served(start + first + third) == ""
+
+
+async def test_a_fix_is_there_at_the_failure_with_no_answer_from_the_server_and_only_once(laptop, line, kim):
+    await teach(laptop, kim)
+    claude = laptop.claude()
+    await claude.start()
+    await laptop.idle()
+
+    line.open.clear()
+    at_failure = await claude.shell("make test", ERROR, ok=False)
+    line.open.set()
+    again = await told(claude, claude.shell("make test", ERROR, ok=False))
+    await claude.end()
+
+    assert "./dev test" in at_failure and "./dev test" not in again
+    served = [lesson for body in line.sent("/delivered") for lesson in body["lessons"]]
+    assert [lesson["moment"] for lesson in served] == ["stuck"]
+    assert not list(laptop.home.glob("hooks/*/rejected/*"))
+
+
+@pytest.mark.parametrize("switch", ["environment", "project"])
+async def test_with_capture_off_advice_goes_on_and_nothing_is_kept(switch, laptop, kim):
+    await kim.post("/v1/lessons", {"when": "changing how invoices round", "text": "Ask finance.", "project": PROJECT})
+    await kim.settled()
+    (laptop.repository / "AGENTS.md").write_text("quillon")
+    laptop.set(capture="off") if switch == "environment" else await laptop.run("hooks", "capture", "off")
+    claude = laptop.claude()
+
+    context = await told(claude, claude.start(), claude.prompt("Change how invoices round in quillon"))
+    await claude.end()
+    await laptop.run("import", "--history")
+
+    assert "Ask finance." in context and "quillon" not in laptop.stored()
+    assert (await kim.get("/v1/sessions"))["items"] == (await kim.get("/v1/episodes"))["items"] == []
+
+
+async def test_the_end_of_a_step_is_asked_about_at_most_every_30_seconds(laptop, line):
+    tester, talker, worker = laptop.claude(), laptop.claude(), laptop.claude()
+    for command in ("ls", "npm test", "git commit -m done"):
+        await tester.shell(command)
+    await talker.answer("No tool was called.")
+    await worker.shell("ls")
+    at_stop = await worker.answer("A tool was called.")
+    await laptop.idle()
+
+    asked = [(body["moment"], body.get("step", {}).get("args")) for body in line.sent("/advice")]
+    assert sorted(asked, key=str) == [("done", None), ("next", "npm test")] and at_stop == ""
+
+
+async def test_only_whole_items_that_fit_are_delivered_and_counted(laptop, line):
+    facts = [{"id": f"00000000-0000-0000-0000-{n:012}", "line": f"fact {n}: " + "ü" * 50} for n in range(301)]
+    facts[0]["line"] = "x" * 40_000
+    line.interfere = lambda request: (200, {"facts": facts}) if request["path"] == "/v1/facts/key" else None
+    claude = laptop.claude()
+
+    context = await told(claude, claude.start())
+    await claude.end()
+
+    (delivered,) = line.sent("/delivered")
+    shown = [fact for fact in facts if f"- {fact['line']}\n" in context]
+    assert 7000 < len(context.encode()) < 9000 and shown == facts[1 : len(shown) + 1]
+    assert delivered["facts"] == [fact["id"] for fact in shown]
+
+
+items = st.lists(
+    st.builds(
+        lambda n, text, times: {"id": str(n), "line": text * times},
+        st.integers(0, 30),
+        st.text('<"\n😀a') | st.just(CLOSE),
+        st.integers(1, 400),
+    ),
+    max_size=15,
+)
+
+
+@given(st.lists(st.fixed_dictionaries({"lessons": items, "facts": items, "episodes": items}), max_size=4))
+def test_context_stays_within_its_limits_and_its_fence(answers):
+    state, lessons = {}, []
+    for answer in answers:
+        context, delivered = compose([answer], state)
+        printed = json.dumps(agent_named("codex").output("SessionStart", context, "n" * 520), ensure_ascii=False)
+        lessons += [lesson["id"] for lesson in delivered["lessons"]]
+
+        assert len(printed.encode()) < 9000 and strip_served(context) == ""
+    assert len(lessons) == len(set(lessons)) <= 12
+
+
+async def starter_sources(person):
+    return sorted(episode["source"] for episode in (await person.get("/v1/episodes", kind="text", limit=100))["items"])
+
+
+async def test_starter_files_are_private_sent_when_changed_and_not_recalled_to_their_own_agent(laptop, line, acme, kim):
+    await acme.owner.post("/v1/teams/general/projects", {"project": PROJECT})
+    shop = laptop.repository
+    memory = laptop.folder / ".claude/projects" / "".join(c if c.isalnum() else "-" for c in str(shop)) / "memory"
+    for path, text in {
+        shop / "CLAUDE.md": "Invoices round half to even.",
+        shop / ".cursor/rules/db.mdc": "Invoices round in the ledger schema.",
+        shop / ".claude/rules/huge.md": "x" * 70_000,
+        shop / ".env": "inside, but not instructions",
+        memory / "MEMORY.md": "Kim prefers tabs.",
+        laptop.folder / "diary.md": "outside the repository",
+    }.items():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text)
+    for name, target in {"AGENTS.md": "CLAUDE.md", "GEMINI.md": "../diary.md", ".claude/CLAUDE.md": "../.env"}.items():
+        (shop / name).symlink_to(target)
+
+    await laptop.claude().start()
+    await laptop.idle()
+    await kim.settled()
+    claude = laptop.claude()
+    to_claude = await told(claude, claude.start(), claude.prompt("How do invoices round?"))
+    sent_unchanged = len(line.sent("/episodes"))
+    prompt = {"session_id": "g", "cwd": str(shop), "prompt": "How do invoices round?"}
+    to_gemini = str(await laptop.hook("gemini", "BeforeAgent", prompt))
+    await laptop.idle()
+    to_gemini += str(await laptop.hook("gemini", "BeforeAgent", prompt | {"prompt": "Well?"}))
+    (memory / "MEMORY.md").write_text("Kim prefers spaces.")
+    await laptop.claude().start()
+    await laptop.idle()
+
+    assert await starter_sources(kim) == [".cursor/rules/db.mdc", "CLAUDE.md", "~/.claude/memory/MEMORY.md"]
+    assert await starter_sources(acme.owner) == []
+    assert (sent_unchanged, len(line.sent("/episodes"))) == (3, 4)
+    assert "ledger schema" in to_claude and "half to even" not in to_claude and "half to even" in to_gemini
+
+
+@pytest.mark.parametrize(("starter", "expected"), [("on", 40), ("off", 0)])
+async def test_at_most_40_starter_files_are_sent(starter, expected, tmp_path, kim):
+    laptop = Laptop(tmp_path, kim, starter=starter)
+    (rules := laptop.repository / ".claude" / "rules").mkdir(parents=True)
+    for number in range(45):
+        (rules / f"{number}.md").write_text(f"Rule {number}.")
+
+    await laptop.claude().start()
+    await laptop.idle()
+
+    assert len(await starter_sources(kim)) == expected

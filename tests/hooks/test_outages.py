@@ -1,0 +1,228 @@
+"""A slow or absent server costs context, never time or data."""
+
+import asyncio
+import os
+import socket
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.support.laptop import HOOK, Laptop
+from tests.support.server import eventually
+from wellworn.hooks import upload
+from wellworn.hooks.spool import Spool
+from wellworn.settings import Settings
+
+
+def processes_of(laptop):
+    def is_ours(process):
+        try:
+            return f"WELLWORN_HOME={laptop.home}\0".encode() in (process / "environ").read_bytes()
+        except OSError:
+            return False
+
+    return [process for process in Path("/proc").glob("[0-9]*") if is_ours(process)]
+
+
+@pytest.mark.parametrize(
+    ("answer", "why"),
+    [
+        ((401, {"detail": "This key is revoked."}), "This key is revoked"),
+        ((200, "<html>Hotel wifi</html>"), "does not answer as Wellworn"),
+        ((502, "<html>Bad gateway</html>"), "502"),
+        ((500, {"detail": "The database is gone."}), "The database is gone"),
+    ],
+)
+async def test_an_outage_is_told_once_and_loses_nothing(answer, why, laptop, line, kim):
+    claude = laptop.claude()
+    line.interfere = lambda request: answer
+    await claude.prompt("first")
+    await claude.late()
+    await claude.late()
+    await claude.end()
+    assert why in await laptop.run("doctor", status=1)
+
+    line.interfere = lambda request: None
+    await laptop.claude().start()
+    await laptop.idle()
+
+    (notice,) = claude.notices
+    session = await claude.stored(kim)
+    assert why in notice and len(session["steps"]) == 3 and session["ended_at"]
+
+
+async def test_with_nothing_listening_hooks_exit_0_and_doctor_says_why(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        laptop = Laptop(tmp_path, url=f"http://127.0.0.1:{closed.getsockname()[1]}")
+
+        assert await laptop.claude().prompt("Anyone there?") == ""
+        await laptop.idle()
+
+        printed = await laptop.run("doctor", status=1)
+    assert "Connection refused" in printed and "wait to be sent" in printed
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "why"),
+    [
+        ("codex Stop", b"", "nothing came on stdin"),
+        ("codex Stop", b"{half", "JSONDecodeError"),
+        ("codex Stop", b"[1]", "not a JSON object"),
+        ("codex Stop --unknown", b"{}", "names no session"),
+        ("codex NoSuchEvent", b"{}", None),
+        ("--unknown", b"", None),
+        ("", b"", None),
+    ],
+)
+async def test_bad_input_exits_0_in_silence_and_leaves_the_reason(arguments, stdin, why, tmp_path):
+    laptop = Laptop(tmp_path)
+
+    done = await laptop.execute(HOOK, *arguments.split(), input=stdin)
+
+    assert (done.returncode, done.stdout) == (0, b"")
+    assert not why or why in laptop.stored()
+
+
+@pytest.mark.parametrize("written", [b"", b'{"session_id": "s", "prompt": "left open"}'])
+async def test_a_hook_does_not_wait_for_stdin_to_close(written, tmp_path):
+    laptop = Laptop(tmp_path)
+    with subprocess.Popen([HOOK, "codex", "UserPromptSubmit"], env=laptop.env, stdin=subprocess.PIPE) as hook:
+        hook.stdin.write(written)
+        hook.stdin.flush()
+
+        assert await asyncio.to_thread(hook.wait, 30) == 0
+    await laptop.idle()
+    assert ("left open" in laptop.stored()) == bool(written)
+
+
+@pytest.mark.skipif(not Path("/proc").is_dir(), reason="counts processes in /proc")
+@pytest.mark.parametrize("hooks", [12, pytest.param(500, marks=pytest.mark.slow)])
+async def test_a_hanging_server_gets_one_worker_which_ends_by_itself(hooks, laptop, line, kim):
+    line.open.clear()
+    sessions = [laptop.claude(transcript=False) for _ in range(3)]
+    most = 0
+    for number in range(hooks):
+        claude = sessions[number % 3]
+        await (claude.prompt(f"prompt {number}") if number % 2 else claude.shell(f"make {number}", ok=False))
+        most = max(most, len(processes_of(laptop)))
+
+    async def none_left():
+        return not processes_of(laptop)
+
+    await eventually(none_left)
+    line.open.set()
+    await sessions[0].end()
+
+    assert most == 1
+    assert sum([len((await claude.stored(kim))["steps"]) for claude in sessions]) == hooks
+
+
+async def test_a_late_answer_comes_with_the_next_hook_and_a_miss_stops_the_waiting(laptop, line):
+    claude = laptop.claude()
+    line.open.clear()
+    on_time = await claude.start()
+    (missed,) = laptop.home.glob("hooks/*/missed.json")
+    first_miss = missed.stat().st_mtime_ns
+    await claude.prompt("Still there?")
+    line.open.set()
+
+    assert on_time == "" and "Wellworn memory session" in await claude.late()
+    assert missed.stat().st_mtime_ns == first_miss
+
+
+async def test_a_session_that_never_ended_is_sent_later_ended_by_the_server_and_reopened(tmp_path, start_server):
+    server = await start_server("serve", "--local", idle_seconds=1, embedding_provider="none")
+    await server.stop()
+    laptop, person = Laptop(tmp_path, home=server.home), server.person()
+    claude = laptop.claude()
+    for turn in range(5):
+        await claude.prompt(f"prompt {turn}")
+        await claude.answer(f"answer {turn}")
+    await laptop.idle()
+
+    await server.start()
+    await laptop.claude().start()
+    await laptop.idle()
+
+    async def ended_with(outcome):
+        session = await claude.stored(person)
+        return session["ended_at"] and session["outcome"] == outcome and session
+
+    first = await eventually(lambda: ended_with("answer 4"))
+    await claude.start("resume")
+    await claude.prompt("prompt 5")
+    await claude.answer("answer 5")
+    second = await eventually(lambda: ended_with("answer 5"))
+    assert (first["id"], len(first["steps"]), len(second["steps"])) == (second["id"], 10, 12)
+
+
+@pytest.mark.parametrize("status", [422, 500])
+async def test_a_rejected_step_is_set_aside_and_blocks_nothing(status, laptop, line, kim):
+    claude = laptop.claude()
+    line.interfere = lambda request: (503, {})
+    for command in ("ls before", "ls poison", "ls after"):
+        await claude.shell(command)
+    await laptop.idle()
+
+    line.interfere = lambda request: (status, {"detail": "No poison."}) if "poison" in str(request["body"]) else None
+    for _ in range(3 if status == 500 else 1):
+        await claude.fire("SessionEnd", reason=str(_))
+        await laptop.idle()
+
+    assert [step["args"] for step in (await claude.stored(kim))["steps"]] == ["ls before", "ls after"]
+    printed = await laptop.run("doctor")
+    assert "No poison." in printed and "everything has been sent" in printed
+
+
+@pytest.mark.parametrize(("version", "upgrade"), [("99.0.0", "upgrade this client"), ("0.0.1", "upgrade the server")])
+async def test_another_version_says_which_to_upgrade_and_sets_nothing_aside(version, upgrade, laptop, line):
+    line.headers["Wellworn-Version"] = version
+    line.interfere = lambda request: (400, {"detail": "Unknown field."}) if "/sessions" in request["path"] else None
+    claude = laptop.claude()
+
+    await claude.prompt("Hello?")
+    await claude.late()
+
+    assert upgrade in claude.notices[0] and upgrade in await laptop.run("doctor")
+    assert not list(laptop.home.glob("hooks/*/rejected/*"))
+
+
+async def test_a_forgotten_session_stays_forgotten(laptop, kim):
+    claude = laptop.claude()
+    await claude.prompt("Before.")
+    await laptop.idle()
+    await kim.delete(f"/v1/sessions/{(await claude.stored(kim))['id']}")
+
+    await claude.prompt("After.")
+    await claude.end()
+
+    assert (await kim.get("/v1/sessions"))["items"] == []
+    assert "After." not in laptop.stored() and "Before." not in laptop.stored()
+
+
+async def test_what_was_captured_for_one_server_is_not_sent_to_another(laptop, line, kim):
+    line.interfere = lambda request: (503, {})
+    await laptop.claude().prompt("For the other server.")
+    await laptop.idle()
+
+    laptop.set(url=kim.server.url)
+
+    assert "1 sessions wait for another server" in await laptop.run("doctor")
+    assert (await kim.get("/v1/sessions"))["items"] == []
+
+
+def test_a_full_spool_drops_the_oldest_session_and_says_so(tmp_path, monkeypatch):
+    monkeypatch.setenv("WELLWORN_HOME", str(tmp_path))
+    monkeypatch.setattr(upload, "SPOOL_BYTES", 2500)
+    spool = Spool(Settings())
+    for key in ("old", "middle", "new"):
+        (spool.sessions / key).write("trace.json", {"about": {"external_id": key}, "outbox": ["x" * 1000]})
+        spool.waiting.write(key, {})
+    os.utime(spool.waiting.file("old"), (1, 1))
+
+    upload.keep_within_bounds(spool)
+
+    (note,) = map(spool.rejected.read, spool.rejected.names())
+    assert spool.waiting.names() == ["middle", "new"] and "the spool was full" in note["reason"]

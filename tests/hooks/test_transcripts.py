@@ -1,0 +1,130 @@
+import pytest
+
+
+@pytest.fixture
+async def kept(acme):
+    await acme.owner.patch("/v1/settings", {"transcripts": True})
+
+
+async def new_session(person, **fields):
+    return f"/v1/sessions/{(await person.post('/v1/sessions', fields))['id']}"
+
+
+async def whole(person, claude):
+    path = f"/v1/sessions/{(await claude.stored(person))['id']}/transcript"
+    return [(await person.get(f"{path}/{part['part']}"))["text"] for part in (await person.get(path))["parts"]]
+
+
+async def test_the_server_takes_transcripts_only_where_admins_turned_them_on(acme, kim):
+    private, teams = await new_session(kim), await new_session(kim, scope="team")
+
+    async def statuses():
+        return [
+            (await kim.http.put(f"{path}/transcript/0", json={"text": "Hi"})).status_code for path in (private, teams)
+        ]
+
+    by_default = await statuses()
+    await acme.owner.patch("/v1/settings", {"transcripts": True})
+    on_for_the_org = await statuses()
+    await acme.owner.patch("/v1/settings", {"transcripts": False}, team="general")
+
+    assert (by_default, on_for_the_org, await statuses()) == ([403, 403], [200, 200], [200, 403])
+
+
+async def test_a_transcript_is_sealed_redacted_unsearched_and_its_persons_alone(kept, server, acme, kim, sam):
+    path = await new_session(kim, scope="team", task="Fix the greeting") + "/transcript"
+    part = await kim.put(f"{path}/0", {"text": "quillon-7731 at https://kim:hunter2pass@example.com \0"})
+    await kim.settled()
+
+    assert (await kim.get(f"{path}/0"))["text"] == "quillon-7731 at https://kim:[redacted]@example.com \ufffd"
+    assert await kim.search("quillon-7731") == await server.tables_holding("quillon-7731") == []
+    for other in (sam, acme.owner):
+        attempts = [
+            ("GET", path),
+            ("GET", f"{path}/0"),
+            ("DELETE", f"{path}/0"),
+            ("DELETE", f"/v1/episodes/{part['id']}"),
+        ]
+        assert {(await other.http.request(*attempt)).status_code for attempt in attempts} == {404}
+        assert (await other.http.put(f"{path}/1", json={"text": "x"})).status_code == 404
+
+
+async def test_get_episode_lists_and_reads_transcripts(kept, kim, sam):
+    path = await new_session(kim, task="Fix the greeting")
+    part = await kim.put(f"{path}/transcript/0", {"text": "a" * 16_000 + "the end"})
+
+    async def read(person, **arguments):
+        async with person.mcp() as client:
+            return (await client.call_tool("get_episode", arguments)).content[0].text
+
+    session_id = path.rpartition("/")[2]
+    assert session_id in await read(kim, id="transcripts") and part["id"] in await read(kim, id=session_id)
+    assert "offset 16000" in await read(kim, id=part["id"]) and "the end" in await read(
+        kim, id=part["id"], offset=16_000
+    )
+    assert "no transcripts" in await read(sam, id="transcripts") and "aaa" not in await read(sam, id=part["id"])
+
+
+async def test_a_transcript_ends_at_32_mb_and_goes_with_its_session(kept, server, kim):
+    path = await new_session(kim)
+    part = await kim.put(f"{path}/transcript/0", {"text": "x"})
+    await server.sql("UPDATE transcript_parts SET bytes = 32 * 1024 * 1024 - 3 WHERE id = $1", part["id"])
+
+    over = await kim.http.put(f"{path}/transcript/1", json={"text": "four"})
+    await kim.put(f"{path}/transcript/1", {"text": "one"})
+
+    assert over.status_code == 413 and "32 MB" in over.text
+    assert (await kim.http.put(f"{path}/transcript/{2**40}", json={"text": ""})).status_code == 400
+    assert (await kim.delete(path))["removed"]["transcript_parts"] == 2
+
+
+async def test_hooks_send_everything_but_thinking_in_parts_with_long_results_cut_in_the_middle(kept, laptop, kim):
+    claude = laptop.claude()
+    await claude.prompt("Read the logs.")
+    for number in range(5):
+        claude.write_call(f"call-{number}", f"cat log-{number}", f"first-{number} " + "é " * 40_000 + f"last-{number}")
+    await claude.answer("They are long.")
+    await claude.prompt("And then?")
+    await claude.answer("Nothing.")
+    await claude.end()
+
+    parts = await whole(kim, claude)
+    text = "".join(parts)
+    once = ["Read the logs.", "They are long.", "And then?", "Nothing."]
+    once += [f"{word}-{number}" for word in ("log", "first", "last") for number in range(5)]
+    assert len(parts) == 3 and {text.count(piece) for piece in once} == {1}
+    assert "ponder" not in text and 5 * 65_536 < len(text.encode()) < 5 * 66_000
+
+
+async def test_a_forgotten_part_is_never_sent_again_and_the_session_goes_on(kept, laptop, line, kim):
+    claude = laptop.claude()
+    await claude.prompt("Something to regret.")
+    await claude.answer("Indeed.")
+    await laptop.idle()
+    path = f"/v1/sessions/{(await claude.stored(kim))['id']}/transcript"
+    await laptop.run("forget", (await kim.get(f"{path}/0"))["id"])
+    line.requests.clear()
+
+    await claude.prompt("Something else.")
+    await claude.answer("Fine.")
+    await claude.end()
+
+    (part,) = await whole(kim, claude)
+    assert "Something else." in part and "regret" not in part + str(line.requests)
+    assert (await kim.http.put(f"{path}/0", json={"text": "again"})).status_code == 410
+
+
+async def test_turning_transcripts_on_does_not_reach_back(laptop, line, acme, kim):
+    claude = laptop.claude()
+    await claude.prompt("Said while off.")
+    await claude.answer("Yes.")
+    await laptop.idle()
+    assert not [request for request in line.requests if request["method"] == "PUT"]
+
+    await acme.owner.patch("/v1/settings", {"transcripts": True})
+    await claude.prompt("Said while on.")
+    await claude.answer("Quite.")
+    await claude.end()
+
+    (part,) = await whole(kim, claude)
+    assert "while on" in part and "while off" not in part

@@ -1,0 +1,179 @@
+import json
+
+import pytest
+from click.testing import CliRunner
+from hypothesis import given
+from hypothesis import strategies as st
+
+from tests.support.laptop import HOOK, Laptop
+from wellworn.hooks.agents import HARNESSES, agent_named
+from wellworn.installers import definitions, jsonc
+from wellworn.main import root
+
+THEIRS = (
+    '\ufeff{\r\n\t// Mine, "with" // care\r\n\t"url": "http://x/*y*/",\r\n\t"hooks": {\r\n'
+    '\t\t"SessionStart": [{"hooks": [{"type": "command", "command": "other-tool"}]} /* theirs */ // too\r\n\t\t]\r\n'
+    '\t},\r\n\t"mcpServers": {"other": {"command": "other"}} // last\r\n}'
+)
+TOML = (
+    '# Mine\nmodel = "gpt"\n\n[mcp_servers.other]\ncommand = "other" # too\n\n# About the next\n[tui]\nfancy = true\n'
+)
+
+
+@pytest.fixture
+def home(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.environ", {"HOME": str(tmp_path), "WELLWORN_HOME": str(tmp_path / ".wellworn"), "PATH": ""})
+    return tmp_path
+
+
+def hooks(action, harness, *options, status=0):
+    done = CliRunner().invoke(root(), ["hooks", action, "--harness", harness, *options], catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done.output
+
+
+def files(home):
+    return {path: path.read_bytes() for path in home.rglob("*") if path.is_file() and ".wellworn" not in path.parts}
+
+
+def furnish(harness):
+    paths = [ours.path for ours in definitions.additions(agent_named(harness))]
+    for path in paths:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes((TOML if path.suffix == ".toml" else THEIRS).encode())
+    return paths
+
+
+@pytest.mark.parametrize("harness", HARNESSES)
+@pytest.mark.parametrize("furnished", [True, False])
+def test_installing_twice_changes_nothing_and_uninstalling_restores_the_bytes(harness, furnished, home):
+    paths = furnish(harness) if furnished else []
+    before = files(home)
+
+    diff = hooks("install", harness, "--dry-run")
+    assert files(home) == before and "wellworn-hook" in diff
+    hooks("install", harness)
+    installed = files(home)
+    assert "already installed" in hooks("install", harness) and files(home) == installed
+    hooks("uninstall", harness)
+
+    assert files(home) == before
+    assert b"".join(installed.values()).count(b"wellworn-hook") == len(agent_named(harness).events)
+    for path in paths:
+        kept = iter(installed[path])
+        assert all(byte in kept for byte in before[path])
+        assert installed[path.with_name(f"{path.name}.wellworn-backup")] == before[path]
+
+
+@pytest.mark.parametrize("harness", ["gemini", "codex"])
+def test_uninstalling_keeps_what_changed_since(harness, home):
+    paths = furnish(harness)
+    before = files(home)
+    hooks("install", harness)
+    for path in paths:
+        path.write_bytes(path.read_bytes().replace(b"Mine", b"Edited"))
+
+    hooks("uninstall", harness)
+
+    for path in paths:
+        assert b"".join(path.read_bytes().split()) == b"".join(before[path].replace(b"Mine", b"Edited").split())
+
+
+def test_a_linked_file_stays_linked_and_keeps_its_mode(home):
+    (link,) = furnish("gemini")
+    target = link.rename(home / "dotfile.json")
+    target.chmod(0o640)
+    link.symlink_to(target)
+
+    hooks("install", "gemini")
+
+    assert link.is_symlink() and "wellworn-hook" in target.read_text() and target.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(
+    ("index", "text"), [(0, '{"hooks": {},}'), (0, "[]"), (0, '{"hooks": {"Stop": 1}}'), (1, "[broken"), (1, "\udcff")]
+)
+def test_a_malformed_file_is_named_and_nothing_is_touched(index, text, home):
+    path = furnish("codex")[index]
+    path.write_text(text, errors="surrogateescape")
+    before = files(home)
+
+    printed = hooks("install", "codex", status=1)
+
+    assert str(path) in printed and "Nothing was changed" in printed and files(home) == before
+
+
+def test_a_moved_client_is_updated_in_place_and_still_uninstalls_to_the_same_bytes(home, monkeypatch):
+    path, _ = furnish("codex")
+    before = files(home)
+    hooks("install", "codex")
+    monkeypatch.setattr(definitions, "program", lambda name: f"/moved/{name}")
+
+    hooks("install", "codex")
+
+    assert path.read_text().count("wellworn-hook") == path.read_text().count("/moved/wellworn-hook") == 6
+    hooks("uninstall", "codex")
+    assert files(home) == before
+
+
+def test_codexs_definitions_never_change_since_that_would_revoke_its_trust():
+    command = "/bin/wellworn-hook codex Stop 2>/dev/null || true"
+
+    assert definitions.definition("codex", "Stop", "/bin/wellworn-hook", windows=False) == {
+        "hooks": [{"type": "command", "command": command, "timeout": 5}]
+    }
+
+
+async def test_hooks_that_never_ran_are_reported_with_the_trust_step(tmp_path, kim):
+    laptop = Laptop(tmp_path, token=kim.key)
+
+    installed = await laptop.run("hooks", "install", "--harness", "codex", "--url", kim.server.url)
+    laptop.set(url=kim.server.url)
+    checks = json.loads(await laptop.run("doctor", "--json"))["checks"]
+
+    (codex,) = [check["detail"] for check in checks if check["name"] == "codex"]
+    assert "Hooks need review" in installed and "never ran" in codex and "trust" in codex
+    assert json.loads((laptop.home / "settings.json").read_text())["server"] == kim.server.url
+
+
+async def test_the_command_runs_from_an_awkward_path_and_passes_when_the_client_is_gone(tmp_path):
+    laptop = Laptop(tmp_path / "Test Üser's (QA) $HOME")
+    moved = laptop.folder / "wellworn-hook"
+    moved.symlink_to(HOOK)
+    command = definitions.definition("gemini", "SessionEnd", str(moved), windows=False)["hooks"][0]["command"]
+
+    await laptop.execute("sh", "-c", command, input=b'{"session_id": "s"}')
+    await laptop.idle()
+    moved.unlink()
+    gone = await laptop.execute("sh", "-c", command)
+
+    assert (laptop.home / "hooks" / "last" / "gemini.json").exists()
+    assert (gone.returncode, gone.stdout, gone.stderr) == (0, b"", b"")
+
+
+def test_a_windows_path_with_spaces_is_quoted_for_each_agents_shell():
+    hook = r"C:\Users\Test Üser (QA)\wellworn-hook.exe"
+    written = {harness: definitions.definition(harness, "Stop", hook, windows=True) for harness in HARNESSES}
+
+    assert written["claude-code"]["hooks"][0].items() >= {"command": hook}.items()
+    assert written["codex"]["hooks"][0]["command"] == f'"{hook}" codex Stop'
+    assert written["copilot"]["powershell"] == f"& '{hook}' copilot Stop 2>$null; exit 0"
+
+
+values = st.recursive(
+    st.text('/*"\\,}a\n', max_size=4) | st.none(),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text("ab/", max_size=2), inner, max_size=3),
+    max_leaves=6,
+)
+
+
+@given(st.dictionaries(st.text("ab/", max_size=2), values, min_size=1), values, st.sampled_from([None, 2]), st.data())
+def test_editing_json_changes_one_value_and_keeps_every_comment(settings, value, indent, data):
+    text = json.dumps(settings, indent=indent, separators=(" /* a, */ , // b }\n", ": "))
+    key = data.draw(st.sampled_from(sorted(settings)))
+
+    added = jsonc.put(text, ["new", 0], value)
+    removed = jsonc.remove(added, [key])
+
+    assert jsonc.loads(added) == settings | {"new": [value]} and added.count("// b }") == text.count("// b }")
+    assert jsonc.loads(removed) == {name: kept for name, kept in jsonc.loads(added).items() if name != key}
