@@ -16,6 +16,7 @@ from collections import Counter
 from pathlib import Path
 
 from benchmarks.fix_cases import CASES, trace
+from benchmarks.written_cases import CASES as WRITTEN
 from wellworn_app.lessons.usefulness.lift import lift
 from wellworn_cli.throwaway import throwaway_server, wait_until_learned
 
@@ -98,6 +99,23 @@ def other_tools(client, _data):
     print("Other languages and tools, model-written")
     row("the fix is named after two sessions", sum(named), len(named))
     row("control: advice in an unknown project", sum(spoke), len(spoke))
+
+
+def written(client, data):
+    """Twenty lessons about a web shop. Real issues of scientific and web libraries stand for unrelated tasks."""
+    ids = [client.add_lesson(when, text, project="web/shop")["id"] for when, text, _, _ in WRITTEN]
+    wait_until_learned(client, 3600)
+
+    def served(task):
+        return {lesson["id"] for lesson in client.advice(task, project="web/shop")["lessons"]}
+
+    like, other = ([served(case[column]) for case in WRITTEN] for column in (2, 3))
+    unrelated = [served(run["task"]) for run in read(data, "swe-runs.jsonl")]
+    print("Written lessons, model-written and model-labelled")
+    row("served for a task in like words", sum(map(set.__contains__, like, ids)), len(ids))
+    row("served for a task in other words", sum(map(set.__contains__, other, ids)), len(ids))
+    row("another lesson came too", sum(bool(s - {i}) for s, i in zip(like + other, ids * 2, strict=True)), 2 * len(ids))
+    row("any lesson for an unrelated task", sum(map(bool, unrelated)), len(unrelated))
 
 
 def sql_names(text):
@@ -196,6 +214,7 @@ PARTS = {
     "swe": lambda client, data: swe(client, data, rated=True),
     "swe-unrated": lambda client, data: swe(client, data, rated=False),
     "tools": other_tools,
+    "written": written,
     "sql": sql,
     "paired": paired,
     "speed": speed,
@@ -218,7 +237,7 @@ def main():
     }
     for part in arguments.parts or PARTS:
         # Mined lessons are matched with no vectors, so the replays leave them out unless a model writes lessons.
-        embedder = "local" if part == "speed" or arguments.llm_url else "none"
+        embedder = "local" if part in ("speed", "written") or arguments.llm_url else "none"
         with throwaway_server(
             embedding_provider=embedder, rate_limit="0", llm_daily_tokens=str(10**9), **model
         ) as client:

@@ -96,7 +96,8 @@ def _error_line(output: str) -> str | None:
     if _TESTS_FAILED.search(output):
         return None
     telling = [line for line in lines if not _BOILERPLATE.search(line)] or lines
-    return next((line for line in telling if _ERROR.search(line)), telling[0] if telling else None)
+    # A short output is the complaint, whatever its words. A long one may end in any chatter.
+    return next((line for line in telling if _ERROR.search(line)), telling[0] if 0 < len(lines) <= 3 else None)
 
 
 def _without_specifics(line: str) -> str:

@@ -27,10 +27,10 @@ async def test_a_written_lesson_is_served_where_it_applies(kim, sam):
 
 
 async def test_a_lesson_is_matched_by_meaning_too(kim):
-    await write(kim, when="altering the schema of a SQL table", text="Make new columns nullable first.")
+    await write(kim, when="sending email", text="Go through the outbox.")
     await kim.settled()
 
-    assert "nullable" in await advice(kim, question="Add an email field to the users database")
+    assert "outbox" in await advice(kim, question="Notify customers by mail")
 
 
 async def test_edit_pin_pause_and_resume(kim):

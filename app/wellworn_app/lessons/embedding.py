@@ -1,4 +1,4 @@
-"""Giving written lessons their vectors. Until they have them, they are matched by their words."""
+"""Giving each written lesson the vector of its `when`. Until then it is matched by words alone."""
 
 from uuid import UUID
 
@@ -23,18 +23,18 @@ async def embed_waiting(ctx: Context, space_id: UUID) -> None:
         lessons.c.embedded_by.is_distinct_from(embedder.model),
     )
     async with ctx.transaction() as tx:
-        batch = await tx.all(select(lessons.c.id, lessons.c.when, lessons.c.text).where(*waiting).limit(_BATCH))
+        batch = await tx.all(select(lessons.c.id, lessons.c.when).where(*waiting).limit(_BATCH))
     if not batch:
         return
     try:
-        vectors = await embedder.embed([f"{row.when}: {row.text}" for row in batch])
+        vectors = await embedder.embed([row.when for row in batch])
     except EmbedderUnavailable:
         return  # The status shows it, and the schedule comes round again.
     async with ctx.finishing() as tx:
         revision = await revise(tx, ctx.caller.space(space_id))
-        unchanged = lessons.c.id == bindparam("lesson"), lessons.c.when + lessons.c.text == bindparam("words")
+        unchanged = lessons.c.id == bindparam("lesson"), lessons.c.when == bindparam("words")
         rows = [
-            {"lesson": row.id, "words": row.when + row.text, "vector": vector.astype(np.float16).tobytes()}
+            {"lesson": row.id, "words": row.when, "vector": vector.astype(np.float16).tobytes()}
             for row, vector in zip(batch, vectors, strict=True)
         ]
         await tx.execute(update(lessons).where(*unchanged).values(embedded_by=embedder.model, revision=revision), rows)

@@ -13,6 +13,7 @@ from wellworn_app.search.matrix import Matrix, best, grown
 from wellworn_app.search.terms import terms
 
 _SHORTLIST = 12
+_SHORT_QUESTION = 16  # terms
 # Words that fit any task. A `when` that has no others applies to every task.
 _GENERAL = frozenset(
     terms(
@@ -26,7 +27,7 @@ _MOMENTS = {
 }
 _GENERAL_RELEVANCE = 0.6
 # Cosines below the first say nothing, and those above the second say enough.
-_UNRELATED, _RELATED = 0.2, 0.62
+_UNRELATED, _RELATED = 0.15, 0.45
 
 
 class Match(NamedTuple):
@@ -77,8 +78,10 @@ class Matcher:
         in_when = self._overlap(self._in_when, asked | _MOMENTS.get(moment, frozenset()))
         covered = in_when / np.maximum(when_terms, 1)
         # A long `when` is seldom repeated whole, so each shared word also counts for itself.
-        words = 0.6 * covered + 0.3 * (1 - 0.5 ** (in_when + 0.6 * self._overlap(self._in_text, asked)))
-        words = np.where(live, words, 0)
+        shared = in_when + 0.7 * self._overlap(self._in_text, asked)
+        words = 1 - (1 - 0.6 * covered**1.5) * (0.3 + 0.7 * 0.65**shared)
+        # The longer the question, the more words it shares with anything by chance.
+        words = np.where(live, words * min(1.0, _SHORT_QUESTION / max(1, len(asked))) ** 0.4, 0)
         general = np.flatnonzero(live & (when_terms == 0))[-_SHORTLIST:] if moment == "start" else np.zeros(0, np.intp)
         rows = np.union1d(best(words, 2 * _SHORTLIST), general)
         if vector is not None and self.has_vectors:

@@ -21,6 +21,7 @@ _MOST_TERMS = 1000
 _NAMES_A_TERM = 16
 _MOST_FILES_SERVED = 5
 _LIKELY_FILE = 0.25
+_NOVELTY = 0.5
 
 _READ_TOOL = re.compile(r"read|view|open", re.IGNORECASE)
 # Their arguments are the agent's own words, or guesses.
@@ -52,7 +53,7 @@ class Suggestion(msgspec.Struct, frozen=True):
 
 def mine_names(task: str, steps: Iterable[Call], served: Container[int] = ()) -> Names | None:
     """`served` holds the hashes of the names that the session's advice gave."""
-    files: dict[str, None] = {}
+    files: dict[str, bool] = {}
     names: dict[str, str] = {}
     for step in steps:
         if not step.args or step.ok is False:
@@ -62,10 +63,12 @@ def mine_names(task: str, steps: Iterable[Call], served: Container[int] = ()) ->
         elif _WORDY_TOOL.search(step.tool or ""):
             continue
         elif is_edit_tool(step.tool) or _READ_TOOL.search(step.tool or ""):
-            files.update(dict.fromkeys(paths_in(step.args)[: 1 if step.args[0] == "{" else None]))
+            files.update(dict.fromkeys(paths_in(step.args)[: 1 if step.args[0] == "{" else None], True))
         else:
             names.update((name.lower(), name) for name in _identifiers(step.args))
-    in_project = [file for file in files if not re.match(r"[/~\\]|\.\.", file)][-_NAMES_A_SESSION:]
+    in_project = [file for file, kept in files.items() if kept and not re.match(r"[/~\\]|\.\.", file)][
+        -_NAMES_A_SESSION:
+    ]
     used = list(names.values())[-_NAMES_A_SESSION:]
     if not (hashed := _hashed(terms(task[:2000]))) or not (in_project or used):
         return None
@@ -120,7 +123,9 @@ def suggest(index: Index, task: str, max_chars: int) -> Suggestion | None:
         for at, count in zip(places, counts, strict=True):
             shares[at] += weight * count / (sessions + 0.5) / total
     said = set(asked)
-    likely = [at for at in range(index.files) if shares[at] >= _LIKELY_FILE]
+    # A wrong file costs a read, so for files the terms that no earlier task had count against the match.
+    novelty = (len(_hashed(asked)) - len(known)) * math.log(1 + index.sessions) * _NOVELTY
+    likely = [at for at in range(index.files) if shares[at] * total / (total + novelty) >= _LIKELY_FILE]
     files = sorted(likely, key=lambda at: -shares[at])[:_MOST_FILES_SERVED]
 
     def rank(at: int) -> float:
@@ -145,14 +150,17 @@ def _hashed(words: Iterable[str]) -> tuple[int, ...]:
     return tuple(zlib.crc32(word.encode()) for word in list(dict.fromkeys(words))[:_TERMS_A_TASK])
 
 
-def _follow_files(line: str, files: dict[str, None]) -> None:
+def _follow_files(line: str, files: dict[str, bool]) -> None:
+    """False marks a file that the shell created or removed: most are scratch, and the next task will not find them."""
     for command in parse(line):
-        named = paths_in(" ".join(word for word in (*command.rest, *command.writes) if word[:1] not in "'\""))
+        for file in paths_in(" ".join(command.writes)):
+            files.setdefault(file, False)
         if command.program == "rm":
-            for file in named:
-                files.pop(file, None)
+            gone = tuple(word.removeprefix("./").rstrip("/") + "/" for word in command.rest)
+            files.update({file: False for file in files if f"{file}/".startswith(gone)})
         elif command.role in ("look", "edit"):
-            files.update(dict.fromkeys(named))
+            for file in paths_in(" ".join(word for word in command.rest if word[0] not in "'\"")):
+                files.setdefault(file, True)
 
 
 def _identifiers(args: str) -> list[str]:
