@@ -5,10 +5,12 @@ from uuid import uuid4
 
 import pytest
 from amp_client import AMPClient, AMPError, AsyncAMPClient
+from mcp import Client, StdioServerParameters
 
 from tests.cells.test_protocol import MINIMAL
 from tests.support.cells import Agent, at
 from tests.support.people import Person
+from tests.support.server import WELLWORN
 from wellworn_app.cells import keyfile
 from wellworn_app.errors import Invalid
 
@@ -133,3 +135,12 @@ async def test_the_four_tools_follow_the_same_rules(local_server, owner):
         assert await call(ann, "amp_forget", memory_id=memory_id, owner_id="other") == "Memory not found."
         assert await call(ann, "amp_forget", memory_id=memory_id) == f"Memory {memory_id} forgotten."
         assert await call(default, "amp_recall", query="drinks") == "No memories found."
+
+
+async def test_the_stdio_bridge_acts_as_the_agent_in_its_environment(local_server, owner):
+    environment = local_server.env | {"AMP_MCP_AGENT_ID": "planner"}
+    async with Client(StdioServerParameters(command=WELLWORN, args=["mcp", "--amp"], env=environment)) as client:
+        await client.call_tool("amp_remember", {"content": "Plans on Mondays.", "owner_id": owner})
+
+    [cell] = (await Agent(local_server, owner).get("/memories", owner_id=owner))["results"]
+    assert cell["identity"]["created_by"] == "planner"

@@ -1,6 +1,7 @@
 """YAML between two `---` lines, as capability files, notes and wiki pages begin."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 import yaml
@@ -25,7 +26,12 @@ def mapping_at(lines: list[str], start: int) -> tuple[dict[str, Any], int] | Non
     end = next((at for at in range(start + 1, len(lines)) if is_rule(lines[at])), None)
     if end is None:
         return None
-    source = "\n".join(lines[start + 1 : end])
+    mapping = _mapping("\n".join(lines[start + 1 : end]))
+    return None if mapping is None else (mapping, end + 1)
+
+
+@lru_cache(maxsize=64)  # A v0.3 file repeats a few blocks thousands of times.
+def _mapping(source: str) -> dict[str, Any] | None:
     # YAML parsers take time quadratic in the depth of brackets.
     if ":" not in source or len(source) > MAX_CHARS or source.count("[") + source.count("{") > MAX_BRACKETS:
         return None
@@ -34,7 +40,7 @@ def mapping_at(lines: list[str], start: int) -> tuple[dict[str, Any], int] | Non
         mapping = yaml.load(source, getattr(yaml, "CBaseLoader", yaml.BaseLoader))
     except (yaml.YAMLError, RecursionError):
         return None
-    return (mapping, end + 1) if isinstance(mapping, dict) else None
+    return mapping if isinstance(mapping, dict) else None
 
 
 def split_header(lines: list[str]) -> tuple[dict[str, Any], int]:

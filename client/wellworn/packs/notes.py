@@ -87,7 +87,7 @@ def _note_files(sources: Sequence[Path]) -> Iterator[tuple[Path, str]]:
 
 
 def cut(name: str, data: bytes, today: date) -> list[Unit]:
-    lines = split_lines(decode(name, _without_other_packs(name, data)))
+    lines = split_lines(decode(name, _without_other_packs(name, data)).replace("\xa0", " "))
     header, start = split_header(lines)
     stem = Path(name).stem.lower()
     # An agent's memory file says one thing, however many paragraphs it takes.
