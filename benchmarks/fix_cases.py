@@ -179,6 +179,13 @@ CASES = {
         ],
         "docker compose up -d db",
     ),
+    "tests need a variable": (
+        [
+            ("pytest t/test_{n}.py", "FAILED t/test_{n}.py::test_a - KeyError: 'REGION'\n== {n} failed, 4 passed =="),
+            ("REGION=eu pytest t/test_{n}.py", None),
+        ],
+        "REGION=eu pytest <path>",
+    ),
     "python: behind a pipe": (
         [
             ("pytest tests/test_{n}.py 2>&1 | tail -20", "bash: pytest: command not found"),

@@ -37,7 +37,8 @@ _BOILERPLATE = re.compile(
     r"|^\W*\d+ (?:error|warning)\(s\)",
     re.IGNORECASE,
 )
-# A failing test is the work in progress, not an obstacle.
+# A failing test is the work in progress, not an obstacle, unless it names an error other than its assertion.
+_RAISED = re.compile(r"\b(?!Assert)[A-Z]\w{0,40}(?:Error|Exception): .+")
 _TESTS_FAILED = re.compile(
     r"\b[1-9]\d* (?:failed|failing|failures?|passed)\b|AssertionError|assertion .{0,40}failed"
     r"|^(?:--- )?FAIL(?:ED)?\b(?!.* failed\])"
@@ -48,15 +49,16 @@ _ERROR_NAME = re.compile(r"\b(?:[A-Z][A-Za-z]{2,24}(?:Error|Exception)|[A-Z]{1,6
 
 
 class Failure:
-    def __init__(self, head: str, error: str, command: Command, cause: str) -> None:
+    def __init__(self, head: str, error: str, command: Command, cause: str, origin: str = "setup") -> None:
         self.signature = "".join(f"{binascii.crc32(part.encode(errors='replace')):08x}" for part in (head, error))
         self.command = command
         # A few stock words for the error, or "". The output itself is untrusted, and never goes into advice.
         self.cause = cause
+        self.origin = origin  # setup, tests (they ran, and one raised an error) or other
 
 
 def signature(tool: str | None, args: str | None, result: str | None, ok: bool | None = False) -> str | None:
-    """None when the step did not fail, or failed as work does: a red test, a search that found nothing."""
+    """None when the step did not fail, or failed as work does: a test's assertion, a search that found nothing."""
     found = failure(parse(args or ""), result or "", ok) if is_shell(tool) else None
     return found.signature if found else None
 
@@ -72,11 +74,11 @@ def failure(commands: list[Command], result: str, ok: bool | None) -> Failure | 
             return Failure(command.head, MISSING, command, MISSING)
         if (launcher := program_name(command.lead[0])) in absent:
             return Failure(launcher, MISSING, command, MISSING)
-    line = _error_line(output) if ok is False else None
+    line, origin = _error_line(output) if ok is False else (None, "")
     if line is None:
         return None
     cause = _CAUSE.search(line) or _ERROR_NAME.search(line)
-    return Failure(ran[-1].head, _without_specifics(line), ran[-1], cause[0] if cause else "")
+    return Failure(ran[-1].head, _without_specifics(line), ran[-1], cause[0] if cause else "", origin)
 
 
 def tests_ran(result: str) -> bool:
@@ -89,15 +91,16 @@ def is_milestone(line: str) -> bool:
     return any(c.purpose in ("test", "build") or c.head in ("git commit", "git push") for c in parse(line))
 
 
-def _error_line(output: str) -> str | None:
+def _error_line(output: str) -> tuple[str | None, str]:
     lines = [line for line in reversed(output.splitlines()) if line.strip()]
     if caused := next((line for line in lines if _CAUSE.search(line)), None):
-        return caused
+        return caused, "setup"
     if _TESTS_FAILED.search(output):
-        return None
+        raised = (found[0] for line in lines if (found := _RAISED.search(line)))
+        return next(raised, None), "tests"
     telling = [line for line in lines if not _BOILERPLATE.search(line)] or lines
     # A short output is the complaint, whatever its words. A long one may end in any chatter.
-    return next((line for line in telling if _ERROR.search(line)), telling[0] if 0 < len(lines) <= 3 else None)
+    return next((line for line in telling if _ERROR.search(line)), telling[0] if 0 < len(lines) <= 3 else None), "other"
 
 
 def _without_specifics(line: str) -> str:

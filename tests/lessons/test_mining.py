@@ -44,11 +44,26 @@ def test_two_people_teach_a_fix_in_any_language(case):
         [step("cargo build", "error: mismatched types"), step("src/a.rs", tool="Edit"), step("cargo build --release")],
         [step("npm ci", "npm error network timeout"), step("npm ci")],
         [step("pytest a.py", "1 failed, 2 passed"), step("pytest b.py")],
+        [
+            step("pytest", "KeyError: 1\n1 failed, 2 passed"),
+            step("make"),
+            step("pytest", "KeyError: 1\n1 failed, 2 passed"),
+        ],
+        [step("make", "a\nb\nc\nCleaning up"), step("just")],
         [step("cat > try.py <<E\nx\nE"), step("python try.py", "KeyError: 1"), step("make test")],
         [step("make test", "make: not found"), *[step("ls")] * 6, step("just test")],
         [step("make test", "make: not found"), step("just test", "just: not found")],
     ],
-    ids=["an edit fixed it", "a retry", "a red test", "a scratch script", "too late", "nothing worked"],
+    ids=[
+        "an edit fixed it",
+        "a retry",
+        "a red test",
+        "still red",
+        "no error line",
+        "a scratch script",
+        "too late",
+        "nothing worked",
+    ],
 )
 def test_what_is_no_fix(steps):
     assert fixes(*steps) == []

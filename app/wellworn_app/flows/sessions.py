@@ -21,6 +21,7 @@ from wellworn_app.sessions import lifecycle, reading, traces
 from wellworn_app.sessions.schemas import Ending, NewSession, NewSteps, Rating, SessionRef, Step, StepsAdded
 
 MOST_PROPOSALS = 5
+_FRAMING = 100  # bytes, for the session's id and a fence
 
 
 class Opening(NewSession):
@@ -55,10 +56,13 @@ async def start(ctx: Context, opening: Opening) -> Started:
         task = (opening.task or "")[: limits.QUERY_CHARS]
         asked = AdviceQuery(task, session.id, moment="start", max_chars=opening.max_chars)
         started.advice = await advice.advise(ctx, asked, session)
-        if room := min(opening.max_chars, limits.CONTEXT_BYTES - len(started.advice.text.encode())):
+        if opening.max_chars:
             started.recalled = await recall.unasked(
-                ctx, task, project=session.project, max_chars=room, without_session=session.id
+                ctx, task, project=session.project, max_chars=opening.max_chars, without_session=session.id
             )
+        room = limits.CONTEXT_BYTES - _FRAMING - len(started.advice.text.encode())
+        while started.recalled and len(recall.cited(started.recalled).encode()) > room:
+            started.recalled.pop()
     return started
 
 

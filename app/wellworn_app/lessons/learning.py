@@ -11,6 +11,7 @@ from uuid import UUID
 from sqlalchemy import delete, insert, select
 from sqlalchemy.dialects.postgresql import insert as upsert
 
+from wellworn.signatures import MISSING
 from wellworn_app.access.caller import Caller, Space
 from wellworn_app.accounts.model_use import has_model
 from wellworn_app.context import Context, Tx
@@ -133,19 +134,18 @@ def _is_echo(candidate: Candidate, delivered: Sequence[Row]) -> bool:
 async def _record_candidates(
     tx: Tx, session: Row, spaces: Sequence[Space], shown: Sequence[Candidate], delivered: Sequence[Row]
 ) -> set[str]:
-    """Returns the keys whose votes may have changed."""
+    """Returns the keys whose votes have changed."""
     own = candidates.c.session_id == session.id, candidates.c.space_id.in_([space.id for space in spaces])
-    earlier = await tx.scalars(
-        delete(candidates).where(*own, candidates.c.source == "mined").returning(candidates.c.key)
-    )
+    earlier = await tx.all(delete(candidates).where(*own, candidates.c.source == "mined").returning(candidates))
+    echoes = {candidate: _is_echo(candidate, delivered) for candidate in shown}
     rows = [
-        candidate_row(tx, session, space, candidate, "mined") | {"echo": _is_echo(candidate, delivered)}
-        for space in spaces
-        for candidate in shown
+        candidate_row(tx, session, space, each, "mined") | {"echo": echoes[each]} for space in spaces for each in shown
     ]
     if rows:
         await tx.execute(insert(candidates), rows)
-    return {*earlier, *(candidate.key for candidate in shown)}
+    before = {(settling.unseal(tx, row), row.echo, row.good) for row in earlier}
+    after = {(candidate, echo, (session.reward or 0) > 0) for candidate, echo in echoes.items()}
+    return {candidate.key for candidate, _, _ in before ^ after}
 
 
 async def _watched(tx: Tx, session: Row, logged: set[UUID]) -> list[Held]:
@@ -179,8 +179,11 @@ def _trials(
 async def _record_result(
     tx: Tx, session: Row, runs: Runs, log: Sequence[Row], watched: Sequence[Held], outcome: dict[str, Any]
 ) -> None:
-    errors = {run.failure.signature for run in runs.commands if run.failure}
     known = {lesson.trigger.signature for lesson in watched if lesson.state == "active"}
+    failures = [
+        run.failure for run in runs.commands if run.failure and not (run.scratch and run.failure.cause != MISSING)
+    ]
+    errors = {each.signature for each in failures if each.origin != "tests" or each.signature in known}
     values = {
         **reading.scope_space(tx.caller, session).columns,
         "project": session.project,

@@ -35,9 +35,10 @@ RETURNING id, "when", text, state, reason, pinned, ARRAY(
 
 
 async def tally(tx: Tx, space: Space, revision: int, lesson_ids: Sequence[UUID]) -> None:
+    shared = await _is_shared(tx, space)
     for lesson in await tx.raw.fetch(_TALLIES, lesson_ids, revision):
         tries = [tuple(each) for each in reversed(lesson["tries"])]
-        stale = is_stale(tries, shared=len({person for person, _ in tries}) > 1 or await _is_shared(tx, space))
+        stale = is_stale(tries, shared=shared)
         if stale and lesson["state"] == "active" and not lesson["pinned"]:
             await _pause(tx, lesson["id"], STALE)
         elif not stale and lesson["reason"] == STALE:
@@ -86,11 +87,9 @@ def _sessions(rows: Sequence[Row]) -> list[Rated[UUID]]:
 
 
 async def _is_shared(tx: Tx, space: Space) -> bool:
-    """Whether more than one person gets this space's lessons."""
-    if space.scope == "mine":
-        return False
-    people = "team_members WHERE team_id = $1" if space.scope == "team" else "members WHERE org_id = $1"
-    return bool(await tx.raw.fetchval(f"SELECT count(*) > 1 FROM {people}", space.id))
+    """Whether more than one person's sessions use this space's lessons."""
+    people = "(SELECT member_id FROM lesson_trials WHERE space_id = $1 ORDER BY member_id {} LIMIT 1)"
+    return bool(await tx.raw.fetchval(f"SELECT {people.format('ASC')} <> {people.format('DESC')}", space.id))
 
 
 async def _pause(tx: Tx, lesson_id: UUID, reason: str) -> None:

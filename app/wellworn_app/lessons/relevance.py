@@ -17,6 +17,7 @@ from wellworn_app.search.terms import terms
 HALF_LIFE = timedelta(days=45)
 AT_HAND = "it fixed this very error"
 _NAMES_CHARS = 300
+_OPENING_WORDS = 25
 _AT_START = {"test": 0.78, "lint": 0.62, "build": 0.62}
 
 
@@ -121,7 +122,8 @@ def _command(lesson: Held, situation: Situation, usual: float) -> tuple[float, s
     purpose = lesson.trigger.purpose or ""
     share = 0.6 + 0.4 * min(1.0, strength(lesson, situation.now) / usual)
     here = lesson.project == situation.project
-    if not situation.failed and (here or lesson.origin) and purpose in map(purpose_of, situation.question.split()):
+    asked_for = purpose in map(purpose_of, situation.question.split()[:_OPENING_WORDS])
+    if asked_for and not situation.failed and (here or lesson.origin):
         return 0.8 * share, "the task calls for it"
     if here and situation.moment == "start":
         return _AT_START.get(purpose, 0.5) * share, "it is a usual command here"

@@ -112,6 +112,7 @@ trials = Table(
     Column("reward", Double),
     *_required(DateTime(timezone=True), "at"),
     Index("lesson_trials_by_lesson", "lesson_id", "at"),
+    Index("lesson_trials_by_member", "space_id", "member_id"),
     Index("lesson_trials_rated", "space_id", "at", postgresql_where=text("reward IS NOT NULL")),
 )
 

@@ -26,7 +26,7 @@ def worked(text: str, trigger: Trigger, runs: Runs) -> bool | None:
     tries = [(at, run) for at, run in enumerate(runs.commands) if is_advised(text, trigger, run.command)]
     broken = False
     for at, run in tries:
-        if run.failure and as_written(text, run.command):
+        if run.failure and run.failure.origin != "tests" and as_written(text, run.command):
             fix = fix_after(runs, at, run.failure)
             if fix and fix.how == "instead":
                 return False

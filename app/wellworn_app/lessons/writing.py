@@ -126,13 +126,19 @@ async def share(tx: Tx, lesson_id: UUID, sharing: Sharing) -> LessonRef:
 @idempotent
 async def forget(tx: Tx, lesson_id: UUID) -> None:
     """A tombstone keeps the miners from finding it again. A person may still write it anew."""
-    lesson, _ = await _for_change(tx, lesson_id)
-    space = tx.caller.space(lesson.space_id)
-    async with settling.comparing(tx, space):
-        await tx.execute(delete(candidates).where(settling.cast_for(lesson.space_id, lesson.project, lesson.key)))
-        await settling.remove(tx, space, lessons.c.id == lesson_id)
-        keys = {lesson.key, prose_key(lesson.text)}
-        await tombstones.bury(tx, space, {settling.grave(space, lesson.project, key): lesson_id for key in keys})
+    lesson = await reading.find(tx, lesson_id)
+    # Whoever forgets a shared lesson does not want their own copy served in its place.
+    spaces = sorted({tx.caller.space(lesson.space_id), tx.caller.mine}, key=lambda space: space.id)
+    for space in spaces:
+        await revise(tx, space)
+    await _for_change(tx, lesson_id)
+    for space in spaces if lesson.kind != "names" else [tx.caller.space(lesson.space_id)]:
+        async with settling.comparing(tx, space):
+            await tx.execute(delete(candidates).where(settling.cast_for(space.id, lesson.project, lesson.key)))
+            same = (lessons.c.key == lesson.key) & settling.in_project(lessons.c.project, lesson.project)
+            await settling.remove(tx, space, same)
+            keys = {lesson.key, prose_key(lesson.text)}
+            await tombstones.bury(tx, space, {settling.grave(space, lesson.project, key): lesson_id for key in keys})
     tx.audit(LessonEvent.FORGOTTEN, lesson_id)
 
 

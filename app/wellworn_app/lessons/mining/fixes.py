@@ -6,7 +6,9 @@ from wellworn.shell import Command, program_name
 from wellworn.signatures import MISSING, Failure
 from wellworn_app.lessons.mining.candidates import Fix, How
 from wellworn_app.lessons.mining.runs import Run, Runs
-from wellworn_app.lessons.mining.templates import Template, template
+from wellworn_app.lessons.mining.templates import PATH, Template, template
+
+_Remedy = tuple[How, tuple[Template, ...], str]
 
 WINDOW = 6  # tool calls
 _MOST_PREPARATIONS = 3
@@ -24,40 +26,48 @@ def mine_fixes(runs: Runs) -> list[Fix]:
 
 def fix_after(runs: Runs, at: int, failure: Failure) -> Fix | None:
     failed = runs.commands[at]
-    missing = failure.cause == MISSING
-    if failed.scratch and not missing:
+    if failed.scratch and failure.cause != MISSING:
         return None
-    # After an edit the edit is the likelier fix, unless the program was not there at all.
+    # After an edit the edit is the likelier fix, unless the error lay in the set-up.
     worked = [
         run
         for run in runs.commands[at + 1 : at + 10 * WINDOW]
-        if 0 < run.call - failed.call <= WINDOW and run.worked and (missing or run.edits == failed.edits)
+        if 0 < run.call - failed.call <= WINDOW
+        and (run.ok if failure.origin == "tests" else run.worked)
+        and (failure.origin == "setup" or run.edits == failed.edits)
     ]
-    head = program_name(failed.command.lead[0]) if failed.scratch else failed.command.head
-
-    def fix(how: How, commands: list[Template], change: str = "") -> Fix:
-        shown = re.sub(r"[^\w ./:@+-]", "", head)[:80]
-        return Fix(failure.signature, shown, failure.cause, how, tuple(commands), change)
-
     again = next((run for run in worked if run.command.head == failed.command.head), None)
-    if again and (change := _change(failed.command, again.command)):
-        if again.scratch:
-            return fix("instead", [Template((), again.command.lead[0], again.command.lead[0], ("<path>",))], change)
-        return fix("instead", [template(again.command, again.setup)], change)
-    others = [run for run in worked[: worked.index(again) if again else None] if not run.scratch]
-    if again:
-        done = {run.text for run in failed.setup}
-        prepared = {run.command.head: run for run in others if _prepares(run) and run.command.text not in done}
-        steps = [template(run.command, keep_paths=True) for run in prepared.values()]
-        if steps and len(steps) <= _MOST_PREPARATIONS:
-            return fix("first", steps)
-    others = [run for run in others if run.command.role == "work"]
+    between = [run for run in worked[: worked.index(again) if again else None] if not run.scratch]
+    remedy = (again and _on_retry(failed, between, again, failure)) or _in_its_place(failed, between, again, failure)
+    if remedy is None:
+        return None
+    how, commands, change = remedy
+    head = program_name(failed.command.lead[0]) if failed.scratch else failed.command.head
+    return Fix(failure.signature, re.sub(r"[^\w ./:@+-]", "", head)[:80], failure.cause, how, commands, change)
+
+
+def _on_retry(failed: Run, between: list[Run], again: Run, failure: Failure) -> _Remedy | None:
+    """The same command worked: what was different about it, or what had been run first."""
+    unedited = failure.cause == MISSING or again.edits == failed.edits
+    if unedited and (change := _change(failed.command, again.command)):
+        launcher = again.command.lead[0]
+        form = Template((), launcher, launcher, (PATH,)) if again.scratch else template(again.command, again.setup)
+        return "instead", (form,), change
+    done = {run.text for run in failed.setup}
+    prepared = {run.command.head: run for run in between if _prepares(run) and run.command.text not in done}
+    steps = tuple(template(run.command, keep_paths=True) for run in prepared.values())
+    return ("first", steps, "") if 0 < len(steps) <= _MOST_PREPARATIONS else None
+
+
+def _in_its_place(failed: Run, between: list[Run], again: Run | None, failure: Failure) -> _Remedy | None:
+    if failure.origin == "tests" or (again and failure.cause != MISSING):
+        return None
+    others = [run for run in between if run.command.role == "work"]
     if instead := next((run for run in others if _does_the_same(failed.command, run.command)), None):
-        return fix("instead", [template(instead.command, instead.setup)])
-    if not again and others and others[0].edits == failed.edits:
-        then = others[0].command
-        return fix("next", [template(then, others[0].setup, keep_paths=then.purpose != "test")])
-    return None
+        return "instead", (template(instead.command, instead.setup),), ""
+    if again or not others or others[0].edits != failed.edits:
+        return None
+    return "next", (template(others[0].command, others[0].setup, keep_paths=others[0].command.purpose != "test"),), ""
 
 
 def _prepares(run: Run) -> bool:

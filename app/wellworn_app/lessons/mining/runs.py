@@ -30,7 +30,8 @@ class Run:
     call: int  # which of the trace's tool calls ran it
     command: Command
     setup: tuple[Command, ...]  # what came before it on the same line: cd web, source .venv/bin/activate
-    worked: bool
+    worked: bool  # it did its job, which for a test runner may be to report red tests
+    ok: bool
     failure: Failure | None
     edits: int  # how many edits the session had made by then
     scratch: bool  # a file of this one task, such as a script that the session wrote
@@ -59,7 +60,7 @@ def read_runs(steps: Iterable[Call]) -> Runs:
             continue
         commands = parse(args)
         failed = failure(commands, step.result or "", step.ok)
-        ran = failed is None and (step.ok is not False or tests_ran(step.result or ""))
+        ran = (failed is None or failed.origin == "tests") and (step.ok is not False or tests_ran(step.result or ""))
         setup: tuple[Command, ...] = ()
         for command in commands:
             written.update(map(_file_name, command.writes))
@@ -71,7 +72,7 @@ def read_runs(steps: Iterable[Call]) -> Runs:
                 own = failed if failed and failed.command is command else None
                 # On a line that failed further on, the set-up still took effect.
                 worked = command.role != "work" or ran
-                runs.append(Run(call, command, setup, worked, own, edits, scratch))
+                runs.append(Run(call, command, setup, worked, worked and step.ok is not False, own, edits, scratch))
                 setup += (command,) if command.role == "setup" else ()
             edits += scratch or (command.role == "edit" and not clears)
     return Runs(runs, edits)

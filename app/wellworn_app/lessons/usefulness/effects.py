@@ -18,12 +18,12 @@ Verdict = Literal["helps", "harms", "not enough evidence yet"]
 
 PRIOR_MEAN, PRIOR_SPREAD = 0.02, 0.1
 JUDGE_WEIGHT = 0.3  # of a person's rating
-_BIAS_SPREAD, _KIND_SPREAD, _BASELINE_SPREAD = 0.2, 0.15, 0.5
+_BIAS_SPREAD, _KIND_SPREAD, _BASELINE_SPREAD = 0.15, 0.15, 0.5
 _NOISE_VARIANCE = 0.22
 _Z90 = 1.645
 _HALF_LIFE = 2000  # rated sessions, so that a lesson whose effect changes is noticed
 _MOST_LESSONS = 300
-_LEAST_PERSON_CAP = 20.0
+_LEAST_PERSON_CAP = 6.0
 _LEAST_COMPARED = 5
 
 
@@ -102,7 +102,7 @@ def estimate(sessions: Sequence[Rated[Id]], *, shared: bool) -> dict[Id, Effect]
 
 
 def _weights(sessions: Sequence[Rated[Id]], shared: bool) -> list[float]:
-    """One person weighs no more than everyone else together, or than twenty sessions."""
+    """One person weighs no more than everyone else together, or than six sessions."""
     weights = [session.weight * 0.5 ** ((len(sessions) - at) / _HALF_LIFE) for at, session in enumerate(sessions, 1)]
     if not shared:
         return weights

@@ -10,7 +10,7 @@ from wellworn_app.lessons.usefulness.effects import PRIOR_MEAN, Effect, Id
 MOST_SERVED = 3
 THRESHOLD = 0.4
 FREE_CHANCES = 5
-_DRAW_SPREAD = 0.3  # of the effect's own
+_DRAW_SPREAD = 0.22  # of the effect's own
 _RELEVANCE_PRIOR = 0.1  # how much effect a whole point of relevance is expected to bring
 
 

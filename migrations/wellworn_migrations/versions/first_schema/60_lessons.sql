@@ -114,6 +114,7 @@ CREATE TABLE lesson_trials (
     FOREIGN KEY (org_id, space_id) REFERENCES spaces (org_id, id) ON DELETE CASCADE
 );
 CREATE INDEX lesson_trials_by_lesson ON lesson_trials (lesson_id, at);
+CREATE INDEX lesson_trials_by_member ON lesson_trials (space_id, member_id);
 CREATE INDEX lesson_trials_rated ON lesson_trials (space_id, at) WHERE reward IS NOT NULL;
 CALL guard_by_space('lesson_trials');
 
