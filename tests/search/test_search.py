@@ -215,3 +215,13 @@ async def test_the_mcp_tool_answers_with_fenced_cited_text(kim):
 
     assert text.count("</wellworn-memory>") == 1 and "\n[forged]" not in text
     assert f"[{episode}] {datetime.now(UTC):%Y-%m-%d}, " in text
+
+
+@pytest.mark.parametrize("at", ["0001-01-01T00:00:00Z", "0001-01-01T00:00:00+14:00", "9999-12-31T23:59:59.999999Z"])
+async def test_a_time_at_the_end_of_the_calendar_spoils_no_search(kim, at):
+    answer = await kim.http.post("/v1/episodes", json={"text": "Deploy early.", "occurred_at": at})
+    await kim.remember("Deploy often.")
+
+    assert answer.status_code == 400 and "year" in answer.text
+    assert all(each["score"] > 0 for each in await results(kim, "deploy last week"))
+    assert (await kim.http.post("/v1/search", json={"query": "deploy in March", "as_of": at})).status_code in (200, 400)

@@ -3,7 +3,7 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta
 from operator import itemgetter
 from typing import Any
 from uuid import UUID
@@ -71,6 +71,9 @@ def _rows(drafts: Sequence[NewEpisode], kind: Kind) -> list[dict[str, Any]]:
             raise TooLarge(f"An episode holds at most 1 MB of text{which}. Split it into several.")
         if not draft.text.strip():
             raise Invalid(f"The episode's text is empty{which}. Say what to remember.")
+        # The calendar's ends mean "unset" in some languages, and infinity to the database driver.
+        if (at := draft.occurred_at or draft.captured_at) and not MINYEAR < at.year < MAXYEAR:
+            raise Invalid(f"The episode's time is in the year {at.year}{which}. Leave it out if it is unknown.")
     return [_row(draft, kind) for draft in drafts]
 
 

@@ -79,7 +79,9 @@ class Matrix:
         distances = np.zeros(len(eligible), np.uint16)
         for word, own in zip(self._signs, self._words(query[None])[0], strict=True):
             distances += np.bitwise_count(word[: len(eligible)] ^ own)
-        likely: NDArray[np.bool_] = eligible & (distances <= np.partition(distances[eligible], count)[count])
+        # numpy partitions 32-bit numbers several times faster.
+        farthest = int(np.partition(distances[eligible].astype(np.int32), count)[count])
+        likely: NDArray[np.bool_] = eligible & (distances <= farthest)
         return likely
 
     def _make_signs(self) -> None:
