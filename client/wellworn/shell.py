@@ -4,7 +4,7 @@ import json
 import re
 
 # A longer line is a script, not a command that anyone would be told to repeat.
-_LONGEST_LINE = 4000
+_LONGEST_LINE, _MOST_COMMANDS = 4000, 40
 
 
 def _words(text: str) -> frozenset[str]:
@@ -49,7 +49,7 @@ _PURPOSES = {
 _HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1(?=\n|$)|\Z)", re.DOTALL)
 _TOKEN = re.compile(
     r"""\#[^\n]*|\d?[<>]&[\d-]|[\d&]?>>?|<+|&&|\|\||[;&|()\n]"""
-    r"""|(?:\$\([^)]*\)|[^\s'"\\;&|<>()]|\\.|'[^']*'?|"(?:[^"\\]|\\.)*"?)+""",
+    r"""|(?:\$\([^)]{0,200}\)|[^\s'"\\;&|<>()]|\\.|'[^']*'?|"(?:[^"\\]|\\.)*"?)+""",
     re.DOTALL,
 )
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
@@ -130,6 +130,8 @@ def parse(line: str) -> list[Command]:
                 commands[-1].feed(words)
             elif before != "|":
                 commands += _commands(words, tuple(writes), piped=token == "|")
+            if len(commands) >= _MOST_COMMANDS:
+                break
             words, writes, before, redirect = [], [], token, ""
         elif token[-1] in "<>" and len(token) <= 3:
             redirect = token

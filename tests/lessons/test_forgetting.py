@@ -1,3 +1,7 @@
+import asyncio
+
+import pytest
+
 from tests.support.sessions import NO_PYTEST, RECOVERY, advice, lessons, shell, work
 
 
@@ -49,3 +53,24 @@ async def test_a_forgotten_lesson_is_not_mined_again(kim):
         await work(kim, RECOVERY, end={"reward": 1})
     assert await lessons(kim, kind="fix") == []
     assert await advice(kim, step=NO_PYTEST) == ""
+
+
+@pytest.mark.slow
+async def test_many_people_learning_and_forgetting_at_once_leave_nothing_behind(start_server):
+    server = await start_server(log_level="warning")
+    acme = await server.org()
+    people = [await acme.member(f"p{n}") for n in range(6)]
+
+    async def come_and_go(person):
+        for n in range(12):
+            ending = {"reward": 1, "lessons": [{"when": "fixing the cart", "text": "Mind quillon-7733."}]}
+            session = await work(person, marked("quillon-7733"), scope="team", end=ending, wait=False)
+            await asyncio.sleep(n % 4 / 10)
+            await person.delete(f"/v1/sessions/{session['id']}")
+
+    await asyncio.gather(*map(come_and_go, people * 2))
+    await acme.owner.settled()
+
+    assert await server.tables_holding("quillon-7733") == []
+    assert "learn_from_session" not in server.log.read_text()
+    assert await server.sql("SELECT FROM lessons WHERE org_id = $1", acme.id) == []

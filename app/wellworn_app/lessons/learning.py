@@ -25,7 +25,7 @@ from wellworn_app.lessons.mining.runs import Runs, read_runs
 from wellworn_app.lessons.mining.usual import mine_usual
 from wellworn_app.lessons.safety import advised
 from wellworn_app.lessons.shelf import Held, Shelves
-from wellworn_app.lessons.tables import candidates, judgements, results, trials
+from wellworn_app.lessons.tables import candidates, judgements, results
 from wellworn_app.lessons.watching import worked
 from wellworn_app.sessions import lifecycle, reading, traces
 from wellworn_app.sessions.schemas import Step
@@ -65,7 +65,7 @@ async def learn(ctx: Context, session_id: UUID) -> None:
         keys = await _record_candidates(tx, session, teaching, read.shown, delivered)
         await _record_result(tx, session, read.runs, log, watched, outcome)
         over = session.ended_at is not None or session.reward is not None
-        tried = _trials(tx.caller, session, read.runs, log, watched) if over else []
+        tried = await asyncio.to_thread(_trials, tx.caller, session, read.runs, log, watched) if over else []
         for space in sorted({*teaching, *(space for space, _ in tried)}, key=lambda space: space.id):
             own: list[dict[str, Any]] = [
                 row | outcome | {"baseline": baseline} for place, row in tried if place == space
@@ -74,9 +74,7 @@ async def learn(ctx: Context, session_id: UUID) -> None:
                 continue
             async with settling.comparing(tx, space) as revision:
                 if own:
-                    await tx.execute(delete(trials).where(trials.c.session_id == session_id))
-                    await tx.execute(insert(trials), own)
-                    await measuring.tally(tx, space, revision, [row["lesson_id"] for row in own])
+                    await measuring.record_trials(tx, space, revision, session_id, own)
                 if space in teaching:
                     await settling.settle(tx, space, revision, session.project, keys)
             if own and outcome["reward"] is not None:

@@ -7,7 +7,7 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
-from sqlalchemy import bindparam, func, select, update
+from sqlalchemy import bindparam, delete, func, insert, select, update
 
 from wellworn_app.access.caller import Space
 from wellworn_app.context import Context, Tx
@@ -32,6 +32,15 @@ WHERE id = ANY($1)
 RETURNING id, "when", text, state, reason, pinned, ARRAY(
     SELECT (member_id, NOT worked) FROM lesson_trials
     WHERE lesson_id = lessons.id AND at >= measured_since AND worked IS NOT NULL ORDER BY at DESC LIMIT 200) AS tries"""
+
+
+async def record_trials(tx: Tx, space: Space, revision: int, session_id: UUID, rows: Sequence[dict[str, Any]]) -> None:
+    """In place of the session's earlier ones. A lesson may have gone while this waited for the space's turn."""
+    await tx.execute(delete(trials).where(trials.c.space_id == space.id, trials.c.session_id == session_id))
+    living = await tx.scalars(select(lessons.c.id).where(lessons.c.id.in_([row["lesson_id"] for row in rows])))
+    if living:
+        await tx.execute(insert(trials), [row for row in rows if row["lesson_id"] in living])
+        await tally(tx, space, revision, living)
 
 
 async def tally(tx: Tx, space: Space, revision: int, lesson_ids: Sequence[UUID]) -> None:

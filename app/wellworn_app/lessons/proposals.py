@@ -1,5 +1,6 @@
 """Lessons in a model's words, the agent's or the server's. Models propose; this decides."""
 
+import asyncio
 from collections.abc import Sequence
 
 from sqlalchemy import delete, select, update
@@ -41,7 +42,9 @@ async def propose(tx: Tx, session: Row, proposals: Sequence[Proposal]) -> list[s
     verdicts = []
     for each in (prose(proposal.when, proposal.text) for proposal in proposals):
         buried = await tombstones.buried(tx, [settling.grave(tx.caller.mine, session.project, each.key)])
-        verdicts.append("it was forgotten" if buried else objection(each, [(said, steps)], served))
+        verdicts.append(
+            "it was forgotten" if buried else await asyncio.to_thread(objection, each, [(said, steps)], served)
+        )
         if not verdicts[-1]:
             await record(tx, each, [session], "agent")
     return verdicts

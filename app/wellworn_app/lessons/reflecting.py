@@ -1,5 +1,6 @@
 """A model sets one person's successes against their failures on one kind of task, and edits lessons one by one."""
 
+import asyncio
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -135,7 +136,9 @@ async def _apply(tx: Tx, edit: Edit, cases: Sequence[_Case], known: Sequence[Row
     lesson = proposals.prose(edit.when, edit.text)
     sources = [(f"{case.task}\n{case.reason}\n{old.text if old else ''}", case.steps) for case in cases]
     served = [text for case in cited for each, text in case.served.items() if not old or each != old.id]
-    if len(lesson.when + lesson.text) > _LONGEST or invents(lesson, sources) or objection(lesson, sources, served):
+    if len(lesson.when + lesson.text) > _LONGEST:
+        return False
+    if await asyncio.to_thread(lambda: invents(lesson, sources) or objection(lesson, sources, served)):
         return False
     if old:
         await proposals.retract(tx, cases[0].row, Prose(old.when, old.text, old.key))

@@ -56,6 +56,8 @@ def danger(text: str) -> str | None:
 
 def advises(text: str, command: Command) -> bool:
     """Whether the text tells its reader to run this command. A one-word command must be marked as code."""
+    if command.program not in text:
+        return False
     before = r"(?<![\w-])" if " " in command.head or "/" in command.head else r"(?:`(?:[^`]*[ /])?|\b[Rr]un )"
     head = r"(?: run)? ".join(map(re.escape, command.head.split()))
     return bool(re.search(rf"{before}{head}(?![\w:-])", advised(text)))

@@ -23,7 +23,9 @@ def as_written(text: str, command: Command) -> bool:
 
 def worked(text: str, trigger: Trigger, runs: Runs) -> bool | None:
     """None if the session did not run it, or if it failed for what may be the session's own changes."""
-    tries = [(at, run) for at, run in enumerate(runs.commands) if is_advised(text, trigger, run.command)]
+    distinct = {run.command.head: run.command for run in runs.commands}
+    heads = {head for head, command in distinct.items() if is_advised(text, trigger, command)}
+    tries = [(at, run) for at, run in enumerate(runs.commands) if run.command.head in heads]
     broken = False
     for at, run in tries:
         if run.failure and run.failure.origin != "tests" and as_written(text, run.command):
