@@ -12,10 +12,23 @@ async def keywords_only(start_lasting_server):
     return (await (await start_lasting_server(embedding_provider="none")).org()).owner
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def endpoint():
     with embeddings_endpoint() as endpoint:
         yield endpoint
+
+
+@pytest.fixture(scope="module")
+async def remote(start_lasting_server, endpoint):
+    return await start_lasting_server(embedding_url=endpoint.url, embedding_model="first-768", job_retry_seconds=0.2)
+
+
+def embedded(person, count, model="%"):
+    async def check():
+        held = await person.server.sql("SELECT FROM vectors WHERE space_id = $1 AND model LIKE $2", person.id, model)
+        return len(held) == count
+
+    return eventually(check)
 
 
 async def test_chinese_japanese_and_korean_are_found_by_keyword(keywords_only):
@@ -42,42 +55,31 @@ async def test_identifiers_paths_and_flags_are_found_first_by_keyword(keywords_o
     assert "keyword" in status["embeddings"]["problem"]
 
 
-async def test_a_text_that_fails_to_embed_is_kept_holds_up_no_other_and_gets_its_vector_later(start_server, endpoint):
-    server = await start_server(embedding_url=endpoint.url, embedding_model="first-64", job_retry_seconds=0.1)
-    kim = (await server.org()).owner
+async def test_a_text_that_fails_to_embed_is_kept_holds_up_no_other_and_gets_its_vector_later(remote, endpoint):
+    kim = (await remote.org()).owner
     words = ["alpha", "bravo", "charlie", "delta car", "echo", "foxtrot"]
     endpoint.fails = lambda texts: "delta car" in texts
 
     ids = (await kim.post("/v1/episodes/batch", {"episodes": [{"text": word} for word in words]}))["ids"]
 
-    async def all_but_one():
-        return len(await server.sql("SELECT FROM vectors")) == 5
-
-    await eventually(all_but_one)
+    await embedded(kim, 5)
     assert [(await kim.search(word.split()[0]))[0] for word in words] == ids
     endpoint.fails = lambda texts: False
     await kim.settled()
     assert (await kim.search("automobile"))[0] == ids[3]
 
 
-async def test_a_change_of_model_re_embeds_resumably_and_never_mixes_vectors(start_server, endpoint):
+async def test_a_change_of_model_re_embeds_resumably_and_never_mixes_vectors(remote, endpoint):
     async def restarted(model):
-        await server.stop()
-        server.env["WELLWORN_EMBEDDING_MODEL"] = model
-        return Person(await server.start(), kim.key)
+        await remote.stop()
+        remote.env["WELLWORN_EMBEDDING_MODEL"] = model
+        return Person(await remote.start(), kim.key, member_id=kim.id)
 
     async def meaning_of(query):
         found = await kim.post("/v1/search", {"query": query, "explain": True})
         return {each["episode_id"]: each["explain"]["meaning"] for each in found["results"] if each["score"] > 0.1}
 
-    def embedded(model, count):
-        async def check():
-            return len(await server.sql("SELECT FROM vectors WHERE model = $1", model)) >= count
-
-        return eventually(check)
-
-    server = await start_server(embedding_url=endpoint.url, embedding_model="first-768", job_retry_seconds=0.3)
-    kim = (await server.org()).owner
+    kim = (await remote.org()).owner
     texts = [f"note{number}" for number in range(99)] + ["car"]
     car = (await kim.post("/v1/episodes/batch", {"episodes": [{"text": text} for text in texts]}))["ids"][-1]
     await kim.settled()
@@ -85,18 +87,18 @@ async def test_a_change_of_model_re_embeds_resumably_and_never_mixes_vectors(sta
 
     endpoint.fails = lambda texts: "note98" in texts
     kim = await restarted("second-768")
-    await embedded("second-768", 64)
+    await embedded(kim, 99, "second-768")
     assert (await kim.search("note98"))[0] and (await kim.search("car"))[0] == car
 
     endpoint.fails = lambda texts: False
     kim = await restarted("second-768")
-    await embedded("second-768", 100)
+    await embedded(kim, 100, "second-768")
     assert endpoint.embedded.count(("second-768", "note0")) == 1
 
     kim = await restarted("third-3072")
-    await embedded("third-3072", 100)
+    await embedded(kim, 100, "third-3072")
     assert list(await meaning_of("automobile")) == [car]
-    assert len(await server.sql("SELECT FROM vectors")) == 100
+    await embedded(kim, 100)
     assert endpoint.paths == {"/v1/embeddings"}
 
 
