@@ -14,7 +14,7 @@ from litestar.types import ControllerRouterHandler
 from wellworn_app import limits
 from wellworn_app.api import docs, problems, routes
 from wellworn_app.api.bodies import JsonRequest
-from wellworn_app.api.guard import audit_refusal, guard, provide_context
+from wellworn_app.api.guard import audit_refusal, guard, policy_of, provide_context
 from wellworn_app.context import Runtime
 
 
@@ -40,11 +40,8 @@ def create_app(runtime: Runtime, other_faces: Sequence[ControllerRouterHandler])
         logging_config=None,
     )
     for route in app.routes:
-        if route.path.startswith(docs.CONFIG.path or ""):
-            continue
         for handler in route.route_handlers if isinstance(route, HTTPRoute) else [route.route_handler]:
-            if "policy" not in handler.opt and handler.handler_name != "options_handler":
-                raise TypeError(f"{route.path} declares no policy.")
+            policy_of(handler)
     return app
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from litestar import MediaType, Request, Router, get
 from litestar.openapi import OpenAPIConfig
+from litestar.openapi.plugins import JsonRenderPlugin
 from litestar.openapi.spec import Components, SecurityScheme
 from litestar.static_files import create_static_files_router
 
@@ -28,8 +29,9 @@ CONFIG = OpenAPIConfig(
     use_handler_docstrings=True,
     components=Components(security_schemes={"bearer": SecurityScheme(type="http", scheme="bearer")}),
     security=[{"bearer": []}],
-    path="/docs/schema",
-    render_plugins=[],
+    # Litestar's own pages load their scripts from other hosts.
+    openapi_router=Router("/docs/schema", route_handlers=[], opt={"policy": Policy.PUBLIC}, include_in_schema=False),
+    render_plugins=[JsonRenderPlugin()],
 )
 
 

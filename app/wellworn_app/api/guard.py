@@ -42,7 +42,7 @@ async def by_bearer(connection: Connection) -> Caller:
 
 
 async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
-    runtime, policy = runtime_of(connection), handler.opt.get("policy", Policy.PUBLIC)
+    runtime, policy = runtime_of(connection), policy_of(handler)
     has_bearer = "authorization" in connection.headers
     if runtime.local and _from_extension(connection) and not (has_bearer and _checks_bearer(handler)):
         raise Forbidden("A local server refuses browser extensions that have no key. `wellworn pair` makes one.")
@@ -66,6 +66,14 @@ async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
         _refuse_unknown_parameters(connection, handler)
 
 
+def policy_of(handler: BaseRouteHandler) -> Policy:
+    if handler.handler_name == "options_handler":  # Litestar's own, which only lists a route's methods.
+        return Policy.PUBLIC
+    if "policy" not in handler.opt:
+        raise TypeError(f"{handler} declares no policy.")
+    return Policy(handler.opt["policy"])
+
+
 async def provide_context(request: Request[Any, Any, Any]) -> Context:
     ctx: Context = request.state.ctx
     return ctx
@@ -84,7 +92,7 @@ def _from_extension(connection: Connection) -> bool:
 
 
 def _checks_bearer(handler: BaseRouteHandler) -> bool:
-    return handler.opt.get("policy", Policy.PUBLIC) is not Policy.PUBLIC and "authenticate" not in handler.opt
+    return policy_of(handler) is not Policy.PUBLIC and "authenticate" not in handler.opt
 
 
 def _refuse_unknown_parameters(connection: Connection, handler: BaseRouteHandler) -> None:
