@@ -10,4 +10,5 @@ def cite(result: Mapping[str, Any]) -> str:
     about.append("web text" if "web" in result.get("tags", ()) else None)
     about += [result["source"] or result["document"], "excerpt" if result["partial"] else None]
     about.append(f"recorded {len(result['duplicates']) + 1} times" if result["duplicates"] else None)
-    return "\n  ".join(f"[{result['episode_id']}] {', '.join(filter(None, about))}: {result['text']}".splitlines())
+    text = f"{result['text']}\nOut of date: {result['outdated']}" if result.get("outdated") else result["text"]
+    return "\n  ".join(f"[{result['episode_id']}] {', '.join(filter(None, about))}: {text}".splitlines())

@@ -120,3 +120,20 @@ def model(lasting_model):
 async def model_server(start_lasting_server, lasting_model):
     """A shared team server that has a chat model. Make an org with `await model_server.org()`."""
     return await start_lasting_server(**lasting_model.settings)
+
+
+@pytest.fixture
+async def modelled(model_server, model):
+    """An org on the server that has a model."""
+    return await model_server.org()
+
+
+@pytest.fixture
+async def ada(modelled):
+    return await modelled.member("ada")
+
+
+@pytest.fixture
+async def ben(modelled):
+    """Ada's teammate."""
+    return await modelled.member("ben")

@@ -52,6 +52,17 @@ class SearchQuery(Input):
     explain: bool = False
 
 
+class Stated(Struct):
+    """A fact that a result's text states."""
+
+    id: UUID
+    subject: str
+    attribute: str
+    value: str
+    valid_from: datetime
+    valid_to: datetime | None
+
+
 class Result(Struct):
     episode_id: UUID
     text: str
@@ -71,8 +82,10 @@ class Result(Struct):
     agent: str | None
     end_user: str | None
     session_id: UUID | None
-    duplicates: Annotated[list[UUID], Meta(description="Other episodes that say the same in the same words.")]
+    duplicates: Annotated[list[UUID], Meta(description="Other episodes that say the same.")]
     explain: Annotated[dict[str, float] | None, Meta(description="What each signal adds to the score.")] = None
+    facts: list[Stated] = []
+    outdated: Annotated[str | None, Meta(description="What in the text no longer holds, and what does.")] = None
 
 
 class SearchResults(Struct):

@@ -1,0 +1,131 @@
+"""A brief for one reader: each space that they may read adds its lines."""
+
+import asyncio
+import time
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+import msgspec
+from sqlalchemy import exists, func, select
+from sqlalchemy.dialects.postgresql import insert
+
+from wellworn.projects import normalise
+from wellworn.redaction import redact
+from wellworn_app import limits
+from wellworn_app.access.caller import Caller, Scope, Space
+from wellworn_app.accounts.model_use import has_model
+from wellworn_app.briefs import evidence, writing
+from wellworn_app.briefs.schemas import TITLES, Brief, BriefEvent, Line, Section
+from wellworn_app.briefs.tables import briefs
+from wellworn_app.context import Context
+from wellworn_app.db.rows import Row
+from wellworn_app.errors import Invalid, NotFound
+from wellworn_app.facts import wording
+from wellworn_app.jobs.messages.briefs import WriteBrief
+from wellworn_app.jobs.tables import jobs
+
+REFRESH_SECONDS = 20
+
+
+async def get(
+    ctx: Context, subject: str, *, scope: Scope | None = None, project: str | None = None, refresh: bool = False
+) -> Brief:
+    """Never waits for a model, except with `refresh`, and then for a bounded time."""
+    subject, project = " ".join(redact(subject).split()), normalise(project) if project else None
+    if not 0 < len(key := wording.name_key(subject)) <= 200:
+        raise Invalid("A subject is a name of 1 to 200 characters, such as a service, file, ticket or person.")
+    async with ctx.transaction() as tx:
+        spaces = ctx.caller.readable(scope, project)
+        found = {space: lines for space in spaces if (lines := await evidence.gather(tx, space, subject, project))}
+        named = select(briefs).where(briefs.c.subject_key == key, briefs.c.project == project)
+        stored = {row.space_id: row for row in await tx.all(named.where(briefs.c.space_id.in_([s.id for s in found])))}
+    if not found:
+        raise NotFound(f"Nothing that you may read mentions {subject!r}. Try a search, or another spelling.")
+    if has_model(ctx.runtime):
+        due = [space for space, lines in found.items() if refresh or _is_due(stored.get(space.id), lines)]
+        asked = [await _ask(ctx, space, subject, project, found[space], refresh) for space in due]
+        if refresh:
+            await _written(ctx, asked)
+            return await get(ctx, subject, scope=scope, project=project)
+    ctx.audit_later(BriefEvent.READ)
+    by_model = {space: row for space in found if (row := stored.get(space.id)) and row.lines}
+    written = [line for space, row in by_model.items() for line in _written_lines(row, found[space])]
+    extracted = [line for space, lines in found.items() for line in lines if _is_left(line, by_model.get(space))]
+    out_of_date = any(_has_news(row, found[space]) for space, row in by_model.items())
+    written_at = min((row.written_at for row in by_model.values()), default=None)
+    return _brief(subject, [*written, *evidence.trimmed(extracted)], written_at, out_of_date)
+
+
+def _has_news(row: Row, lines: list[Line]) -> bool:
+    return set(row.basis) != {key for line in lines for key in line.evidence}
+
+
+def _is_due(row: Row | None, lines: list[Line]) -> bool:
+    # Once a day the job runs anyway, with no call, so that a brief that is being read is kept fresh.
+    return not row or _has_news(row, lines) or row.asked_at < datetime.now(UTC) - timedelta(days=1)
+
+
+def _written_lines(row: Row, found: list[Line]) -> list[Line]:
+    current = {key for line in found for key in line.evidence}
+    lines = msgspec.convert(row.lines, list[Line])
+    for line in lines:
+        if line.part == "stands" and not current.issuperset(line.evidence):
+            line.text += " (may no longer hold)"
+    return lines
+
+
+def _is_left(line: Line, row: Row | None) -> bool:
+    """News, and any fact that the model left out: a poor summary never hides what holds."""
+    if not row or line.evidence[0] not in row.basis:
+        return True
+    return line.part == "stands" and not any(line.evidence[0] in written["evidence"] for written in row.lines)
+
+
+def _brief(subject: str, lines: list[Line], written_at: datetime | None, out_of_date: bool) -> Brief:
+    text = [f"Brief on {subject}"]
+    if out_of_date and written_at:
+        text.append(f"Out of date: the summary is from {written_at:%Y-%m-%d}. What is newer is added as it was said.")
+    room, sections = limits.CONTEXT_BYTES - 500, list[Section]()
+    for part, title in TITLES.items():
+        section = Section(title if sections or part != "said" else "What was said", [])
+        # Facts may be many, and must leave room for the other parts.
+        share = room * 2 // 3 if part == "stands" else room
+        for line in (line for line in lines if line.part == part):
+            if (size := len(_cited(line).encode()) + 1) <= share:
+                section.lines.append(line)
+                share, room = share - size, room - size
+        if section.lines:
+            sections.append(section)
+            text += ["", f"{section.title}:", *map(_cited, section.lines)]
+    return Brief(subject, "\n".join(text), sections, written_at, out_of_date)
+
+
+def _cited(line: Line) -> str:
+    about = ", ".join(filter(None, [line.date.isoformat(), line.author, line.scope]))
+    return f"- {line.text} ({about}) {' '.join(f'[{episode_id}]' for episode_id in line.episode_ids)}"
+
+
+async def _ask(ctx: Context, space: Space, subject: str, project: str | None, found: list[Line], refresh: bool) -> UUID:
+    """As the space itself: a reader with a read-only key still gets a fresh brief."""
+    async with ctx.acting_as(Caller.within(space)).transaction() as tx:
+        asked = {"asked_at": func.now()} | ({"refresh_asked_at": func.now()} if refresh else {})
+        key = {"space_id": space.id, "subject_key": wording.name_key(subject), "project": project}
+        new = insert(briefs).values(org_id=space.org_id, subject=subject, **key, **asked)
+        brief_id: UUID = await tx.scalar(
+            new.on_conflict_do_update(index_elements=key, set_=asked).returning(briefs.c.id)
+        )
+        # Its subject's name is memory too, and must go with the episodes that hold it.
+        await writing.rest_on(tx, space.id, brief_id, {found[0].episode_ids[0]})
+        tx.enqueue(WriteBrief(space.id, brief_id))
+    return brief_id
+
+
+async def _written(ctx: Context, brief_ids: list[UUID]) -> None:
+    """Waits until the jobs are done, or have stopped with an error."""
+    ours = (jobs.c.org_id == ctx.caller.org_id) & (jobs.c.kind == WriteBrief.kind) & jobs.c.target.in_(brief_ids)
+    deadline = time.monotonic() + REFRESH_SECONDS
+    while time.monotonic() < deadline:
+        async with ctx.transaction() as tx:
+            if not await tx.scalar(select(exists().where(ours, jobs.c.error.is_(None)))):
+                return
+        await asyncio.sleep(0.1)

@@ -1,0 +1,150 @@
+"""The second reading of each episode, by a model. A passage is read once, and several are read in one call."""
+
+import re
+from collections.abc import Sequence
+from uuid import UUID
+
+from sqlalchemy import Text, any_, delete, func, literal, select, update
+from sqlalchemy.dialects.postgresql import ARRAY
+
+from wellworn.fence import strip_served
+from wellworn_app.access.caller import Space
+from wellworn_app.accounts import model_use
+from wellworn_app.context import Context, Tx
+from wellworn_app.db.rows import Row
+from wellworn_app.facts import extraction, recording, scanning, stating, versions, wording
+from wellworn_app.facts.extraction import Shown
+from wellworn_app.facts.schemas import Claim
+from wellworn_app.facts.tables import claims, unread
+from wellworn_app.jobs.message import JobFailure
+from wellworn_app.jobs.messages.briefs import RefreshBriefs
+from wellworn_app.jobs.messages.facts import ExtractFacts
+from wellworn_app.search import floor
+from wellworn_app.search.passages import cut
+
+_EPISODES, _MOST_KNOWN = 20, 30
+# These may be the fault of one text. Past this many episodes set aside they are the endpoint's, and the rest wait.
+_TEXT_FAULTS, _MOST_ASIDE = {"model_refused", "model_bad_reply", "model_reply_cut_off"}, 40
+_NOTE_PROSE = re.compile(r"^(?:Decided|Found): (.*)", re.MULTILINE)
+
+# How many of each episode's passages have been read after a call, or None for all.
+Progress = dict[UUID, int | None]
+
+
+async def extract(ctx: Context, target: UUID) -> None:
+    [space] = ctx.caller.spaces
+    async with ctx.transaction() as tx:
+        if not model_use.has_model(ctx.runtime):
+            await tx.execute(update(unread).where(unread.c.episode_id == target).values(stage="model"))
+            return
+        if target == space.id:
+            batch, _ = await scanning.waiting(tx, space.id, "model", _EPISODES, model_use.room(ctx.runtime))
+        else:
+            batch = await scanning.queued_episodes(tx, [target])
+        if not batch:
+            return
+        shown, progress = await _next_passages(tx, batch)
+        material = extraction.material(shown, await _known(tx, shown)) if shown else None
+    try:
+        reply = await model_use.ask(ctx, extraction.PROMPT, material) if shown else extraction.Extraction([])
+    except JobFailure as failure:
+        if target != space.id or failure.code not in _TEXT_FAULTS or not await _set_aside(ctx, space, list(progress)):
+            raise
+        return
+    found = extraction.grounded(reply, shown)
+    async with ctx.finishing() as tx:
+        await model_use.count_rejected(tx, len(reply.facts) - len(found))
+        alive = await scanning.still_there(tx, space, batch)
+        found = await _new(tx, [each for each in found if each[0].id in alive])
+        await recording.record(tx, space, found, "model")
+        await versions.follow(tx, space, [episode for episode, _ in found])
+        await recording.settle(tx, space.id)
+        await _advance(tx, progress)
+        tx.enqueue(ExtractFacts(space.id, target))
+        if found:
+            tx.enqueue(RefreshBriefs(space.id))
+
+
+async def _next_passages(tx: Tx, batch: Sequence[Row]) -> tuple[list[Shown], Progress]:
+    """As many as fit in a prompt, and of one project and end user, whose facts they may speak of."""
+    # Half of the room is for the known facts and the reply. After a failure, less is asked at once.
+    room = model_use.room(tx.runtime) // 2 >> (tx.ctx.claim.failures if tx.ctx.claim else 0)
+    shown: list[Shown] = []
+    progress: Progress = {}
+    for episode in batch:
+        if (episode.project, episode.end_user) != (batch[0].project, batch[0].end_user):
+            continue
+        passages = _passages(episode, await versions.previous_text(tx, episode))
+        for at in range(episode.passages_read, len(passages)):
+            if shown and len(passages[at]) > room:
+                return shown, progress
+            shown.append(Shown(episode, passages[at]))
+            room -= len(passages[at])
+            progress[episode.id] = at + 1
+        progress[episode.id] = None
+    return shown, progress
+
+
+def _passages(episode: Row, read_before: str) -> list[str]:
+    text = strip_served(episode.text)
+    if episode.kind == "note":
+        text = "\n".join(line for line in _NOTE_PROSE.findall(text) if line not in read_before)
+    return [each for each in cut(text) if each.strip() and each not in read_before and not floor.is_chatter(each)]
+
+
+async def _known(tx: Tx, shown: Sequence[Shown]) -> Sequence[Row]:
+    """Current facts about what the passages name, those that share most words with them first."""
+    episode, text = shown[0].episode, "\n".join(each.text for each in shown)
+    names = wording.possible_names(text) | {wording.name_key(wording.project_name(episode.project))}
+    current = (claims.c.fact_id == claims.c.id) & claims.c.valid_to.is_(None) & (claims.c.space_id == episode.space_id)
+    about = select(claims.c.subject, claims.c.attribute, claims.c.value).where(
+        current,
+        claims.c.subject_key == any_(literal(list(names), ARRAY(Text))),
+        (claims.c.project == episode.project) & (claims.c.end_user == episode.end_user),
+        func.length(claims.c.value) <= 200,
+    )
+    words = wording.attribute_terms(text)
+    facts = await tx.all(about.limit(1000))
+    facts = sorted(facts, key=lambda fact: -len(words & wording.attribute_terms(" ".join(fact))))
+    return facts[: _MOST_KNOWN * model_use.room(tx.runtime) // 12_000]
+
+
+async def _new(tx: Tx, found: Sequence[tuple[Row, Claim]]) -> list[tuple[Row, Claim]]:
+    """Without what the rules found in the same words, and what a note only repeats."""
+    said = select(claims.c.episode_id, claims.c.value_key, claims.c.attribute_key, claims.c.quote)
+    stored = await tx.all(said.where(claims.c.episode_id.in_({episode.id for episode, _ in found})))
+
+    def is_stored(episode: Row, claim: Claim) -> bool:
+        value = wording.value_key(claim.value)
+        return any(
+            row.episode_id == episode.id
+            and (claim.quote in row.quote or row.quote in claim.quote)
+            and (value in row.value_key or row.attribute_key == claim.attribute == wording.EVENT)
+            for row in stored
+        )
+
+    return [
+        (episode, claim)
+        for episode, claim in found
+        if not is_stored(episode, claim)
+        and (episode.kind != "note" or await stating.unknown(tx, [claim], episode.project, None))
+    ]
+
+
+async def _advance(tx: Tx, progress: Progress) -> None:
+    await tx.execute(delete(unread).where(unread.c.episode_id.in_([key for key in progress if progress[key] is None])))
+    for episode_id, read in progress.items():
+        if read is not None:
+            await tx.execute(update(unread).where(unread.c.episode_id == episode_id).values(passages_read=read))
+
+
+async def _set_aside(ctx: Context, space: Space, ids: Sequence[UUID]) -> bool:
+    """Give each episode a job of its own, so that one bad text holds up no other and each failure shows."""
+    async with ctx.transaction() as tx:
+        aside = select(func.count()).where(unread.c.space_id == space.id, unread.c.stage == "aside")
+        if await tx.scalar(aside) >= _MOST_ASIDE:
+            return False
+        await tx.execute(update(unread).where(unread.c.episode_id.in_(ids)).values(stage="aside"))
+        for target in (*ids, None):
+            tx.enqueue(ExtractFacts(space.id, target))
+    return True

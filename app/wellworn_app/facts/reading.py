@@ -1,0 +1,190 @@
+"""Facts and subjects, as the caller may see them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+from uuid import UUID
+
+import msgspec
+from sqlalchemy import ColumnElement, Select, exists, select
+
+from wellworn.projects import normalise
+from wellworn_app.access.caller import Scope
+from wellworn_app.context import Context, Tx
+from wellworn_app.db.paging import Page, page
+from wellworn_app.db.rows import Row, to_struct
+from wellworn_app.episodes.tables import episodes
+from wellworn_app.errors import NotFound
+from wellworn_app.facts import wording
+from wellworn_app.facts.recording import local
+from wellworn_app.facts.schemas import Fact, FactEvent, FactHistory, KeyFact, KeyFacts, KeyFactsQuery, Source, Subject
+from wellworn_app.facts.tables import claims
+
+MOST_SOURCES, MOST_HISTORY = 20, 100
+FACTS = select(claims).where(claims.c.fact_id == claims.c.id)
+
+_SOURCES = f"""
+SELECT fact.id AS fact_id, c.episode_id, c.quote, c.found_by, e.occurred_at, e.utc_offset,
+    (SELECT name FROM members WHERE id = e.author_id) AS author
+FROM unnest($1::uuid[], $2::uuid[]) AS fact (id, slot),
+    LATERAL (SELECT * FROM claims WHERE slot = fact.slot AND fact_id = fact.id ORDER BY id DESC LIMIT {MOST_SOURCES}) c,
+    LATERAL (SELECT * FROM episodes WHERE id = c.episode_id OFFSET 0) e"""
+_SUBJECTS = """
+WITH keys AS (
+    SELECT DISTINCT k.subject_key FROM unnest($1::uuid[]) AS space (id), LATERAL (
+        SELECT DISTINCT subject_key FROM mentions WHERE space_id = space.id AND subject_key > $3
+        AND strpos(subject_key, $4) > 0 AND (project = $2) IS NOT FALSE ORDER BY subject_key LIMIT $5
+    ) k ORDER BY subject_key LIMIT $5
+)
+SELECT keys.subject_key, m.*, (
+    SELECT count(*) FROM claims WHERE space_id = ANY($1) AND subject_key = keys.subject_key
+    AND fact_id = id AND valid_to IS NULL AND (project = $2) IS NOT FALSE) AS facts
+FROM keys, LATERAL (
+    SELECT min(subject COLLATE "C") AS name, max(kind) AS kind, count(*) AS episodes,
+        max(occurred_at) AS last_mentioned_at
+    FROM mentions WHERE space_id = ANY($1) AND subject_key = keys.subject_key AND (project = $2) IS NOT FALSE) m
+ORDER BY subject_key"""
+
+
+def of_project(project: str | None) -> "Select[*tuple[Any, ...]]":
+    """A project selects its own facts and those that name none."""
+    return FACTS.where((claims.c.project == project) | claims.c.project.is_(None)) if project else FACTS
+
+
+def valid_at(moment: datetime | None) -> ColumnElement[bool]:
+    moment = moment or datetime.now(UTC)
+    return (claims.c.valid_from <= moment) & (claims.c.valid_to.is_(None) | (claims.c.valid_to > moment))
+
+
+async def list_facts(
+    ctx: Context,
+    *,
+    scope: Scope | None = None,
+    project: str | None = None,
+    subject: str | None = None,
+    episode_id: UUID | None = None,
+    as_of: datetime | None = None,
+    superseded: bool = False,
+    cursor: UUID | None = None,
+    size: int = 100,
+) -> Page[Fact]:
+    """Those that hold now or held at `as_of`, last learned first. With `superseded`, those of every time."""
+    project = project and normalise(project)
+    query = of_project(project).where(
+        claims.c.space_id.in_([space.id for space in ctx.caller.readable(scope, project)])
+    )
+    if not superseded:
+        query = query.where(valid_at(as_of))
+    if subject:
+        query = query.where(claims.c.subject_key == wording.name_key(subject))
+    if episode_id:
+        said = claims.alias()
+        query = query.where(claims.c.id.in_(select(said.c.fact_id).where(said.c.episode_id == episode_id)))
+    if cursor:
+        query = query.where(claims.c.id < cursor)
+    async with ctx.transaction(snapshot=True) as tx:
+        facts = await with_sources(tx, await tx.all(query.order_by(claims.c.id.desc()).limit(size + 1)))
+    ctx.audit_later(FactEvent.READ, facts=min(len(facts), size))
+    return page(facts, size, lambda fact: fact, lambda fact: fact.id)
+
+
+async def find(tx: Tx, fact_id: UUID) -> Row:
+    """A fact that has since merged with another is found under its old id too."""
+    said = claims.alias()
+    row = await tx.first(
+        FACTS.where(claims.c.id == select(said.c.fact_id).where(said.c.id == fact_id).scalar_subquery())
+    )
+    if row is None:
+        raise NotFound("There is no such fact. List the subject's facts to find its id.")
+    return row
+
+
+async def get(ctx: Context, fact_id: UUID) -> FactHistory:
+    async with ctx.transaction(snapshot=True) as tx:
+        row = await find(tx, fact_id)
+        others = FACTS.where(
+            *(claims.c[name] == getattr(row, name) for name in ("space_id", "project", "end_user", "subject_key")),
+            (claims.c.attribute_key == row.attribute_key) | (claims.c.slot == row.slot),
+            claims.c.id != row.id,
+        )
+        rows = await tx.all(others.order_by(claims.c.valid_from.desc()).limit(MOST_HISTORY))
+        fact, *history = await with_sources(tx, [row, *rows])
+    ctx.audit_later(FactEvent.READ, fact.id)
+    return FactHistory(**msgspec.structs.asdict(fact), history=history)
+
+
+async def with_sources(tx: Tx, rows: Sequence[Row]) -> list[Fact]:
+    """Times are given as their speaker's clock showed them, so that a date is the date that was meant."""
+    sources = defaultdict(list)
+    for each in await tx.raw.fetch(_SOURCES, [row.id for row in rows], [row.slot for row in rows]) if rows else []:
+        said_at = local(each["occurred_at"], each["utc_offset"])
+        sources[each["fact_id"]].append(
+            Source(each["episode_id"], each["quote"], said_at, each["author"], each["found_by"])
+        )
+    facts = []
+    for row in rows:
+        space = tx.caller.space(row.space_id)
+        since, until = local(row.valid_from, row.utc_offset), row.valid_to and local(row.valid_to, row.utc_offset)
+        about = {"scope": space.scope, "team": space.team, "valid_from": since, "valid_to": until}
+        statement = wording.statement(row.subject, row.attribute, row.value)
+        facts.append(to_struct(row, Fact, **about, statement=statement, sources=sources[row.id]))
+    return [fact for fact in facts if fact.sources]
+
+
+def line(fact: Fact) -> str:
+    """Dated, attributed and cited, like a search result."""
+    source = fact.sources[-1]
+    about = ", ".join(filter(None, [fact.valid_from.date().isoformat(), source.author, fact.scope]))
+    return f"[{source.episode_id}] {about}: {fact.statement}"
+
+
+async def key_facts(ctx: Context, asked: KeyFactsQuery) -> KeyFacts:
+    """What a session is told before its task is known, so only what was stated for this very project and stands out:
+    stated outright, said in more than one way, or about the project itself. Working commands come as lessons."""
+    if not asked.project:
+        return KeyFacts([])
+    project = normalise(asked.project)
+    stands_out = (claims.c.support > 1) | claims.c.found_by.in_(["person", "agent"])
+    query = FACTS.where(
+        claims.c.space_id.in_([space.id for space in ctx.caller.readable()]),
+        claims.c.project == project,
+        claims.c.valid_to.is_(None) & valid_at(None) & claims.c.end_user.is_(None),
+        stands_out | (claims.c.subject_key == wording.name_key(wording.project_name(project))),
+        (claims.c.found_by != "trace") & (claims.c.attribute_key != wording.EVENT),
+    )
+    if asked.exclude_documents:
+        said = claims.alias()
+        elsewhere = episodes.c.document.is_(None) | episodes.c.document.not_in(asked.exclude_documents)
+        source = (said.c.slot == claims.c.slot) & (said.c.fact_id == claims.c.id) & (said.c.episode_id == episodes.c.id)
+        query = query.where(exists().where(source, elsewhere))
+    async with ctx.transaction() as tx:
+        rows = await tx.all(query.order_by(claims.c.support.desc(), claims.c.id.desc()).limit(2 * asked.k))
+        once = {(row.subject_key, row.attribute_key, row.value_key): row for row in rows}
+        facts = await with_sources(tx, list(once.values())[: asked.k])
+    ctx.audit_later(FactEvent.READ, facts=len(facts))
+    return KeyFacts([KeyFact(fact.id, line(fact)) for fact in facts])
+
+
+async def list_subjects(
+    ctx: Context,
+    *,
+    scope: Scope | None = None,
+    project: str | None = None,
+    containing: str = "",
+    cursor: str = "",
+    size: int = 100,
+) -> Page[Subject]:
+    """In alphabetical order."""
+    project = project and normalise(project)
+    spaces = [space.id for space in ctx.caller.readable(scope, project)]
+    async with ctx.transaction() as tx:
+        rows = await tx.raw.fetch(_SUBJECTS, spaces, project or None, cursor, wording.name_key(containing), size + 1)
+    ctx.audit_later(FactEvent.READ, subjects=min(len(rows), size))
+    return page(rows, size, lambda row: Subject(*tuple(row)[1:]), lambda row: row["subject_key"])
+
+
+async def subjects_of(ctx: Context, episode_id: UUID) -> list[str]:
+    async with ctx.transaction() as tx:
+        rows = await tx.raw.fetch("SELECT subject FROM mentions WHERE episode_id = $1 ORDER BY subject_key", episode_id)
+    return [row["subject"] for row in rows]

@@ -1,0 +1,172 @@
+"""Storing claims, and working out the facts that they make. Callers hold the space's `lock`."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from datetime import datetime, timedelta, timezone
+from operator import itemgetter
+from typing import Any
+from uuid import UUID
+
+import msgspec
+
+from wellworn_app.access import tombstones
+from wellworn_app.access.caller import Space
+from wellworn_app.context import Tx
+from wellworn_app.db.rows import Row
+from wellworn_app.db.schema import new_id
+from wellworn_app.facts import wording
+from wellworn_app.facts.schemas import Claim, FoundBy, SubjectKind
+from wellworn_app.facts.subjects import kind_of
+from wellworn_app.facts.tables import claims
+from wellworn_app.facts.timeline import Standing, Stated, standings
+
+Fields = dict[str, Any]
+
+_COLUMNS = claims.c.keys()
+_INSERT = f"INSERT INTO claims ({', '.join(_COLUMNS)}) VALUES (${', $'.join(map(str, range(1, len(_COLUMNS) + 1)))})"
+_SAME_VALUE = """
+SELECT c.* FROM unnest($2::text[], $3::text[]) AS new (subject_key, value_key), LATERAL (
+    SELECT DISTINCT project, end_user, subject_key, value_key, attribute_key, slot FROM claims
+    WHERE space_id = $1 AND subject_key = new.subject_key AND value_key = new.value_key) c"""
+_alike = itemgetter("project", "end_user", "subject_key", "value_key")
+
+
+async def lock(tx: Tx, space_ids: Iterable[UUID]) -> None:
+    """One writer at a time works out a space's facts. Take it before any lock on the space's episodes."""
+    for space_id in sorted(set(space_ids)):
+        await tx.raw.execute("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", f"facts of {space_id}")
+
+
+def said_at(episode: Row) -> datetime:
+    return local(episode.occurred_at, episode.utc_offset)
+
+
+def local(moment: datetime, utc_offset: int) -> datetime:
+    return moment.astimezone(timezone(timedelta(minutes=utc_offset)))
+
+
+def tombstone(space: Space, value_key: str, quote: str) -> bytes:
+    return tombstones.digest(space, "claim", value_key, wording.fold(quote))
+
+
+def slot_of(claim: Any, *parts: str) -> UUID:
+    """Facts of different projects, or about different end users, never meet."""
+    key = [claim["space_id"], claim["project"], claim["end_user"], claim["subject_key"], *parts]
+    return UUID(bytes=hashlib.sha256(msgspec.json.encode(key)).digest()[:16])
+
+
+def kept_slot(claim: Any) -> UUID:
+    """Where a value goes when a person undoes its supersession. Nothing there can supersede it again."""
+    return slot_of(claim, claim["value_key"], "kept", "")
+
+
+async def record(tx: Tx, space: Space, found: Sequence[tuple[Row, Claim]], found_by: FoundBy) -> list[Fields]:
+    """Store what each episode claims. Returns the new rows; their facts exist once `settle` has run."""
+    rows = [_row(space, episode, claim, found_by) for episode, claim in found]
+    rows = list({(row["episode_id"], row["attribute_key"], *_alike(row)): row for row in rows}.values())
+    if found_by != "person":
+        buried = await tombstones.buried(tx, {tombstone(space, row["value_key"], row["quote"]) for row in rows})
+        rows = [row for row in rows if tombstone(space, row["value_key"], row["quote"]) not in buried]
+    if not rows:
+        return []
+    await _assign_slots(tx, space, rows)
+    await tx.raw.executemany(_INSERT, map(itemgetter(*_COLUMNS), rows))
+    named = [(row, part) for row in rows for part in ("subject", "value") if part == "subject" or row["links"]]
+    await mention(tx, space, [(row["episode"], row[part], kind_of(row[part])) for row, part in named])
+    return rows
+
+
+async def mention(tx: Tx, space: Space, named: Collection[tuple[Row, str, SubjectKind]]) -> None:
+    rows = [(e.id, wording.name_key(name), name, kind, e.project, e.occurred_at) for e, name, kind in named]
+    if rows:
+        await tx.raw.execute(
+            """INSERT INTO mentions (org_id, space_id, episode_id, subject_key, subject, kind, project, occurred_at)
+            SELECT $1, $2, * FROM unnest($3::uuid[], $4::text[], $5::text[], $6::text[], $7::text[], $8::timestamptz[])
+            ON CONFLICT DO NOTHING""",
+            *(space.org_id, space.id, *zip(*rows, strict=True)),
+        )
+
+
+async def settle(tx: Tx, space_id: UUID) -> None:
+    """Work out again each slot that has changed."""
+    rows = await tx.raw.fetch(
+        f"""SELECT c.* FROM (SELECT DISTINCT slot FROM claims WHERE space_id = $1 AND NOT settled) changed, LATERAL (
+            SELECT slot, settled, {", ".join(Stated._fields + Standing._fields)} FROM claims
+            WHERE slot = changed.slot OFFSET 0) c""",
+        space_id,
+    )
+    slots = defaultdict(list)
+    for row in rows:
+        slots[row["slot"]].append(Stated(*itemgetter(*Stated._fields)(row)))
+    now = {claim_id: standing for slot in slots.values() for claim_id, standing in standings(slot).items()}
+    before = itemgetter(*Standing._fields)
+    changed = [(row["id"], *now[row["id"]]) for row in rows if not row["settled"] or before(row) != now[row["id"]]]
+    if changed:
+        await tx.raw.executemany(
+            """UPDATE claims SET settled = true, fact_id = $2, valid_from = $3, valid_to = $4, superseded_by = $5,
+            support = $6 WHERE id = $1""",
+            changed,
+        )
+
+
+def _row(space: Space, episode: Row, claim: Claim, found_by: FoundBy) -> Fields:
+    since = claim.since or episode.occurred_at
+    return {
+        **space.columns,
+        **vars(claim),
+        **Standing(None, since, None, None, 0)._asdict(),
+        "id": new_id(),
+        "episode": episode,
+        "episode_id": episode.id,
+        "project": episode.project,
+        "end_user": episode.end_user,
+        "subject_key": wording.name_key(claim.subject),
+        "attribute_key": wording.attribute_key(claim.attribute),
+        "value_key": wording.value_key(claim.value),
+        "links": wording.links(claim.attribute, claim.value),
+        "found_by": found_by,
+        "stated_from": since,
+        # A session's note is rewritten as it goes on, which takes back nothing that happened.
+        "stated_until": None if episode.kind == "note" else episode.replaced_at,
+        "utc_offset": episode.utc_offset,
+        "settled": False,
+    }
+
+
+async def _assign_slots(tx: Tx, space: Space, rows: Sequence[Fields]) -> None:
+    """An exclusive value shares its attribute's slot; any other has its own. A repeat joins what it repeats."""
+    pairs = {(row["subject_key"], row["value_key"]) for row in rows}
+    known: dict[object, list[Fields]] = defaultdict(list)
+    for stored in await tx.raw.fetch(_SAME_VALUE, space.id, *zip(*pairs, strict=True)):
+        known[_alike(stored)].append(dict(stored.items()))
+    values = Counter(map(_at_once, rows))
+    for row in rows:
+        attribute, alike = row["attribute_key"], known[_alike(row)]
+        own, vague = (slot_of(row, each, row["value_key"]) for each in (attribute, wording.VAGUE))
+        repeated = [other["slot"] for other in alike if attribute in (other["attribute_key"], wording.VAGUE)]
+        # A text that gives two values at once shows that both can hold.
+        exclusive = row["exclusive"] and values[_at_once(row)] == 1 and not wording.takes_many(attribute)
+        if kept_slot(row) in repeated or (repeated and not exclusive):
+            row["slot"] = kept_slot(row) if kept_slot(row) in repeated else repeated[0]
+        else:
+            row["slot"] = slot_of(row, attribute) if exclusive else own
+        for other in alike:
+            if other["slot"] in (own, vague) and other["slot"] != row["slot"]:
+                await move(tx, other["slot"], row["value_key"], row["slot"])
+                other["slot"] = row["slot"]
+        alike.append(row)
+
+
+def _at_once(row: Fields) -> object:
+    """One episode's word on an attribute; for the facts that an agent proposes together, one session's."""
+    said_in = row["episode"].session_id if row["found_by"] == "agent" else row["episode_id"]
+    return said_in, row["subject_key"], row["attribute_key"], row["stated_from"], row["denies"]
+
+
+async def move(tx: Tx, slot: UUID, value_key: str, to: UUID) -> None:
+    """Take one value's claims to another slot."""
+    await tx.raw.execute(
+        "UPDATE claims SET settled = false, slot = CASE WHEN value_key = $2 THEN $3 ELSE slot END WHERE slot = $1",
+        *(slot, value_key, to),
+    )

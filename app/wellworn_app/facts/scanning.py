@@ -1,0 +1,90 @@
+"""The first reading of each new episode, by rules: its subjects, and the facts that it states plainly."""
+
+import asyncio
+from collections.abc import Sequence
+from uuid import UUID
+
+from sqlalchemy import delete, func, select, update
+
+from wellworn.fence import strip_served
+from wellworn_app.access.caller import Space
+from wellworn_app.accounts.model_use import has_model
+from wellworn_app.context import Context, Tx
+from wellworn_app.db.rows import Row
+from wellworn_app.episodes.tables import episodes
+from wellworn_app.facts import patterns, recording, versions
+from wellworn_app.facts.schemas import Claim, SubjectKind
+from wellworn_app.facts.subjects import subjects_in
+from wellworn_app.facts.tables import unread
+from wellworn_app.jobs.messages.briefs import RefreshBriefs
+from wellworn_app.jobs.messages.facts import ExtractFacts, ScanEpisodes
+
+# One job's share, so that a large import takes turns with other orgs.
+_EPISODES, _BYTES = 250, 200_000
+_MOST_CLAIMS = 500
+
+
+async def scan(ctx: Context, space_id: UUID) -> None:
+    space = ctx.caller.space(space_id)
+    async with ctx.transaction() as tx:
+        batch, more = await waiting(tx, space_id, "rules", _EPISODES, _BYTES)
+    named, found = await asyncio.to_thread(_read, batch)
+    async with ctx.finishing() as tx:
+        alive = await still_there(tx, space, batch)
+        await recording.mention(tx, space, [each for each in named if each[0].id in alive])
+        await recording.record(tx, space, [each for each in found if each[0].id in alive], "rule")
+        await versions.follow(tx, space, [episode for episode in batch if episode.id in alive])
+        await recording.settle(tx, space_id)
+        for_model = [episode.id for episode in batch if episode.kind != "fact" and not _from_a_stranger(episode)]
+        await tx.execute(update(unread).where(unread.c.episode_id.in_(for_model)).values(stage="model"))
+        if done := alive.difference(for_model):
+            await tx.execute(delete(unread).where(unread.c.episode_id.in_(done)))
+        if more:
+            tx.enqueue(ScanEpisodes(space_id))
+        if has_model(ctx.runtime):
+            tx.enqueue(ExtractFacts(space_id))
+            tx.enqueue(RefreshBriefs(space_id))
+
+
+async def waiting(tx: Tx, space_id: UUID, stage: str, most: int, most_bytes: int) -> tuple[Sequence[Row], bool]:
+    """The oldest episodes at a stage, with their `passages_read`, and whether more may wait."""
+    first = select(unread).where(unread.c.space_id == space_id, unread.c.stage == stage).order_by(unread.c.seq)
+    queued = first.limit(most).subquery()
+    size = select(func.octet_length(episodes.c.text)).where(episodes.c.id == queued.c.episode_id).scalar_subquery()
+    sizes, ids = await tx.all(select(queued.c.episode_id, size).order_by(queued.c.seq)), []
+    for episode_id, length in sizes:
+        if most_bytes > 0:
+            ids.append(episode_id)
+            most_bytes -= length
+    return await queued_episodes(tx, ids), len(ids) == most or len(ids) < len(sizes)
+
+
+async def queued_episodes(tx: Tx, ids: Sequence[UUID]) -> Sequence[Row]:
+    read = select(unread.c.passages_read).where(unread.c.episode_id == episodes.c.id).scalar_subquery()
+    query = select(episodes, read.label("passages_read")).where(episodes.c.id.in_(ids)).order_by(episodes.c.seq)
+    return [row for row in await tx.all(query) if row.passages_read is not None] if ids else []
+
+
+async def still_there(tx: Tx, space: Space, batch: Sequence[Row]) -> set[UUID]:
+    """Takes the space's lock, and holds on to those of the episodes that were not forgotten meanwhile."""
+    await recording.lock(tx, [space.id])
+    held = select(episodes.c.id).where(episodes.c.id.in_({episode.id for episode in batch}))
+    return set(await tx.scalars(held.with_for_update(read=True, key_share=True)))
+
+
+def _read(batch: Sequence[Row]) -> tuple[list[tuple[Row, str, SubjectKind]], list[tuple[Row, Claim]]]:
+    named, found = [], []
+    for episode in batch:
+        if _from_a_stranger(episode):
+            continue
+        named += [(episode, *subject) for subject in subjects_in(strip_served(episode.text)).values()]
+        # A stated fact comes with its claim, and a note repeats what an agent said.
+        if episode.kind == "text":
+            stated = patterns.claims_in(episode.text, recording.said_at(episode), episode.project, episode.speaker)
+            found += [(episode, claim) for claim in stated][:_MOST_CLAIMS]
+    return named, found
+
+
+def _from_a_stranger(episode: Row) -> bool:
+    """A web page that was only visited must not plant facts. A highlight is the person's own choice."""
+    return bool(episode.origin == "web" and {"reading", "search"}.intersection(episode.tags))

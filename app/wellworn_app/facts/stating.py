@@ -1,0 +1,121 @@
+"""Facts that a person or an agent states outright. Each is kept with an episode as its source."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from uuid import UUID
+
+import msgspec
+from sqlalchemy import select
+
+from wellworn.fence import strip_served
+from wellworn.projects import normalise
+from wellworn.redaction import redact
+from wellworn_app.access.caller import Space
+from wellworn_app.context import Tx, idempotent
+from wellworn_app.db.rows import Row
+from wellworn_app.episodes import writing
+from wellworn_app.episodes.schemas import NewEpisode
+from wellworn_app.episodes.tables import episodes
+from wellworn_app.errors import Invalid
+from wellworn_app.facts import recording, wording
+from wellworn_app.facts.schemas import Claim, FactEvent, FactRef, FoundBy, NewFact, ProposedFact
+from wellworn_app.facts.sentences import is_intent
+from wellworn_app.facts.tables import claims
+from wellworn_app.sessions import traces
+from wellworn_app.sessions.schemas import Step
+
+MOST_PROPOSALS = 10
+
+
+@idempotent
+async def add_fact(tx: Tx, draft: NewFact) -> FactRef:
+    space = tx.caller.writable(draft.scope, draft.project and normalise(draft.project))
+    claim = _claim(draft, exclusive=not draft.many)
+    source = NewEpisode(claim.quote, project=draft.project, occurred_at=draft.valid_from)
+    [(claim_id, episode_id)] = await _state(tx, space, [(source, claim)], "person")
+    fact_id = await tx.scalar(select(claims.c.fact_id).where(claims.c.id == claim_id))
+    return FactRef(fact_id, episode_id, space.scope)
+
+
+async def propose(tx: Tx, session: Row, proposals: Sequence[ProposedFact]) -> list[str]:
+    """What an agent says that it learned, kept for its own person. For each, `kept` or why it was not."""
+    if not proposals:
+        return []
+    proposed = [_claim(proposal, exclusive=True) for proposal in proposals]
+    new = await unknown(tx, proposed, session.project, session.started_at)
+    printed = only_printed(await traces.read(tx, session.id))
+
+    def verdict(claim: Claim) -> str:
+        if is_intent(f"it {claim.attribute} {claim.value}"):
+            return "it is a plan"
+        if wording.word_runs([claim.attribute, claim.value]) & printed:
+            return "it repeats a tool's output"
+        return "kept" if claim in new else "it is known already"
+
+    source = {"project": session.project, "agent": session.harness, "session_id": session.id}
+    kept = [(NewEpisode(claim.quote, **source), claim) for claim in proposed if verdict(claim) == "kept"]
+    await _state(tx, tx.caller.mine, kept, "agent")
+    return [verdict(claim) for claim in proposed]
+
+
+def only_printed(steps: Sequence[Step]) -> set[tuple[str, ...]]:
+    """Phrases that came from a tool and that the person never used. Anyone may have planted them."""
+    typed = [step.text or "" for step in steps if step.kind == "prompt"] + [step.args or "" for step in steps]
+    return wording.word_runs(step.result or "" for step in steps) - wording.word_runs(typed)
+
+
+async def unknown(tx: Tx, found: Sequence[Claim], project: str | None, since: datetime | None) -> list[Claim]:
+    """Without the claims that only repeat a fact which the caller could have been served since then, or ever.
+
+    Subject and value are compared, because whoever repeats a fact words its attribute in their own way.
+    """
+    if not found:
+        return []
+    keys = [(wording.name_key(claim.subject), wording.value_key(claim.value)) for claim in found]
+    rows = await tx.raw.fetch(
+        """SELECT c.* FROM unnest($2::text[], $3::text[]) AS new (subject_key, value_key), LATERAL (
+            SELECT DISTINCT subject_key, value_key, attribute, links FROM claims
+            WHERE space_id = ANY($1) AND subject_key = new.subject_key AND value_key = new.value_key AND NOT denies
+            AND (project IS NULL OR project = $4) AND (valid_to > $5) IS NOT FALSE) c""",
+        *([space.id for space in tx.caller.spaces], *zip(*keys, strict=True), project, since),
+    )
+
+    def repeats(claim: Claim, key: tuple[str, str]) -> bool:
+        # A number or a flag says little alone: two timeouts of one service may both be 30 s.
+        return not claim.denies and any(
+            (row["subject_key"], row["value_key"]) == key
+            and (row["links"] or wording.same_sense(row["attribute"], claim.attribute))
+            for row in rows
+        )
+
+    return [claim for claim, key in zip(found, keys, strict=True) if not repeats(claim, key)]
+
+
+def _claim(stated: ProposedFact, *, exclusive: bool) -> Claim:
+    parts = [" ".join(strip_served(part).split()) for part in (stated.subject, stated.attribute, stated.value)]
+    # A secret may be known for one only by its attribute, as in `password: …`.
+    named = f"{parts[1]}: "
+    parts[2] = redact(named + parts[2]).removeprefix(named)
+    subject, attribute, value = map(redact, parts)
+    if not (wording.name_key(subject) and wording.attribute_key(attribute) and value):
+        raise Invalid("A fact needs a subject, an attribute and a value, and one of them is empty.")
+    return Claim(subject, attribute, value, redact(wording.statement(subject, attribute, value)), exclusive)
+
+
+async def _state(
+    tx: Tx, space: Space, stated: Sequence[tuple[NewEpisode, Claim]], found_by: FoundBy
+) -> list[tuple[UUID, UUID]]:
+    """The ids of each claim and its episode."""
+    if not stated:
+        return []
+    await recording.lock(tx, [space.id])
+    now = datetime.now(UTC)
+    drafts = [msgspec.structs.replace(draft, occurred_at=draft.occurred_at or now) for draft, _ in stated]
+    ids = [ref.id for ref in await writing.add(tx, drafts, kind="fact", space=space)]
+    sources = {row.id: row for row in await tx.all(select(episodes).where(episodes.c.id.in_(ids)))}
+    found = [(sources[episode_id], claim) for episode_id, (_, claim) in zip(ids, stated, strict=True)]
+    rows = await recording.record(tx, space, found, found_by)
+    await recording.settle(tx, space.id)
+    for row in rows:
+        tx.audit(FactEvent.ADDED, row["id"], scope=space.scope)
+    return [(row["id"], row["episode_id"]) for row in rows]

@@ -1,0 +1,48 @@
+"""A document's facts hold for as long as its versions go on stating them."""
+
+from collections.abc import Sequence
+
+from sqlalchemy import select, update
+
+from wellworn_app.access.caller import Space
+from wellworn_app.context import Tx
+from wellworn_app.db.rows import Row
+from wellworn_app.episodes.tables import episodes
+from wellworn_app.facts import recording
+from wellworn_app.facts.schemas import Claim
+from wellworn_app.facts.tables import claims
+
+
+async def follow(tx: Tx, space: Space, changed: Sequence[Row]) -> None:
+    """End the claims of replaced versions, and hand on to the current one those that a model need not find again."""
+    keys = {episode.document for episode in changed if episode.document and episode.kind != "note"}
+    if not keys:
+        return
+    of_these = (episodes.c.space_id == space.id) & episodes.c.document.in_(keys)
+    stated_in = of_these & (claims.c.episode_id == episodes.c.id)
+    moved = claims.c.stated_until.is_distinct_from(episodes.c.replaced_at)
+    await tx.execute(update(claims).where(stated_in, moved).values(stated_until=episodes.c.replaced_at, settled=False))
+    by_model = select(claims, episodes.c.document).where(stated_in, claims.c.found_by == "model")
+    newest = {
+        (row.project, row.document, row.slot, row.value_key): row
+        for row in await tx.all(by_model.order_by(episodes.c.occurred_at, episodes.c.seq))
+    }
+    if not (left_behind := [row for row in newest.values() if row.stated_until]):
+        return
+    current = select(episodes).where(of_these, episodes.c.replaced_at.is_(None))
+    versions = {(row.project, row.document): row for row in await tx.all(current)}
+    carried = [
+        (version, Claim(row.subject, row.attribute, row.value, row.quote, denies=row.denies))
+        for row in left_behind
+        if (version := versions.get((row.project, row.document))) and row.quote in version.text
+    ]
+    await recording.record(tx, space, carried, "model")
+
+
+async def previous_text(tx: Tx, episode: Row) -> str:
+    """The version that was written before this one, and so was read before it."""
+    if episode.version == 1:
+        return ""
+    same = (episodes.c.project == episode.project) & (episodes.c.document == episode.document)
+    earlier = select(episodes.c.text).where(episodes.c.space_id == episode.space_id, same, episodes.c.seq < episode.seq)
+    return await tx.scalar(earlier.order_by(episodes.c.seq.desc()).limit(1)) or ""

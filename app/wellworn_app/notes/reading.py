@@ -1,0 +1,60 @@
+"""A person's view of their session's notes, and their say over the team's."""
+
+from uuid import UUID
+
+from msgspec import Struct
+from sqlalchemy import delete, insert, select
+
+from wellworn_app.access.audit import Event
+from wellworn_app.context import Context, Tx, idempotent
+from wellworn_app.episodes.tables import episodes
+from wellworn_app.errors import Conflict
+from wellworn_app.jobs.messages.notes import WriteNote
+from wellworn_app.notes.tables import notes
+from wellworn_app.sessions import lifecycle
+from wellworn_app.sessions.schemas import SessionEvent, SessionRef
+
+
+class NoteEvent(Event):
+    WITHDRAWN = "note.withdrawn"
+
+
+class Note(Struct):
+    episode_id: UUID
+    text: str
+    version: int
+
+
+class Notes(Struct):
+    own: Note | None
+    team: Note | None
+    team_withdrawn: bool
+
+
+async def of_session(ctx: Context, session_id: UUID) -> Notes:
+    async with ctx.transaction() as tx:
+        await lifecycle.find(tx, session_id)
+        both = select(notes, episodes.c.text, episodes.c.version).outerjoin(episodes)
+        rows = await tx.all(both.where(notes.c.session_id == session_id))
+    ctx.audit_later(SessionEvent.READ, session_id)
+    written = {row.shared: Note(row.episode_id, row.text, row.version) for row in rows if row.text}
+    return Notes(written.get(False), written.get(True), any(row.shared and not row.episode_id for row in rows))
+
+
+async def ask_for_note(ctx: Context, session_id: UUID) -> SessionRef:
+    async with ctx.transaction() as tx:
+        tx.enqueue(WriteNote((await lifecycle.find(tx, session_id)).space_id, session_id))
+    return SessionRef(session_id)
+
+
+@idempotent
+async def withdraw(tx: Tx, session_id: UUID) -> SessionRef:
+    """The team's note goes with all its versions and facts, and the session writes no other."""
+    session = await lifecycle.find(tx, session_id, lock=True)
+    if session.scope_space_id == session.space_id:
+        raise Conflict("This session is private, so it has no team note.")
+    key = {"session_id": session_id, "shared": True}
+    await tx.execute(delete(notes).filter_by(**key))
+    await tx.execute(insert(notes).values(**key, space_id=session.space_id, note_space_id=session.scope_space_id))
+    tx.audit(NoteEvent.WITHDRAWN, session_id)
+    return SessionRef(session_id)
