@@ -21,6 +21,7 @@ from wellworn_app.episodes.finding import source_of
 from wellworn_app.episodes.schemas import EpisodeEvent, EpisodeRef, Kind, NewEpisode
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Invalid, TooLarge
+from wellworn_app.jobs.messages.facts import ScanEpisodes
 from wellworn_app.search import indexing
 from wellworn_app.search.entries import entries
 
@@ -59,6 +60,8 @@ async def add(
             await tx.raw.executemany(_INSERT, map(itemgetter(*_COLUMNS), new))
             await indexing.add(tx, target, [row["indexed"] for row in new])
             await documents.link(tx, target, new)
+            if kind != "cell":
+                tx.enqueue(ScanEpisodes(target.id))
         for row in new:
             tx.audit(EpisodeEvent.ADDED, row["id"], scope=target.scope)
     return [refs[row["id"]] for row in rows]

@@ -150,7 +150,8 @@ class LocalEmbedder(Embedder):
                 self.problem = f"{self.model} is being downloaded; until then search goes by keyword."
                 self._settle()
                 folder = download(self.model)
-            self._model = Model(folder)
+            # On a thread that the exit waits for: the runtime aborts a process that ends while it loads.
+            self._model = self._jobs.submit(Model, folder).result()
         except Exception as error:  # The hub, the tokenizer and the runtime share no base class.
             reason = str(error).partition("\n")[0] or type(error).__name__
             self.problem = f"{self.model} could not be loaded, so search goes by keyword: {reason}"
