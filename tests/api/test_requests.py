@@ -58,6 +58,15 @@ async def test_bad_input_gets_a_problem_that_names_the_cause(kim, path, body, st
     assert (await kim.get("/v1/episodes"))["items"] == []
 
 
+@pytest.mark.parametrize(
+    "path", ["/v1/episodes?limit=501", "/v1/episodes?scope=mine&scope=team", "/v1/audit?since=2027-01-02T10:00:00"]
+)
+async def test_a_parameter_is_held_to_its_type(acme, path):
+    answer = await acme.owner.http.get(path)
+
+    assert answer.status_code == 400 and "parameter" in answer.json()["detail"]
+
+
 async def test_nul_and_half_characters_are_replaced_and_whole_emoji_survive(kim):
     body = rb'{"text": "a\u0000b \ud83d c \ud83d\ude00 \\u0000", "thread": "\u0000"}'
     episode = (await kim.http.post("/v1/episodes", content=body)).json()["id"]

@@ -15,6 +15,7 @@ from wellworn_app.accounts import callers
 from wellworn_app.accounts.events import AccountEvent
 from wellworn_app.api.addresses import Connection, base_url, runtime_of
 from wellworn_app.api.gate import EXTENSIONS
+from wellworn_app.api.parameters import check_parameters
 from wellworn_app.api.rate_limit import RateLimit
 from wellworn_app.context import Context
 from wellworn_app.errors import Forbidden, Invalid, Unauthenticated
@@ -63,7 +64,7 @@ async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
     runtime.shared(RateLimit).spend(caller.member_id)
     policy.enforce(caller)
     if connection.scope["path"].startswith("/v1/"):
-        _refuse_unknown_parameters(connection, handler)
+        check_parameters(connection, handler)
 
 
 def policy_of(handler: BaseRouteHandler) -> Policy:
@@ -93,13 +94,3 @@ def _from_extension(connection: Connection) -> bool:
 
 def _checks_bearer(handler: BaseRouteHandler) -> bool:
     return policy_of(handler) is not Policy.PUBLIC and "authenticate" not in handler.opt
-
-
-def _refuse_unknown_parameters(connection: Connection, handler: BaseRouteHandler) -> None:
-    if not connection.query_params:
-        return
-    parameters = handler.parsed_fn_signature.parameters
-    known = {getattr(field.kwarg_definition, "name", None) or name for name, field in parameters.items()}
-    known = (known - {"ctx", "data", "request", *connection.path_params}) | {"org", "team"}
-    if unknown := connection.query_params.keys() - known:
-        raise Invalid(f"Unknown parameter {min(unknown)[:80]!r}. This route takes {', '.join(sorted(known))}.")

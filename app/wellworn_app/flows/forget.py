@@ -12,12 +12,13 @@ from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.episodes import removing
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Invalid, TooLarge
+from wellworn_app.facts import correcting
 from wellworn_app.lessons import forgetting
 from wellworn_app.limits import Input
 from wellworn_app.sessions import lifecycle, transcripts
 
 Tally = dict[str, int]
-_COUNTED = ["episodes", "passages", "facts", "notes", "lessons", "briefs", "sessions", "steps", "transcript_parts"]
+_COUNTED = ["episodes", "passages", "notes", "lessons", "briefs", "sessions", "steps", "transcript_parts"]
 
 
 class Forgotten(Struct):
@@ -67,7 +68,8 @@ async def forget_session(tx: Tx, session_id: UUID) -> Forgotten:
 async def remove_episodes(tx: Tx, episode_ids: Sequence[UUID]) -> None:
     """Every way of forgetting episodes ends here. It checks no rights beyond the transaction's reach."""
     await storing.forget_copies(tx, episode_ids)
-    await removing.remove(tx, episodes.c.id.in_(episode_ids))
+    async with correcting.rebuilding(tx, episode_ids):
+        await removing.remove(tx, episodes.c.id.in_(episode_ids))
 
 
 async def remove_sessions(tx: Tx, session_ids: Sequence[UUID]) -> None:
@@ -80,6 +82,7 @@ async def remove_sessions(tx: Tx, session_ids: Sequence[UUID]) -> None:
 async def tallied(tx: Tx) -> AsyncIterator[Tally]:
     """Filled at the end with the rows that PostgreSQL deleted meanwhile, those that went by foreign key too."""
     count = "SELECT name, pg_stat_get_xact_tuples_deleted(to_regclass(name)) FROM unnest($1::text[]) name"
+    count += " UNION ALL SELECT 'facts', facts_gone()"  # A fact is one or more rows of `claims`.
     before, removed = dict(map(tuple, await tx.raw.fetch(count, _COUNTED))), Tally()
     yield removed
     for name, deleted in await tx.raw.fetch(count, _COUNTED):
