@@ -14,7 +14,6 @@ from wellworn_app.oauth import browser
 from wellworn_app.oauth.browser import AnyRequest
 
 Page = Response[str]
-FORM_BYTES = 64 * 1024
 
 # No form-action: browsers hold a form's redirect to it, and ours lead to providers and to clients.
 _HEADERS = {

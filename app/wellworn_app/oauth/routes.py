@@ -1,19 +1,30 @@
+from collections.abc import Sequence
+
 from litestar import Router
-from litestar.types import ControllerRouterHandler
+from litestar.handlers import HTTPRouteHandler
+from litestar.types import ControllerRouterHandler, ExceptionHandler
 
 from wellworn_app.context import Runtime
-from wellworn_app.oauth import pages, sign_in
+from wellworn_app.oauth import consent, endpoints, management, pages, sign_in
+
+_BODY_BYTES = 64 * 1024
 
 
 def routes(runtime: Runtime) -> list[ControllerRouterHandler]:
     if runtime.local:
         return []
     return [
-        Router(
-            "/",
-            route_handlers=[*sign_in.HANDLERS],
-            exception_handlers={Exception: pages.show_error},
-            request_max_body_size=pages.FORM_BYTES,
-            include_in_schema=False,
-        )
+        Router("/", route_handlers=management.HANDLERS, tags=["sign-in"]),
+        _for_strangers([*sign_in.HANDLERS, *consent.HANDLERS], pages.show_error),
+        _for_strangers(endpoints.HANDLERS, endpoints.show_error),
     ]
+
+
+def _for_strangers(handlers: Sequence[HTTPRouteHandler], show_error: "ExceptionHandler[Exception]") -> Router:
+    return Router(
+        "/",
+        route_handlers=handlers,
+        exception_handlers={Exception: show_error},
+        request_max_body_size=_BODY_BYTES,
+        include_in_schema=False,
+    )

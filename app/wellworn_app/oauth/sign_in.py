@@ -1,9 +1,12 @@
-"""The pages on which people sign in and out."""
+"""The pages on which people join, sign in and sign out."""
 
 from litestar import get, post
+from litestar.params import FromPath
 
 from wellworn_app.access.policy import Policy
-from wellworn_app.accounts.signin import cookies, passwords
+from wellworn_app.accounts import names
+from wellworn_app.accounts.signin import cookies, joining, passwords, providers, single_sign_on
+from wellworn_app.api.addresses import runtime_of
 from wellworn_app.errors import Problem
 from wellworn_app.oauth import browser, pages
 from wellworn_app.oauth.browser import AnyRequest
@@ -39,10 +42,81 @@ async def switch_org(request: AnyRequest) -> Page:
     return pages.redirect(browser.HOME, browser.cookie(request, cookies.cookie_of(chosen_first)))
 
 
+@get("/join/{secret:str}", policy=Policy.PUBLIC)
+async def join_page(request: AnyRequest, secret: FromPath[str]) -> Page:
+    return pages.render(request, "join", link=await joining.look_up(browser.visit_of(request), secret))
+
+
+@post("/join/{secret:str}", policy=Policy.PUBLIC)
+async def join(request: AnyRequest, secret: FromPath[str]) -> Page:
+    visit = browser.visit_of(request)
+    link = await joining.look_up(visit, secret)
+    try:
+        password, through_provider = await pages.posted(request, "password", "provider")
+        if through_provider:
+            return _to_provider(request, *await single_sign_on.begin(visit, link.org, browser.HOME, link=secret))
+        cookie = await joining.with_password(visit, browser.read_cookie(request), link, password)
+    except Problem as problem:
+        return pages.render(request, "join", problem, link=link)
+    return pages.redirect(browser.HOME, browser.cookie(request, cookie))
+
+
+@get("/sso/start", policy=Policy.PUBLIC)
+async def start_single_sign_on(request: AnyRequest) -> Page:
+    org, next_path = request.query_params.get("org", ""), browser.safe_next(request.query_params.get("next"))
+    return _to_provider(request, *await single_sign_on.begin(browser.visit_of(request), org, next_path))
+
+
+@get("/sso/callback/{org:str}", policy=Policy.PUBLIC)
+async def finish_single_sign_on(request: AnyRequest, org: FromPath[str]) -> Page:
+    held = browser.read_cookie(request), browser.read_cookie(request, "journey")
+    next_path, cookie = await single_sign_on.finish(browser.visit_of(request), *held, org, request.query_params)
+    return pages.redirect(next_path, browser.cookie(request, cookie), browser.cookie(request, "", "journey"))
+
+
+@get("/account", policy=Policy.PUBLIC)
+async def account_page(request: AnyRequest) -> Page:
+    return await _account(request)
+
+
+@post("/account", policy=Policy.PUBLIC)
+async def change_account(request: AnyRequest) -> Page:
+    if not (sign_ins := await browser.sign_ins_of(request)):
+        return await _account(request)
+    visit, who = browser.visit_of(request), sign_ins[0]
+    try:
+        current, new, link_org = await pages.posted(request, "current", "password", "provider")
+        if link_org == who.org:
+            return _to_provider(request, *await single_sign_on.begin(visit, who.org, "/account", linking=who.member_id))
+        cookie = await passwords.change(visit, browser.read_cookie(request), who, current, new)
+    except Problem as problem:
+        return await _account(request, problem)
+    return pages.redirect("/account?changed=1", browser.cookie(request, cookie))
+
+
 async def _form(request: AnyRequest, problem: Problem | None = None) -> Page:
     next_path, org = browser.safe_next(request.query_params.get("next")), request.query_params.get("org", "")
-    email = (await request.form()).get("email", "")
-    return pages.render(request, "sign_in", problem, next=next_path, org=org, email=email)
+    offered, provider_org = await providers.offered(runtime_of(request), org)
+    values = {"next": next_path, "email": (await request.form()).get("email", ""), "org": provider_org}
+    if org and (sign_ins := await browser.sign_ins_of(request)) and org not in [each.org for each in sign_ins]:
+        # Only a name that could be an org's is shown, so that a link cannot put its own sentences on this page.
+        values["missing"] = names.slug(org)
+    return pages.render(request, "sign_in", problem, single_sign_on=offered, **values)
 
 
-HANDLERS = [sign_in_page, sign_in, sign_out, switch_org]
+async def _account(request: AnyRequest, problem: Problem | None = None) -> Page:
+    if not (sign_ins := await browser.sign_ins_of(request)):
+        return pages.redirect(browser.sign_in_url("/account"))
+    visit, who = browser.visit_of(request), sign_ins[0]
+    issuer, linked = await single_sign_on.ways_in(visit, who)
+    values = {"who": who, "issuer": issuer, "linked": linked, "has_password": await passwords.is_set(visit, who)}
+    changed = "changed" in request.query_params and not problem
+    return pages.render(request, "account", problem, changed=changed, **values)
+
+
+def _to_provider(request: AnyRequest, url: str, journey: str) -> Page:
+    return pages.redirect(url, browser.cookie(request, journey, "journey"))
+
+
+HANDLERS = [sign_in_page, sign_in, sign_out, switch_org, join_page, join]
+HANDLERS += [start_single_sign_on, finish_single_sign_on, account_page, change_account]

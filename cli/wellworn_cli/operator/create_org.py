@@ -1,7 +1,9 @@
 import click
 
 from wellworn_app.accounts import orgs
+from wellworn_app.accounts.signin import invitations
 from wellworn_app.context import Runtime
+from wellworn_cli.links import base_url
 from wellworn_cli.startup import operate
 
 
@@ -15,7 +17,10 @@ def command(org: str, owner: str) -> None:
     wellworn operator create-org acme --owner kim@example.com
     """
 
-    async def create(runtime: Runtime) -> None:
-        await orgs.create_org(runtime, org, owner)
+    async def create(runtime: Runtime) -> str:
+        operator = await orgs.create_org(runtime, org, owner)
+        return await invitations.sign_in_link(operator, owner, base_url(runtime.config))
 
-    operate(create)
+    link = operate(create)
+    click.echo(f"Created {org}. Give {owner} this sign-in link, which works once, for seven days:", err=True)
+    click.echo(link)

@@ -47,7 +47,8 @@ async def caller(visit: Visit, cookie: str, org: str | None, team: str | None) -
 
 async def begin(visit: Visit, db: Db, cookie: str, member_ids: Sequence[UUID], method: str) -> str:
     """The browser's next cookie. Its sign-ins to the address's other orgs stay, and any others end."""
-    proved = await db.all(select(members).where(members.c.id.in_(member_ids)).order_by(members.c.joined_at))
+    rows = await db.all(select(members).where(members.c.id.in_(member_ids)))
+    proved = sorted(rows, key=lambda row: member_ids.index(row.id))
     before = await _held(db, cookie)
     kept = [each for each in before if each.email == proved[0].name and each.member_id not in member_ids]
     await _drop(db, [each for each in before if each not in kept])

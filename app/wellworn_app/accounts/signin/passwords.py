@@ -34,17 +34,25 @@ async def sign_in(visit: Visit, cookie: str, address: str, password: str) -> str
         return await cookies.begin(visit, db, cookie, await still_proved(db, proved), "password")
 
 
-async def change(visit: Visit, cookie: str, address: str, current: str, new: str) -> str:
+async def change(visit: Visit, cookie: str, who: cookies.SignIn, current: str, new: str) -> str:
     """Changes it in each org that it opens, and signs other browsers out of those."""
-    proved = await prove(visit, address, current)
-    hashed = await hash_new(address, new)
+    proved = await prove(visit, who.email, current)
+    if who.member_id not in [row.id for row in proved]:
+        raise Forbidden(_WRONG)
+    hashed = await hash_new(who.email, new)
     async with visit.runtime.database.transaction() as db:
         member_ids = await still_proved(db, proved)
         theirs = credentials.c.member_id.in_(member_ids) & (credentials.c.kind == "cookie")
         await db.execute(delete(credentials).where(theirs))
         for member in proved:
-            await store(visit, db, member, hashed)
-        return await cookies.begin(visit, db, cookie, [row.id for row in proved if not row.removed_at], "password")
+            await store(visit, db, member.org_id, member.id, hashed)
+        others = [row.id for row in proved if not row.removed_at and row.id != who.member_id]
+        return await cookies.begin(visit, db, cookie, [who.member_id, *others], "password")
+
+
+async def is_set(visit: Visit, who: cookies.SignIn) -> bool:
+    async with visit.runtime.database.connect() as db:
+        return bool(await db.first(select(passwords).where(passwords.c.member_id == who.member_id)))
 
 
 async def prove(visit: Visit, address: str, password: str, *conditions: ColumnElement[bool]) -> list[Row]:
@@ -54,7 +62,7 @@ async def prove(visit: Visit, address: str, password: str, *conditions: ColumnEl
     limits = Limit(f"guess {source} {address}", 10), Limit(f"guess {source}", 200), Limit(f"guessed {address}", 100)
     async with visit.runtime.database.connect() as db:
         joined = select(members, passwords.c.hash).select_from(members.join(people).outerjoin(passwords))
-        rows = await db.all(joined.where(people.c.email == address, *conditions))
+        rows = await db.all(joined.where(people.c.email == address, *conditions).order_by(members.c.joined_at))
     try:
         await throttle.spend(visit, *limits)
         hashes = {row.hash for row in rows if row.hash}
@@ -88,10 +96,10 @@ async def hash_new(address: str, password: str) -> str:
     return await asyncio.wrap_future(_HASHING.submit(_HASHER.hash, password))
 
 
-async def store(visit: Visit, db: Db, member: Row, hashed: str) -> None:
-    row = insert(passwords).values(member_id=member.id, hash=hashed)
+async def store(visit: Visit, db: Db, org_id: UUID, member_id: UUID, hashed: str) -> None:
+    row = insert(passwords).values(member_id=member_id, hash=hashed)
     await db.execute(row.on_conflict_do_update(index_elements=["member_id"], set_={"hash": hashed}))
-    await visit.audit(db, member.org_id, member.id, SignInEvent.PASSWORD_SET)
+    await visit.audit(db, org_id, member_id, SignInEvent.PASSWORD_SET)
 
 
 def _normal(password: str) -> str:

@@ -59,6 +59,7 @@ links = Table(
     Column("digest", LargeBinary, nullable=False, unique=True),
     org_column(),
     Column("email", Text, nullable=False),
+    Column("member_id", Uuid, ForeignKey("members.id", ondelete="CASCADE")),
     Column("inviter_id", Uuid, ForeignKey("members.id", ondelete="CASCADE")),
     Column("role", Text, nullable=False),
     Column("team_id", Uuid, ForeignKey("teams.id", ondelete="SET NULL")),

@@ -24,11 +24,13 @@ CREATE TABLE providers (
 );
 
 -- An admin's invitation or, with no inviter, the operator's sign-in link.
+-- It names a member if the address has been one, and is then forgotten with them.
 CREATE TABLE links (
     id uuid PRIMARY KEY,
     digest bytea NOT NULL UNIQUE,
     org_id uuid NOT NULL REFERENCES orgs ON DELETE CASCADE,
     email text NOT NULL,
+    member_id uuid REFERENCES members ON DELETE CASCADE,
     inviter_id uuid REFERENCES members ON DELETE CASCADE,
     role text NOT NULL CHECK (role IN ('owner', 'admin', 'member')),
     team_id uuid REFERENCES teams ON DELETE SET NULL,

@@ -1,0 +1,145 @@
+"""Signing in through an org's provider. Who someone is there is its issuer and subject, never their address."""
+
+import base64
+import hashlib
+import time
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+from uuid import UUID
+
+import msgspec
+from cryptography.exceptions import InvalidTag
+from sqlalchemy import delete, insert, select
+
+from wellworn_app.accounts import names
+from wellworn_app.accounts.signin import cookies, invitations, joining, providers
+from wellworn_app.accounts.signin.events import SignInEvent
+from wellworn_app.accounts.signin.joining import Link
+from wellworn_app.accounts.signin.tables import identities, links
+from wellworn_app.accounts.signin.throttle import Limit, network, spend
+from wellworn_app.accounts.signin.visit import Visit
+from wellworn_app.accounts.tables import members
+from wellworn_app.context import Tx
+from wellworn_app.db.rows import Row, to_struct
+from wellworn_app.errors import Forbidden, Invalid, NotFound, Problem
+
+if TYPE_CHECKING:
+    from wellworn_app.accounts.signin.oidc import Identity
+
+_SECONDS = 15 * 60
+_STALE = "This sign-in was begun too long ago, or in another browser. Start again."
+
+
+class Journey(msgspec.Struct):
+    """Sealed into a cookie while the person is at the provider, so that any replica can finish it."""
+
+    settings: bytes
+    state: str
+    nonce: str
+    verifier: str
+    until: float
+    next_path: str
+    link: str | None
+    linking: UUID | None
+
+
+async def begin(
+    visit: Visit, org: str, next_path: str, *, link: str | None = None, linking: UUID | None = None
+) -> tuple[str, str]:
+    """The provider's address and the journey's cookie. `linking` is the signed-in member who wants the identity."""
+    provider = await _provider(visit, org)
+    begun = await providers.client(visit.runtime, provider).begin(providers.redirect_uri(visit.base_url, provider.org))
+    kept = begun["state"], begun["nonce"], begun["code_verifier"]
+    journey = Journey(_version(provider), *kept, time.time() + _SECONDS, next_path, link, linking)
+    sealed = visit.runtime.sealer.seal(msgspec.msgpack.encode(journey), b"journey")
+    return begun["url"], base64.urlsafe_b64encode(sealed).decode().rstrip("=")
+
+
+async def finish(visit: Visit, cookie: str, sealed: str, org: str, answer: Mapping[str, str]) -> tuple[str, str]:
+    """Where the person was going, and the browser's next cookie."""
+    provider = await _provider(visit, org)
+    try:
+        journey = _opened(visit, sealed)
+        if (journey.settings, journey.state) != (
+            _version(provider),
+            answer.get("state"),
+        ) or journey.until < time.time():
+            raise Invalid(_STALE)
+        if journey.linking and journey.linking not in [each.member_id for each in await cookies.held(visit, cookie)]:
+            raise Invalid(_STALE)
+        link = await joining.look_up(visit, journey.link) if journey.link else None
+        back = providers.redirect_uri(visit.base_url, provider.org)
+        who = await providers.client(visit.runtime, provider).identify(back, answer, journey.nonce, journey.verifier)
+        async with visit.in_org(provider.org_id).transaction() as tx:
+            member_id = await _member(tx, provider, who, link, journey.linking)
+            return journey.next_path, await cookies.begin(visit, tx, cookie, [member_id], "provider")
+    except Problem:
+        visit.in_org(provider.org_id).audit_later(SignInEvent.REFUSED, method="provider", ip=visit.ip)
+        raise
+
+
+async def ways_in(visit: Visit, sign_in: cookies.SignIn) -> tuple[str | None, bool]:
+    """The issuer of the member's org, if it has one, and whether they have linked an identity there."""
+    if not (provider := await providers.of_org(visit.runtime, sign_in.org)):
+        return None, False
+    theirs = select(identities).where(identities.c.member_id == sign_in.member_id)
+    async with visit.runtime.database.connect() as db:
+        return provider.issuer, bool(await db.first(theirs.where(identities.c.issuer == provider.issuer)))
+
+
+async def _member(tx: Tx, provider: Row, who: "Identity", link: Link | None, linking: UUID | None) -> UUID:
+    identity = {"org_id": provider.org_id, "issuer": provider.issuer, "subject": who.subject}
+    theirs = select(identities.c.member_id).filter_by(**identity).scalar_subquery()
+    known = await tx.first(select(members).where(members.c.id == theirs))
+    if known and not known.removed_at and not link and not linking:
+        return known.id  # type: ignore[no-any-return]
+    if not link and not linking and who.verified:
+        link = await _invitation(tx, who.email)
+    if known and (link or linking) and known.id != (link.member_id if link else linking):
+        raise Forbidden("That account at the provider belongs to another member. Sign in there as yourself.")
+    if linking:
+        member_id = linking
+    elif link:
+        if who.email != link.email and not known:
+            raise Forbidden(f"This link is for {link.email}. Sign in to the provider with that address.")
+        member_id = await joining.take_up(tx, link, known.id if known else None)
+    elif known:
+        raise Forbidden("You were removed from this org. Ask one of its admins for an invitation.")
+    elif who.verified and who.email.rpartition("@")[2] in provider.domains:
+        member_id = await joining.admit(tx, names.email(who.email), "member", provider.team_id)
+    else:
+        raise Forbidden(
+            "This org admits the people it invites, and verified addresses at its own domains. Ask for an invitation."
+        )
+    await tx.execute(delete(identities).where(identities.c.member_id == member_id))
+    await tx.execute(insert(identities).values(member_id=member_id, **identity))
+    tx.audit(SignInEvent.IDENTITY_LINKED, member_id, issuer=provider.issuer)
+    return member_id
+
+
+async def _invitation(tx: Tx, email: str) -> Link | None:
+    """Never the operator's link, which is for its holder alone."""
+    ours = invitations.usable().where(links.c.org_id == tx.caller.org_id, links.c.inviter_id.is_not(None))
+    row = await tx.first(ours.where(links.c.email == email))
+    return to_struct(row, Link) if row else None
+
+
+async def _provider(visit: Visit, org: str) -> Row:
+    await spend(visit, Limit(f"provider {network(visit.ip)}", 2000))
+    if not (provider := await providers.of_org(visit.runtime, org)):
+        raise NotFound(f"There is no single sign-on for {org[:80]!r}. Check the org's name, or use your password.")
+    return provider
+
+
+def _version(provider: Row) -> bytes:
+    """Differs for each org and each save. Without it, an admin could swap in a provider that catches a member's
+    code, swap back, and finish a journey of their own with that code."""
+    return hashlib.sha256(provider.client_secret).digest()
+
+
+def _opened(visit: Visit, sealed: str) -> Journey:
+    try:
+        plain = visit.runtime.sealer.open(base64.urlsafe_b64decode(sealed + "=="), b"journey")
+    except (ValueError, KeyError, InvalidTag):
+        raise Invalid(_STALE) from None
+    return msgspec.msgpack.decode(plain, type=Journey)

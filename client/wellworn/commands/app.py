@@ -1,0 +1,26 @@
+import click
+
+from wellworn.sdk.routes import segment
+from wellworn.tables import table
+from wellworn.terminal import connect, json_option, show
+
+
+@click.group("app")
+def command() -> None:
+    """The apps and devices that you have connected through OAuth."""
+
+
+@command.command("list")
+@json_option
+def list_apps(as_json: bool) -> None:
+    """Show what can act as you, and when it last did."""
+    found = connect().request("GET", "/v1/apps")
+    show(found, as_json, table(found["items"], "id", "name", "abilities", "created_at", "last_used_at"))
+
+
+@command.command()
+@click.argument("app_id")
+def disconnect(app_id: str) -> None:
+    """End an app's access, from its next request on."""
+    connect().request("DELETE", f"/v1/apps/{segment(app_id)}")
+    click.echo("Disconnected.")
