@@ -49,11 +49,11 @@ async def test_a_deleted_org_is_in_no_table(server, acme, globex, kim):
 
 async def test_a_deleted_team_takes_its_memory_and_services_along(acme, kim):
     service, own = await acme.service(), await kim.remember("Kim's own.")
-    await kim.remember("The quillonteam runbook.", scope="team")
+    await kim.remember("The quillonrunbook runbook.", scope="team")
 
     await acme.owner.delete("/v1/teams/general")
 
-    await assert_gone(acme, "quillonteam")
+    await assert_gone(acme, "quillonrunbook")
     assert (await service.http.get("/v1/me")).status_code == 401
     assert [episode["id"] for episode in (await kim.get("/v1/episodes"))["items"]] == [own]
 
