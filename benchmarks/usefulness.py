@@ -8,6 +8,7 @@ rated, one rating in ten wrongly. Relevance is noise, so only measuring can tell
 """
 
 import argparse
+import math
 import statistics
 from dataclasses import dataclass, field
 
@@ -44,9 +45,9 @@ class World:
         return served / max(1, eligible)
 
     def withdrawn_after(self, lessons, since=0):
-        """Sessions until a stretch begins in which they are served at under a tenth of their chances."""
+        """Sessions until a stretch begins in which they are served at under a tenth of their chances, or inf."""
         starts = range(since, SESSIONS - WINDOW + 1, 10)
-        return next((start - since for start in starts if self.serving_rate(lessons, start) < 0.1), SESSIONS)
+        return next((start - since for start in starts if self.serving_rate(lessons, start) < 0.1), math.inf)
 
 
 def chance(log_odds):

@@ -146,6 +146,11 @@ def parse(line: str) -> list[Command]:
     return commands
 
 
+def is_milestone(line: str) -> bool:
+    """A commit, a push, a build or a test run."""
+    return any(c.purpose in ("test", "build") or c.head in ("git commit", "git push") for c in parse(line))
+
+
 def _command_line(args: str) -> str:
     """Callers pass the line itself, or the tool's JSON arguments."""
     if not args.startswith('{"'):

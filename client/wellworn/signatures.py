@@ -86,11 +86,6 @@ def tests_ran(result: str) -> bool:
     return bool(re.search(r"(?<!\d)[1-9]\d* pass(?:ed|ing)\b", result[-4000:]))
 
 
-def is_milestone(line: str) -> bool:
-    """A commit, a push, a build or a test run."""
-    return any(c.purpose in ("test", "build") or c.head in ("git commit", "git push") for c in parse(line))
-
-
 def _error_line(output: str) -> tuple[str | None, str]:
     lines = [line for line in reversed(output.splitlines()) if line.strip()]
     if caused := next((line for line in lines if _CAUSE.search(line)), None):

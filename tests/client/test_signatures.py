@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wellworn.fence import fence
-from wellworn.shell import is_shell, parse, paths_in
-from wellworn.signatures import is_milestone, signature
+from wellworn.shell import is_milestone, is_shell, parse, paths_in
+from wellworn.signatures import signature
 
 
 @pytest.mark.parametrize(

@@ -76,3 +76,14 @@ async def test_a_session_starts_with_the_memories_that_match_its_task(kim):
     started = await kim.post("/v1/sessions", {"task": "Why do invoices round to even?"})
 
     assert [each["episode_id"] for each in started["recalled"]] == [episode]
+
+
+async def test_what_an_agent_is_given_at_the_start_stays_within_the_limit(kim):
+    for n in range(4):
+        await kim.remember(f"结算服务使用消息队列重试 {n} " + "消息队列的第几条规则。" * 60, project="a/b")
+        await kim.post("/v1/lessons", {"when": "always", "text": f"{n} " + "规则" * 400})
+
+    async with kim.mcp() as client:
+        answer = await client.call_tool("start_session", {"task": "结算服务使用消息队列重试", "project": "a/b"})
+
+    assert 7000 < len(answer.content[0].text.encode()) <= 9000

@@ -7,21 +7,26 @@ from uuid import UUID
 import msgspec
 from msgspec import Meta
 
+from wellworn.fence import fence
 from wellworn_app import limits
 from wellworn_app.access.caller import Ability, Scope
 from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.db.rows import Row
 from wellworn_app.episodes.finding import Result
+from wellworn_app.facts import stating
+from wellworn_app.facts.reading import key_facts
+from wellworn_app.facts.schemas import KeyFact, KeyFactsQuery, ProposedFact
 from wellworn_app.flows import recall
 from wellworn_app.jobs.message import Postpone
 from wellworn_app.jobs.messages.lessons import LearnFromSession
+from wellworn_app.jobs.messages.notes import WriteNote
 from wellworn_app.lessons import advice, advice_log, proposals
 from wellworn_app.lessons.schemas import Advice, AdviceQuery, Delivery, MaxChars, Proposal
 from wellworn_app.sessions import lifecycle, reading, traces
 from wellworn_app.sessions.schemas import Ending, NewSession, NewSteps, Rating, SessionRef, Step, StepsAdded
 
 MOST_PROPOSALS = 5
-_FRAMING = 100  # bytes, for the session's id and a fence
+_KEY_FACTS = 8
 
 
 class Opening(NewSession):
@@ -33,36 +38,43 @@ class Started(SessionRef):
     scope: Scope
     advice: Advice
     recalled: list[Result]
+    facts: list[KeyFact]
     next_seq: int
     last_step_at: datetime | None
+
+    @property
+    def text(self) -> str:
+        """All of it, for a model to read."""
+        memory = filter(None, [*(fact.line for fact in self.facts), recall.cited(self.recalled)])
+        return "\n".join(filter(None, [f"Session {self.id}", self.advice.text, fence("\n".join(memory))]))
 
 
 class Closing(Ending):
     lessons: Annotated[list[Proposal], Meta(max_length=MOST_PROPOSALS)] = []
     """What the agent itself has learned."""
+    facts: Annotated[list[ProposedFact], Meta(max_length=stating.MOST_PROPOSALS)] = []
 
 
 class Ended(SessionRef):
     lessons: list[str]
     """For each proposed lesson, `kept` or why it was not."""
+    facts: list[str]
+    """Likewise."""
 
 
 async def start(ctx: Context, opening: Opening) -> Started:
     async with ctx.transaction() as tx:
         session = await lifecycle.open_session(tx, opening)
     scope = reading.scope_space(ctx.caller, session).scope
-    started = Started(session.id, scope, Advice(), [], session.next_seq, session.last_step_at)
-    if not opening.quiet and Ability.READ in ctx.caller.abilities:
-        task = (opening.task or "")[: limits.QUERY_CHARS]
-        asked = AdviceQuery(task, session.id, moment="start", max_chars=opening.max_chars)
-        started.advice = await advice.advise(ctx, asked, session)
-        if opening.max_chars:
-            started.recalled = await recall.unasked(
-                ctx, task, project=session.project, max_chars=opening.max_chars, without_session=session.id
-            )
-        room = limits.CONTEXT_BYTES - _FRAMING - len(started.advice.text.encode())
-        while started.recalled and len(recall.cited(started.recalled).encode()) > room:
-            started.recalled.pop()
+    started = Started(session.id, scope, Advice(), [], [], session.next_seq, session.last_step_at)
+    if opening.quiet or not opening.max_chars or Ability.READ not in ctx.caller.abilities:
+        return started
+    task, project, room = (opening.task or "")[: limits.QUERY_CHARS], session.project, opening.max_chars
+    started.advice = await advice.advise(ctx, AdviceQuery(task, session.id, moment="start", max_chars=room), session)
+    started.recalled = await recall.unasked(ctx, task, project=project, max_chars=room, without_session=session.id)
+    started.facts = (await key_facts(ctx, KeyFactsQuery(project, k=_KEY_FACTS))).facts
+    while (last := started.facts or started.recalled) and len(started.text.encode()) > limits.CONTEXT_BYTES:
+        last.pop()
     return started
 
 
@@ -93,12 +105,14 @@ async def end(tx: Tx, session_id: UUID, closing: Closing, last_steps: list[Step]
         await traces.append(tx, session_id, NewSteps(numbered, make_room=True))
     session = await _end(tx, session_id, closing)
     refusals = await proposals.propose(tx, session, closing.lessons)
-    return Ended(session_id, [refusal or "kept" for refusal in refusals])
+    facts = await stating.propose(tx, session, closing.facts)
+    return Ended(session_id, [refusal or "kept" for refusal in refusals], facts)
 
 
 @idempotent
 async def rate(tx: Tx, session_id: UUID, rating: Rating) -> SessionRef:
     session = await lifecycle.rate(tx, session_id, rating)
+    tx.enqueue(WriteNote(session.space_id, session_id))
     tx.enqueue(LearnFromSession(session.space_id, session_id))
     return SessionRef(session_id)
 
@@ -114,5 +128,6 @@ async def end_if_idle(tx: Tx, session_id: UUID) -> None:
 
 async def _end(tx: Tx, session_id: UUID, ending: Ending) -> Row:
     session = await lifecycle.end(tx, session_id, ending)
+    tx.enqueue(WriteNote(session.space_id, session_id))
     tx.enqueue(LearnFromSession(session.space_id, session_id))
     return session

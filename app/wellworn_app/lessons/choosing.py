@@ -12,6 +12,7 @@ from wellworn_app.lessons.shelf import Held
 from wellworn_app.lessons.usefulness.policy import MOST_SERVED, Option, rank
 
 _OPENS = re.compile(r"(?:when(?:ever)?|before|after|if|while|on|in|always)\b", re.IGNORECASE)
+_SESSION_LINE = 50  # bytes that the session's id takes beside the advice
 _HEADING = "Advice from earlier work. Follow it unless the evidence says otherwise."
 
 
@@ -103,4 +104,4 @@ def _fenced(lines: Sequence[str]) -> str:
 
 def _fits(lines: Sequence[str], max_chars: int) -> bool:
     text = _fenced(lines)
-    return len(text) <= max_chars and len(text.encode()) < limits.CONTEXT_BYTES
+    return len(text) <= max_chars and len(text.encode()) <= limits.CONTEXT_BYTES - _SESSION_LINE

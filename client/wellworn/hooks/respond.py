@@ -180,7 +180,7 @@ class Hook:
         if step.get("ok") is False:
             return [self._put(kind="advice", moment="stuck", step=asked)]
         if step["tool"] == steps.SHELL and not self.event.in_subagent and self._may_advise():
-            from wellworn.signatures import is_milestone
+            from wellworn.shell import is_milestone
 
             if is_milestone(step["args"]):
                 self.state["advised_at"] = time.time()

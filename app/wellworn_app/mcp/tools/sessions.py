@@ -3,11 +3,12 @@ from uuid import UUID
 
 from msgspec import Meta
 
-from wellworn.fence import fence
 from wellworn_app.access.caller import Scope
 from wellworn_app.access.policy import Policy
 from wellworn_app.context import Context
-from wellworn_app.flows import recall, sessions
+from wellworn_app.facts import stating
+from wellworn_app.facts.schemas import ProposedFact
+from wellworn_app.flows import sessions
 from wellworn_app.lessons import advice
 from wellworn_app.lessons.schemas import AdviceQuery, AskedStep, Moment, Proposal
 from wellworn_app.limits import Input, Label
@@ -42,6 +43,9 @@ class Finishing(Input):
     lessons: Annotated[
         list[Proposal], Meta(max_length=sessions.MOST_PROPOSALS, description="What you found out that will hold again.")
     ] = []
+    facts: Annotated[
+        list[ProposedFact], Meta(max_length=stating.MOST_PROPOSALS, description="How the project is now. No plans.")
+    ] = []
 
 
 @tool("Start a session", Policy.RECORD)
@@ -49,9 +53,7 @@ async def start_session(ctx: Context, args: Starting) -> str:
     """Call when you begin a task, unless your context already has a Wellworn session id. Answers that id, advice
     from earlier work, and memories about the task."""
     opening = sessions.Opening(args.task, args.project or ctx.project, args.scope or ctx.scope, "mcp", max_chars=3000)
-    started = await sessions.start(ctx, opening)
-    parts = [f"Session {started.id}", started.advice.text, fence(recall.cited(started.recalled))]
-    return "\n".join(filter(None, parts))
+    return (await sessions.start(ctx, opening)).text
 
 
 @tool("Get advice", Policy.READ)
@@ -66,7 +68,8 @@ async def get_advice(ctx: Context, args: Asking) -> str:
 async def end_session(ctx: Context, args: Finishing) -> str:
     """Call when the task is over, so that later sessions learn from it."""
     steps = [Step(0, "tool", None, each.tool, each.args, each.result, each.ok) for each in args.steps]
-    closing = sessions.Closing(args.outcome, args.reward, args.reason, lessons=args.lessons)
+    closing = sessions.Closing(args.outcome, args.reward, args.reason, lessons=args.lessons, facts=args.facts)
     ended = await sessions.end(ctx, args.session_id, closing, steps)
     notes = [f"Lesson {n} was not kept: {why}." for n, why in enumerate(ended.lessons, 1) if why != "kept"]
+    notes += [f"Fact {n} was not kept: {why}." for n, why in enumerate(ended.facts, 1) if why != "kept"]
     return " ".join([f"Ended session {ended.id}.", *notes])
