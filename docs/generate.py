@@ -30,7 +30,7 @@ The commands, the hooks and the SDK read `settings.json` under `WELLWORN_HOME`, 
 def configuration():
     rows = []
     for field in msgspec.structs.fields(Config):
-        default = "off" if field.default is False else field.default
+        default = str(field.default).lower() if isinstance(field.default, bool) else field.default
         shown = f"`{default}`" if default != "" else ""
         rows.append(f"| `WELLWORN_{field.name.upper()}` | {shown} | {get_args(field.type)[-1].description} |")
     server = "`serve`, `worker` and `operator` read these variables. A value that is not valid stops the start."

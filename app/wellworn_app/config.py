@@ -34,6 +34,9 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
     private_hosts: Annotated[
         str, about("Private hosts, comma-separated, that may serve an identity provider or an OAuth client's document.")
     ] = ""
+    client_documents: Annotated[
+        bool, about("Whether OAuth clients may name a document to fetch. Turn it off on a server with no way out.")
+    ] = True
     metrics_token: Annotated[str, about("The bearer token for `/metrics` on a team server. Unset: not served.")] = ""
     log_level: Annotated[Literal["debug", "info", "warning", "error"], about("The least level that is logged.")] = (
         "info"
@@ -73,7 +76,9 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
             parts = urlsplit(url)
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.query:
                 raise CannotStart("WELLWORN_PUBLIC_URL must look like https://memory.example.com, with no path.")
-            values["public_url"] = f"{parts.scheme}://{parts.netloc.lower()}"
+            # Browsers leave the default port out of an Origin.
+            host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
+            values["public_url"] = f"{parts.scheme}://{host}"
         for name in ("llm_url", "embedding_url"):
             if not values.get(name, "http://").startswith(("http://", "https://")):
                 raise CannotStart(f"WELLWORN_{name.upper()} must look like http://localhost:11434/v1.")

@@ -19,6 +19,12 @@ class Forbidden(Problem):
     status = 403
 
 
+class LacksAbility(Forbidden):
+    def __init__(self, ability: str) -> None:
+        super().__init__(f"This key or token lacks the {ability!r} ability. Use one that has it.")
+        self.ability = ability
+
+
 class NotFound(Problem):
     """Also the answer for whatever the caller may not see."""
 

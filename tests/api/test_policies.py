@@ -17,7 +17,7 @@ from wellworn_cli.server import application
 # Each of these serves no memory, or signs its visitor in by its own means. Adding one is a decision.
 PUBLIC = re.compile(
     r"/(health|ready|metrics|openapi\.json|favicon\.ico|docs(/.*)?|admin/static/.*|amp/v1/(health|spec|lifecycle/run)"
-    r"|sign-in(/.*)?|sign-out|switch-org|(invitation|link|device|sso|oauth|\.well-known)(/.*)?)?"
+    r"|sign-in(/.*)?|sign-out|switch-org|(account|join|device|sso|oauth|\.well-known)(/.*)?)?"
 )
 OWN, TEAMS = "quillonown", "quillonteams"
 OWN_IDS = {"episode_id", "session_id", "lesson_id", "fact_id", "key_id"}

@@ -14,7 +14,10 @@ from redis.exceptions import RedisError
 from wellworn_app.errors import CannotStart
 
 _QUEUE = "wellworn:wake"
-_JSON: dict[str, Any] = {"job_serializer": lambda job: json.dumps(job).encode(), "job_deserializer": json.loads}
+_JSON: dict[str, Any] = {
+    "job_serializer": lambda job: json.dumps(job, default=repr).encode(),
+    "job_deserializer": json.loads,
+}
 
 log = structlog.get_logger()
 
@@ -40,7 +43,15 @@ class Wakeups:
 
         async def work(redis: Any) -> None:
             task = func(woken, name="wake", keep_result=0)  # type: ignore[arg-type]
-            worker = Worker([task], redis_pool=redis, queue_name=_QUEUE, handle_signals=False, poll_delay=0.05, **_JSON)
+            worker = Worker(
+                [task],
+                redis_pool=redis,
+                queue_name=_QUEUE,
+                handle_signals=False,
+                poll_delay=0.05,
+                keep_result=0,
+                **_JSON,
+            )
             await worker.main()
 
         await self._reconnecting(work)

@@ -3,7 +3,7 @@
 from enum import Enum
 
 from wellworn_app.access.caller import Ability, Caller
-from wellworn_app.errors import Forbidden
+from wellworn_app.errors import Forbidden, LacksAbility
 
 
 class Policy(Enum):
@@ -24,6 +24,6 @@ class Policy(Enum):
             return
         needed = Ability.MANAGE if self is Policy.ADMIN else Ability(self.value)
         if needed not in caller.abilities:
-            raise Forbidden(f"This key or token lacks the {needed.value!r} ability. Use one that has it.")
+            raise LacksAbility(needed.value)
         if self is Policy.ADMIN and not caller.is_admin:
             raise Forbidden("Only the org's admins may do this. Ask one of them.")

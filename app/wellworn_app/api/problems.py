@@ -60,5 +60,11 @@ def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
         headers["Retry-After"] = "2"
     elif status == 401:
         invalid = 'error="invalid_token", ' if "authorization" in request.headers else ""
-        headers["WWW-Authenticate"] = f'Bearer {invalid}resource_metadata="{resource_metadata_url(request)}"'
+        headers["WWW-Authenticate"] = _challenge(request, invalid, "read write record")
+    elif isinstance(error, errors.LacksAbility):
+        headers["WWW-Authenticate"] = _challenge(request, 'error="insufficient_scope", ', error.ability)
     return Response(document(status, detail), status_code=status, media_type=MEDIA_TYPE, headers=headers)
+
+
+def _challenge(request: Request[Any, Any, Any], error: str, scope: str) -> str:
+    return f'Bearer {error}resource_metadata="{resource_metadata_url(request)}", scope="{scope}"'

@@ -138,6 +138,7 @@ def is_outage(error: BaseException) -> bool:
         OSError
         | exc.TimeoutError
         | asyncpg.InterfaceError
+        | asyncpg.InternalClientError  # What the driver raises after the server has said goodbye.
         | asyncpg.PostgresConnectionError
         | asyncpg.OperatorInterventionError
         | asyncpg.InsufficientResourcesError

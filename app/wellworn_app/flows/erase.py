@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, exists, select
+from sqlalchemy import ColumnElement, delete, exists, func, select
 
 from wellworn_app.access.caller import Caller, Space
 from wellworn_app.access.policy import Policy
@@ -41,6 +41,7 @@ async def forget_person(ctx: Context, member: str) -> forget.Removed:
             pass
         await tx.execute(delete(spaces).where(spaces.c.id == row.id))
         await tx.execute(delete(members).where(members.c.id == row.id))
+        await tx.execute(select(func.forget_addresses(row.id)))
         await _drop_people_with_no_org(tx, [row.person_id])
         tx.jobs = {job: delay for job, delay in tx.jobs.items() if job.space_id != row.id}
         tx.entries = [ctx.audit_entry(AccountEvent.MEMBER_FORGOTTEN, row.id, {})]

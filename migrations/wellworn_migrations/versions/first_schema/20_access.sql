@@ -12,6 +12,12 @@ CREATE TABLE audit_log (
 CREATE INDEX audit_log_by_org ON audit_log (org_id, id);
 CALL guard_by_org('audit_log');
 
+-- The one change that the server's role may make to the log: a forgotten person's network addresses go.
+CREATE FUNCTION forget_addresses(member uuid) RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+    UPDATE audit_log SET details = details - 'ip'
+    WHERE org_id = current_setting('wellworn.org')::uuid AND member_id = member AND details ? 'ip'
+$$;
+
 CREATE TABLE receipts (
     org_id uuid NOT NULL,
     space_id uuid NOT NULL,
