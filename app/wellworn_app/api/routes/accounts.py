@@ -1,7 +1,7 @@
 from uuid import UUID
 
 from litestar import delete, get, patch, post, put
-from litestar.params import FromPath, FromQuery
+from litestar.params import FromPath, FromQuery, JSONBody
 from litestar.response import Stream
 
 from wellworn_app.access.policy import Policy
@@ -24,7 +24,7 @@ async def list_members(ctx: Ctx) -> Page[members.Member]:
 
 
 @patch("/v1/members/{member:str}", policy=Policy.ADMIN, status_code=204)
-async def change_role(ctx: Ctx, member: FromPath[str], data: members.RoleChange) -> None:
+async def change_role(ctx: Ctx, member: FromPath[str], data: JSONBody[members.RoleChange]) -> None:
     """`member` is an id or an email address."""
     await members.change_role(ctx, member, data)
 
@@ -41,17 +41,17 @@ async def list_teams(ctx: Ctx) -> Page[teams.TeamView]:
 
 
 @post("/v1/teams", policy=Policy.ADMIN)
-async def create_team(ctx: Ctx, data: teams.TeamName) -> teams.TeamRef:
+async def create_team(ctx: Ctx, data: JSONBody[teams.TeamName]) -> teams.TeamRef:
     return await teams.create(ctx, data)
 
 
 @patch("/v1/teams/{name:str}", policy=Policy.MANAGE)
-async def rename_team(ctx: Ctx, name: FromPath[str], data: teams.TeamName) -> teams.TeamRef:
+async def rename_team(ctx: Ctx, name: FromPath[str], data: JSONBody[teams.TeamName]) -> teams.TeamRef:
     return await teams.rename(ctx, name, data)
 
 
 @put("/v1/teams/{name:str}/members/{member:str}", policy=Policy.MANAGE, status_code=204)
-async def join_team(ctx: Ctx, name: FromPath[str], member: FromPath[str], data: teams.Joining) -> None:
+async def join_team(ctx: Ctx, name: FromPath[str], member: FromPath[str], data: JSONBody[teams.Joining]) -> None:
     """Add a member to a team, or change whether they are its admin."""
     await teams.add_member(ctx, name, member, data)
 
@@ -62,7 +62,7 @@ async def leave_team(ctx: Ctx, name: FromPath[str], member: FromPath[str]) -> No
 
 
 @post("/v1/teams/{name:str}/projects", policy=Policy.MANAGE)
-async def share_project(ctx: Ctx, name: FromPath[str], data: teams.NewShare) -> teams.SharedProject:
+async def share_project(ctx: Ctx, name: FromPath[str], data: JSONBody[teams.NewShare]) -> teams.SharedProject:
     """From now on, members' writes in this project that name no scope go to the team."""
     return await teams.share(ctx, name, data)
 
@@ -91,13 +91,13 @@ async def list_keys(ctx: Ctx) -> Page[keys.Key]:
 
 
 @post("/v1/keys", policy=Policy.MANAGE)
-async def create_key(ctx: Ctx, data: keys.NewKey) -> keys.IssuedKey:
+async def create_key(ctx: Ctx, data: JSONBody[keys.NewKey]) -> keys.IssuedKey:
     """A personal key. It is shown once, so a repeated request makes another."""
     return await keys.create_personal(ctx, data)
 
 
 @post("/v1/keys/service", policy=Policy.MANAGE)
-async def create_service_key(ctx: Ctx, data: keys.NewServiceKey) -> keys.IssuedKey:
+async def create_service_key(ctx: Ctx, data: JSONBody[keys.NewServiceKey]) -> keys.IssuedKey:
     """A key for a service, which reaches one team's space or the org's."""
     return await keys.create_service(ctx, data)
 
@@ -115,7 +115,7 @@ async def get_settings(ctx: Ctx, team: FromQuery[str | None] = None) -> settings
 
 @patch("/v1/settings", policy=Policy.MANAGE, names_any_team=True)
 async def change_settings(
-    ctx: Ctx, data: settings.SettingsChange, team: FromQuery[str | None] = None
+    ctx: Ctx, data: JSONBody[settings.SettingsChange], team: FromQuery[str | None] = None
 ) -> settings.Settings:
     """For the admins of the org or the team. Null inherits."""
     return await settings.change(ctx, team, data)

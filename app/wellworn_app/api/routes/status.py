@@ -2,7 +2,7 @@ import hmac
 from typing import Annotated, Any
 
 from litestar import Request, Response, get, post
-from litestar.params import FromQuery, QueryParameter
+from litestar.params import FromQuery, JSONBody, QueryParameter
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 
 from wellworn_app.access.policy import Policy
@@ -59,6 +59,6 @@ async def list_jobs(
 
 
 @post("/v1/jobs/retry", policy=Policy.ADMIN, status_code=200)
-async def retry_jobs(ctx: Ctx, data: backlog.Retry) -> backlog.Retried:
+async def retry_jobs(ctx: Ctx, data: JSONBody[backlog.Retry]) -> backlog.Retried:
     """Run jobs that have an error again, now."""
     return await backlog.retry(ctx, data)
