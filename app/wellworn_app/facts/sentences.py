@@ -29,7 +29,11 @@ def sentences(text: str) -> Iterator[tuple[str, bool]]:
     """Each sentence of the prose, and whether it, or the heading over it, speaks of what is not so yet."""
     planning = False
     # A line that goes on in lower case after a long one was only wrapped.
-    prose = re.sub(r"(?<=[^\n]{50}[^\n.!?:])\n *(?=[a-z])", " ", _CODE.sub("", strip_served(text).replace("\r", "")))
+    prose = re.sub(
+        r"(?<=[^\n]{50}[^\n.!?:])\n *(?=[a-z])",
+        " ",
+        _CODE.sub("", strip_served(text).replace("\r", "").lstrip("\ufeff")),
+    )
     for line in prose.splitlines():
         if _HEADING.fullmatch(line.strip()):
             planning = bool(_NOT_YET.search(line))

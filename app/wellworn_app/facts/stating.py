@@ -52,7 +52,8 @@ async def propose(tx: Tx, session: Row, proposals: Sequence[ProposedFact]) -> li
             return "it repeats a tool's output"
         return "kept" if claim in new else "it is known already"
 
-    source = {"project": session.project, "agent": session.harness, "session_id": session.id}
+    # By this origin, a trigger forgets them with their session.
+    source = {"project": session.project, "session_id": session.id, "origin": f"session:{session.id}"}
     kept = [(NewEpisode(claim.quote, **source), claim) for claim in proposed if verdict(claim) == "kept"]
     await _state(tx, tx.caller.mine, kept, "agent")
     return [verdict(claim) for claim in proposed]

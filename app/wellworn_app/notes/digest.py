@@ -11,9 +11,11 @@ from wellworn_app.sessions.schemas import Step
 _MOST_PATHS, _MOST_COMMITS, _MOST_COMMANDS, _LONGEST = 60, 30, 12, 200
 _PATH_FIELD = re.compile(r'"(?:file_?path|path|filename|target_file|notebook_path)"\s*:\s*"([^"\n]+)"', re.IGNORECASE)
 _PATH_LINE = re.compile(r"[\w@+~./\\:()\[\]-]+|[\w@+~./\\: -]*/[\w@+. -]+\.\w{1,6}")
+# What follows a separator is another command's.
 _MESSAGE = re.compile(
-    r"""\bcommit\b[^\n]*?(?:<<-?\s*['"]?\w+['"]?[^\n]*\n\s*(?P<heredoc>[^\n]+)"""
-    r"""|\s(?:-\w*m|--message)[ =]?(?:"(?!\$\()(?P<double>(?:[^"\\\n]|\\.)+)|'(?P<single>[^'\n]+)|(?P<bare>\w\S*)))"""
+    r"""\bgit\s[^\n;&|]*?\bcommit\b[^\n;&|"']*?\s(?:-\w*[mF]|--message|--file)[ =]?"""
+    r"""(?:(?:"\$\(cat|-) *<<-? *['"]?\w+['"]?\n\s*(?P<heredoc>[^\n]+)"""
+    r"""|"(?!\$\()(?P<double>(?:[^"\\\n]|\\.)+)|'(?P<single>[^'\n]+)|(?P<bare>[\w-]+)(?![\w./-]))"""
 )
 
 

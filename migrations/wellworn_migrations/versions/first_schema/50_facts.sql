@@ -96,3 +96,10 @@ BEGIN
 END $$;
 CREATE TRIGGER unsettling AFTER DELETE ON claims REFERENCING OLD TABLE AS gone
     FOR EACH STATEMENT EXECUTE FUNCTION unsettle_claims();
+
+CREATE FUNCTION drop_proposed_facts() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+    DELETE FROM episodes WHERE space_id = OLD.space_id AND origin = 'session:' || OLD.id AND kind = 'fact';
+    RETURN NULL;
+END $$;
+CREATE TRIGGER dropping_facts AFTER DELETE ON sessions FOR EACH ROW EXECUTE FUNCTION drop_proposed_facts();
