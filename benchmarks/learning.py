@@ -23,6 +23,7 @@ from wellworn_cli.throwaway import throwaway_server, wait_until_learned
 # Only the scoring knows these. The product is told neither runners nor SQL.
 RUNNERS = re.compile(r"-m (?:pytest|unittest)\b|\bpytest\b|runtests\.py|bin/(?:doc)?test\b|\btox\b")
 NOT_A_RUN = re.compile(r"\s*(?:cat|grep|sed|ls|nl|find|head|pip|which|rm|git|echo)\b|.*--version")
+REPLAYED = "gpt-3.5/10"
 SQL_WORDS = """select from where group by order having limit join on as and or not in like between distinct count sum
 avg min max asc desc union intersect except is null exists"""
 
@@ -152,31 +153,30 @@ def sql(client, data):
 
 def paired(client, data):
     """A session gets the task's real outcome with the schema if it was given the lesson, else that without."""
-    tasks = read(data, "sql-paired.jsonl")
+    tasks = [task["without_with"] for task in read(data, "sql-paired.jsonl")]
+    truth = {model: statistics.mean(task[model][1] - task[model][0] for task in tasks) for model in tasks[0]}
     client.change_settings(holdout=0.5)
-    print("sql-paired: true lift, the server's 95% interval, and how many of 1,000 other splits cover it")
-    for model in tasks[0]["without_with"]:
-        project, outcomes = f"paired/{model}", [task["without_with"][model] for task in tasks]
-        client.add_lesson("starting any task", "Read the schema first.", project=project)
-        for n, outcome in enumerate(outcomes):
-            session = client.start_session("Answer the question", project=project)
-            client.end_session(session["id"], reward=2 * outcome[bool(session["advice"]["text"])] - 1)
-            if n % 20 == 0:
-                wait_until_learned(client, 3600)
-        wait_until_learned(client, 3600)
-        found = client.request("GET", "/v1/advice/report", params={"project": project})["lift"]
-        truth, luck, covered = statistics.mean(given - without for without, given in outcomes), random.Random(0), 0
+    client.add_lesson("starting any task", "Read the schema first.", project="sql/paired")
+    for n, task in enumerate(tasks):
+        session = client.start_session("Answer the question", project="sql/paired")
+        client.end_session(session["id"], reward=2 * task[REPLAYED][bool(session["advice"]["text"])] - 1)
+        if n % 20 == 4:
+            wait_until_learned(client, 3600)
+    wait_until_learned(client, 3600)
+    found = client.request("GET", "/v1/advice/report")["lift"]
+    inside = "covers" if found["low"] <= truth[REPLAYED] <= found["high"] else "MISSES"
+    print("sql-paired, with half of the sessions held out")
+    print(f"  the server reports [{found['low']:+.3f}, {found['high']:+.3f}], which {inside} {truth[REPLAYED]:+.3f}")
+    luck = random.Random(0)
+    for model in truth:
+        covered = 0
         for _ in range(1000):
             arms = [], []
-            for outcome in outcomes:
-                arms[side := luck.getrandbits(1)].append(2 * outcome[side] - 1)
-            other = lift(arms[1], arms[0])
-            covered += other.low <= truth <= other.high
-        inside = "covers" if found["low"] <= truth <= found["high"] else "MISSES"
-        print(
-            f"  {model:16}{truth:+.3f}   [{found['low']:+.3f}, {found['high']:+.3f}] {inside}   {covered}", flush=True
-        )
-    client.change_settings(holdout=None)
+            for task in tasks:
+                arms[side := luck.getrandbits(1)].append(2 * task[model][side] - 1)
+            interval = lift(arms[1], arms[0])
+            covered += interval.low <= truth[model] <= interval.high
+        row(f"splits whose 95% interval covers {truth[model]:+.3f}, {model}", covered, 1000)
 
 
 def speed(client, data):
