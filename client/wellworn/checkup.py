@@ -30,7 +30,7 @@ class Finding(NamedTuple):
     detail: str
 
 
-def examine() -> Iterator[Finding]:
+def examine(resend: bool = False) -> Iterator[Finding]:
     try:
         settings = Settings()
     except WellwornError as error:
@@ -39,7 +39,7 @@ def examine() -> Iterator[Finding]:
     about_server = list(_server(settings))
     yield from about_server
     if all(finding.state != "fail" for finding in about_server):
-        flush(settings)
+        flush(settings, rejected_too=resend)
     yield from _spool(Spool(settings))
     for harness in HARNESSES:
         yield from _agent(agent_named(harness))
@@ -133,7 +133,11 @@ def _spool(spool: Spool) -> Iterator[Finding]:
         asked = spool.read("unanswered.json")
         yield Finding("context", "warn", f"a hook got no {asked['what']} {_ago(asked['at'])}: {asked['reason']}")
     if names := spool.rejected.names():
-        yield Finding("rejected", "warn", f"{len(names)} set aside in {spool.rejected.path}; delete them once read")
+        yield Finding(
+            "rejected",
+            "warn",
+            f"{len(names)} set aside in {spool.rejected.path}; `wellworn doctor --resend` tries again",
+        )
     for item in map(spool.rejected.read, names[-_REJECTED_SHOWN:]):
         yield Finding(
             "rejected",

@@ -5,6 +5,7 @@ import pytest
 
 from tests.agents.conftest import ROOT
 from tests.agents.scripted_model import Call, Run
+from wellworn.hooks.agents import agent_named
 
 pytestmark = pytest.mark.agents
 
@@ -92,6 +93,21 @@ async def test_history_from_before_the_hooks_is_imported(harness, desk, kim):
     assert outline(imported) == [("Run the tests", None), (MISTAKE, False), (FIX, True), ("They pass.", None)]
     assert imported["project"] == PROJECT
     assert outline(await only_session(kim)) == [*outline(imported), ("Anything else?", None), ("No.", None)]
+
+
+@pytest.mark.parametrize("harness", REAL)
+@pytest.mark.parametrize("only_agents_md", [False, True])
+async def test_the_files_that_an_agent_loads_itself_are_those_not_recalled_to_it(harness, only_agents_md, desk):
+    names = ["CLAUDE.md", ".claude/CLAUDE.md", "GEMINI.md", ".claude/rules/a.md", ".cursor/rules/a.mdc", "AGENTS.md"]
+    names = names[-1:] if only_agents_md else names
+    for number, name in enumerate(names):
+        (desk.repository / name).parent.mkdir(parents=True, exist_ok=True)
+        (desk.repository / name).write_text(f"Rule quillon-{number}.")
+
+    (request,) = await desk.converse(harness, "Hello", "Hello.")
+
+    loaded = [name for number, name in enumerate(names) if f"quillon-{number}" in request]
+    assert loaded == [name for name in names if agent_named(harness).loads_itself(name, names)]
 
 
 @pytest.mark.parametrize("folder", [".", "plugin"])

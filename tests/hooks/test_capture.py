@@ -32,6 +32,18 @@ async def test_a_compaction_recap_is_dropped_and_a_half_written_line_is_read_nex
         assert texts(await claude.stored(kim)) == [f"turn {turn}" for turn in range(expected)]
 
 
+async def test_a_fork_records_none_of_its_copied_past_and_a_declined_call_is_no_failure(laptop, kim):
+    claude = laptop.claude()
+    claude.write("user", "Copied from the parent.")
+    await claude.start("fork")
+    await claude.prompt("Clean up.")
+    claude.write_call("a", "rm -r build", "The user doesn't want to proceed with this tool use.", ok=False)
+    await claude.answer("Left as it is.")
+    await laptop.idle()
+
+    assert texts(await claude.stored(kim)) == ["Clean up.", "Left as it is."]
+
+
 async def test_steps_go_up_once_as_they_happen_and_notes_are_asked_for(laptop, line, kim):
     claude = laptop.claude()
     await claude.prompt("prompt 1")

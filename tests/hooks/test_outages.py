@@ -174,6 +174,13 @@ async def test_a_rejected_step_is_set_aside_and_blocks_nothing(status, laptop, l
     assert [step["args"] for step in (await claude.stored(kim))["steps"]] == ["ls before", "ls after"]
     printed = await laptop.run("doctor")
     assert "No poison." in printed and "everything has been sent" in printed
+    await claude.late()
+    await claude.late()
+    assert sum("set aside" in notice for notice in claude.notices) == 1
+
+    line.interfere = lambda request: None
+    assert "rejected" not in await laptop.run("doctor", "--resend")
+    assert (await claude.stored(kim))["steps"][1]["args"] == "ls poison"
 
 
 @pytest.mark.parametrize(("version", "upgrade"), [("99.0.0", "upgrade this client"), ("0.0.1", "upgrade the server")])
@@ -226,3 +233,14 @@ def test_a_full_spool_drops_the_oldest_session_and_says_so(tmp_path, monkeypatch
 
     (note,) = map(spool.rejected.read, spool.rejected.names())
     assert spool.waiting.names() == ["middle", "new"] and "the spool was full" in note["reason"]
+
+
+def test_each_org_of_a_server_has_its_own_spool_and_the_first_takes_what_came_before(tmp_path, monkeypatch):
+    monkeypatch.setenv("WELLWORN_HOME", str(tmp_path))
+    monkeypatch.setenv("WELLWORN_URL", "https://memory.test")
+
+    def spool_of(org):
+        monkeypatch.setenv("WELLWORN_ORG", org)
+        return Spool(Settings()).path
+
+    assert spool_of("") == spool_of("acme") != spool_of("globex") != spool_of("acme")

@@ -1,12 +1,15 @@
 """The plugin's folder, copied alone. The real Claude Code runs it in tests/agents."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
 import pytest
 
 from tests.support.laptop import HOOK, Laptop
+from tests.support.server import eventually
+from tests.support.sign_in import Visitor
 from wellworn.hooks.agents import agent_named
 from wellworn.version import VERSION
 
@@ -65,3 +68,19 @@ async def test_commands_take_the_words_as_typed_and_forget_shows_matches_first(l
     assert "Forgot" in await command(laptop, "forget", episode["id"])
     assert "Usage" in await command(laptop, "brief") and "round trip" in await command(laptop, "status")
     await laptop.idle()
+
+
+@pytest.mark.slow
+async def test_login_answers_at_once_and_what_was_captured_before_it_is_sent_after(laptop, kim):
+    laptop.env["PATH"] += f":{Path(HOOK).parent}"
+    del laptop.env["WELLWORN_TOKEN"]
+    await fire(laptop, "UserPromptSubmit", prompt="Before signing in.")
+
+    link = re.search(r"Open (\S+)", await command(laptop, "login"))[1]
+    await (await Visitor.signed_in(kim)).submit(link, decision="allow")
+
+    async def is_signed_in():
+        return kim.email in await command(laptop, "status")
+
+    await eventually(is_signed_in)
+    assert [session["task"] for session in (await kim.get("/v1/sessions"))["items"]] == ["Before signing in."]

@@ -7,13 +7,14 @@ _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 
 @click.command()
+@click.option("--resend", is_flag=True, help="Send again what the server rejected.")
 @json_option
-def command(as_json: bool) -> None:
+def command(resend: bool, as_json: bool) -> None:
     """Check the server, the sign-in, a round trip, the spool and each agent's hooks. Exits 1 if memory does not work.
 
     Example: wellworn doctor
     """
-    findings = list(examine())
+    findings = list(examine(resend))
     works = all(finding.state != "fail" for finding in findings)
     if as_json:
         show({"ok": works, "checks": [finding._asdict() for finding in findings]}, as_json, "")

@@ -1,23 +1,31 @@
 """For commands: send the spool now, and find the session that the hooks opened."""
 
+import os
+
 from wellworn.errors import Unreachable
 from wellworn.hooks.server import Server, Unavailable
 from wellworn.hooks.spool import Spool
-from wellworn.hooks.upload import upload
+from wellworn.hooks.upload import put_back, upload
+from wellworn.hooks.wake import start_detached
 from wellworn.settings import Settings
 
 _WORKER_PATIENCE = 15
 
 
-def flush(settings: Settings) -> Server:
+def flush(settings: Settings, *, rejected_too: bool = False) -> Server:
     """Send what is spooled, in this process."""
     spool = Spool(settings)
     server, lock = Server(settings, spool), spool.worker_lock()
     if lock.acquire(_WORKER_PATIENCE):
         try:
+            if rejected_too:
+                put_back(spool, settings.scope)
             upload(server)
         finally:
             lock.release()
+        # A hook that came meanwhile left its work to the lock's holder.
+        if os.path.exists(spool.file("wake")):
+            start_detached("wellworn.hooks.worker")
     return server
 
 

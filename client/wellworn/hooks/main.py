@@ -72,7 +72,9 @@ def _handle(harness: str, name: str, raw: str) -> Json | None:
 def _read_payload() -> str:
     """To the end of stdin or, since some agents leave it open, to the end of the object."""
     received = bytearray()
-    while _is_readable(0 if _is_whole(received) else _STDIN_PATIENCE) and (chunk := os.read(0, 1 << 20)):
+    while _is_readable(0) or (not _is_whole(received) and _is_readable(_STDIN_PATIENCE)):
+        if not (chunk := os.read(0, 1 << 20)):
+            break
         received += chunk
     if not received.strip():
         raise ValueError("nothing came on stdin")

@@ -99,7 +99,7 @@ class Hook:
                 "path": os.path.abspath(event.transcript),
                 "size": os.path.getsize(event.transcript),
             }
-        record["skip_earlier"] = state.pop("paused", False) or event.forked
+        record["skip_earlier"] = state.pop("paused", False) or event.source == "fork"
         record["starter"] = self.settings.starter and bool(self.about["project"]) and not state.get("starter")
         state["starter"] = event.kind != "end"
         if event.kind == "turn" and state["prompts"] - state.get("noted", 0) >= PROMPTS_BETWEEN_NOTES:
@@ -115,7 +115,7 @@ class Hook:
         if event.context_lost:
             state.update(greeted=False, facts=[])
         awaited = []
-        if event.kind in ("start", "prompt") and not state.get("greeted"):
+        if event.kind in ("start", "prompt") and (not state.get("greeted") or event.source == "resume"):
             state.update(greeted=True, fixes_at=time.time())
             awaited.append(self._put(kind="greeting"))
         if event.kind == "prompt" and self.step:
@@ -163,13 +163,15 @@ class Hook:
 
     def notice(self) -> str:
         """Each problem is told once, whichever agent and session meets it first."""
-        problem = self.spool.read("problem.json")
-        if not problem or self.event.in_subagent or self.spool.read("told.json").get("kind") == problem["kind"]:
+        if self.event.in_subagent:
             return ""
-        self.spool.write("told.json", problem)
-        return (
-            f"Wellworn's memory is down. {problem['message']} Sessions are kept and sent later; see `wellworn doctor`."
-        )
+        problem = self.spool.read("problem.json")
+        if problem and self.spool.read("told.json").get("kind") != problem["kind"]:
+            self.spool.write("told.json", problem)
+            return f"Wellworn's memory is down. {problem['message']} Sessions are sent later; see `wellworn doctor`."
+        if self.spool.remove("untold-rejection.json"):
+            return "Wellworn set aside something that it could not store. `wellworn doctor` shows why."
+        return ""
 
     def _ask_about_tool(self, step: Json) -> list[str]:
         if not self._wants_advice() or step["tool"] in (steps.EDIT, steps.READ):

@@ -1,6 +1,7 @@
 """The Claude Code plugin's commands. They arrive in a hook's payload, so no shell ever sees the person's words."""
 
 import io
+import json
 import os
 import sys
 from contextlib import redirect_stderr, redirect_stdout, suppress
@@ -12,6 +13,8 @@ from wellworn.errors import WellwornError
 from wellworn.fence import fence
 from wellworn.hooks.latest import latest_session
 from wellworn.hooks.spool import session_key
+from wellworn.hooks.wake import start_detached
+from wellworn.login import address, begin_device, finish_device
 from wellworn.main import root
 from wellworn.settings import Settings
 
@@ -66,4 +69,19 @@ def _run(arguments: list[str]) -> str:
 
 
 def _begin_login(words: str) -> str:
-    raise WellwornError("Run `wellworn login` in a terminal.")
+    """A hook cannot wait for a person, so a detached process waits for their approval, until the code expires."""
+    parameters = [click.Argument(["server"], required=False), click.Option(["--org"])]
+    typed = click.Command("login", params=parameters, add_help_option=False).make_context("login", words.split()).params
+    settings, org = Settings(typed["server"] and address(typed["server"])), typed["org"]
+    if not (settings.url and settings.url_is_named):
+        raise WellwornError("Name your team's server: /wellworn:login SERVER --org ORG. A local one needs no sign-in.")
+    begun = begin_device(settings.url, org or settings.org)
+    start_detached(__name__, WELLWORN_LOGIN=json.dumps([settings.url, begun]))
+    return (
+        f"Open {begun['verification_uri_complete']} and check that it shows the code {begun['user_code']}. "
+        "Once you approve, you are signed in; /wellworn:status confirms it."
+    )
+
+
+if __name__ == "__main__":
+    finish_device(*json.loads(os.environ["WELLWORN_LOGIN"]))

@@ -107,8 +107,13 @@ class Lock:
 class Spool(Folder):
     def __init__(self, settings: Settings) -> None:
         # The local server may come back on another port, and is still the same memory.
-        address = f"{settings.url} {settings.org or ''}".partition("://")[2].strip()
+        address = str(settings.url).partition("://")[2]
         super().__init__(hooks_folder().file(_file_name(address) if settings.url_is_named else "local"))
+        # What was captured before any sign-in belongs to the first org signed in to. Other orgs have their own spools.
+        if settings.org and not (first := self.read("org.json")):
+            self.write("org.json", {"org": settings.org})
+        elif settings.org and first["org"] != settings.org:
+            self.path += f"-{_file_name(settings.org)}"
         self.events, self.questions = self / "events", self / "questions"
         self.sessions, self.waiting, self.rejected = self / "sessions", self / "waiting", self / "rejected"
 

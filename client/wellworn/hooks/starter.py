@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 MAX_FILES, MAX_BYTES = 40, 64 * 1024
 _FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "AGENTS.md", "GEMINI.md")
 _RULE_FOLDERS = (".claude/rules", ".cursor/rules")
-_MEMORY = "~/.claude/memory"
+_OWN_INSTRUCTIONS, _MEMORY = "~/.claude/CLAUDE.md", "~/.claude/memory"
 
 
 def document_key(name: str) -> str:
@@ -54,13 +54,16 @@ def send_starter(server: Server, about: Json) -> None:
     """Send the files that changed since they were last sent."""
     ledger = _ledger_name(about["project"])
     sent = server.spool.read(ledger)
-    refusal = None
+    refusal, digests = None, set()
     for name, (text, changed) in starter_files(about["root"]).items():
         digest = f"{len(text)}-{crc32(text.encode())}"
         # AGENTS.md is often a link to CLAUDE.md, or a copy of it: one of them is enough.
-        if sent.get(name) == digest or (name not in sent and digest in sent.values()):
+        is_copy = name not in sent and digest in digests
+        digests.add(digest)
+        if is_copy or sent.get(name) == digest:
             continue
-        episode = {"text": redact(text), "scope": "mine", "project": about["project"], "source": name}
+        project = None if name == _OWN_INSTRUCTIONS else about["project"]
+        episode = {"text": redact(text), "scope": "mine", "project": project, "source": name}
         # A branch may bring back an older file, which is still the newest version.
         episode["occurred_at"] = None if name in sent else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(changed))
         try:
@@ -79,8 +82,8 @@ def documents_loaded_by(harness: str, root: str, spool: Spool, project: str | No
     """The documents whose text the agent has already, under whatever name they were sent."""
     if not project:
         return []
-    files, loads = starter_files(root), agent_named(harness).loads
-    loaded = {name for name in files if name.startswith(loads)}
+    files = starter_files(root)
+    loaded = {name for name in files if agent_named(harness).loads_itself(name, files)}
     # An instruction file can pull in another with @path.
     loaded |= {other for name in loaded for other in files if re.search(rf"@(\./)?{re.escape(other)}", files[name][0])}
     texts = {files[name][0] for name in loaded}
@@ -98,6 +101,8 @@ def _candidates(root: str) -> Iterator[tuple[str, str, str]]:
     """Name, path, and the folder that a link may not leave."""
     for name in _FILES:
         yield name, os.path.join(root, name), root
+    # The person's own file is often a link into their dotfiles.
+    yield _OWN_INSTRUCTIONS, os.path.join(agent_named("claude-code").home(), "CLAUDE.md"), os.path.expanduser("~")
     memory = _claude_memory(root)
     for name, folder, within in [*((f, os.path.join(root, f), root) for f in _RULE_FOLDERS), (_MEMORY, memory, memory)]:
         if not os.path.join(os.path.realpath(folder), "").startswith(os.path.join(os.path.realpath(within), "")):

@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 
 PROMPT_CHARS, ANSWER_CHARS, COMMAND_CHARS = 4000, 2000, 2000
 RESULT_CHARS, ERROR_CHARS = 200, 1000
-# Redaction reads this far past a cut, so that it sees whole any secret that the cut would split.
-_MARGIN = 16_000
+# Redaction reads this far past a cut, to recognise a secret that the cut would split. A private key is known only by
+# its first line, which may be far above.
+_AFTER, _BEFORE = 2000, 16_000
 
 # One name for each kind of work, so that what one agent taught applies to the others.
 SHELL, EDIT, READ = "Bash", "Edit", "Read"
@@ -61,17 +62,17 @@ def step_of(entry: Json, root: str) -> Json | None:
 
 
 def beginning(text: str, chars: int) -> str:
-    return redact(strip_served(text).strip()[: chars + _MARGIN])[:chars]
+    return redact(strip_served(text).strip()[: chars + _AFTER])[:chars]
 
 
 def ending(text: str, chars: int) -> str:
-    return redact(strip_served(text).strip()[-chars - _MARGIN :])[-chars:]
+    return redact(strip_served(text).strip()[-chars - _BEFORE :])[-chars:]
 
 
 def shortened(text: str, chars: int) -> str:
     """Whole if it fits, else both ends: a request often follows a pasted log, and a conclusion a long report."""
     text = strip_served(text).strip()
-    if len(text) <= chars + _MARGIN:
+    if len(text) <= chars + _BEFORE:
         text = redact(text)
         return text if len(text) <= chars else f"{text[: chars // 2]} … {text[3 - chars // 2 :]}"
     return f"{beginning(text, chars // 2)} … {ending(text, chars // 2 - 3)}"

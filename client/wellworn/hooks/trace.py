@@ -54,8 +54,10 @@ class Trace:
             self._add_from_payload(step | {"at": at}, record["call_id"], has_transcript=bool(source and source["size"]))
         elif record.get("is_command"):
             state["muted"] = True
+        if kind == "start":
+            state.setdefault("seq", -1)
         if "seq" not in state:
-            return
+            return  # Codex also ends threads that never began.
         if kind in ("turn", "compact", "end") and "end" in state.get("cursor", ()):
             read = {"path": state["cursor"]["path"], "size": state["cursor"]["end"], "since": state.get("since")}
             self._replace("transcript", read)

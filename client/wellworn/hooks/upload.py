@@ -145,8 +145,24 @@ class Upload:
 
 def set_aside(spool: Spool, about: Json, items: list[tuple[str, Json]], reason: str) -> None:
     what = items[0][0] if len(items) == 1 else f"{len(items)} items"
+    if not spool.rejected.names():
+        spool.write("untold-rejection.json", {})
     spool.rejected.add({"at": now(), "about": about, "what": what, "reason": reason[:500], "items": items})
     for name in spool.rejected.names()[:-_REJECTED_KEPT]:
+        spool.rejected.remove(name)
+
+
+def put_back(spool: Spool, scope: str | None) -> None:
+    """Queue what was set aside again. A session that never opened takes `scope`, which may have been its fault."""
+    for name in spool.rejected.names():
+        rejected = spool.rejected.read(name)
+        items = [item for item in rejected["items"] if item[0] not in ("event", "session")]
+        key = items and session_key(rejected["about"]["harness"], rejected["about"]["external_id"])
+        if key and (state := (spool.sessions / key).read("trace.json")):
+            state["outbox"] += items
+            state["about"]["scope"] = scope
+            spool.waiting.write(key, {})
+            (spool.sessions / key).write("trace.json", state)
         spool.rejected.remove(name)
 
 

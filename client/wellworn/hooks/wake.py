@@ -15,10 +15,10 @@ def wake_worker(spool: Spool) -> None:
     lock = spool.worker_lock()
     if not lock.acquire():
         return
-    if sys.platform == "win32":
+    # A fork costs a millisecond where a new interpreter costs twenty, but macOS's own libraries do not survive one.
+    if sys.platform != "linux":
         lock.release()
         start_detached("wellworn.hooks.worker")
-    # A fork costs a millisecond where a new interpreter costs twenty, and it inherits the lock.
     elif os.fork():
         lock.release()
     else:
@@ -26,6 +26,10 @@ def wake_worker(spool: Spool) -> None:
             os.setsid()
             for stream in range(3):
                 os.dup2(os.open(os.devnull, os.O_RDWR), stream)
+            # Whoever reads a pipe that the agent left open waits for all its holders.
+            assert lock.descriptor is not None
+            os.closerange(3, lock.descriptor)
+            os.closerange(lock.descriptor + 1, 1024)
             from wellworn.hooks.worker import work
 
             work(spool, lock)
@@ -33,20 +37,15 @@ def wake_worker(spool: Spool) -> None:
             os._exit(0)
 
 
-def start_detached(module: str, given: str = "") -> None:
-    """Run one of our modules in a process that outlives this one, with `given` on its stdin."""
-    import subprocess
-
-    hidden = getattr(subprocess, "CREATE_NO_WINDOW", 0) | getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0)
+def start_detached(module: str, **variables: str) -> None:
+    """Run one of our modules in a process that outlives this one."""
     # -P: a folder named wellworn in the person's repository must not be imported.
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", module],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=hidden,
-    )
-    assert process.stdin
-    with process.stdin:
-        process.stdin.write(given.encode())
+    command, environment = [sys.executable, "-P", "-m", module], os.environ | variables
+    if sys.platform == "win32":
+        import subprocess
+
+        hidden, nothing = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP, subprocess.DEVNULL
+        subprocess.Popen(command, env=environment, stdin=nothing, stdout=nothing, stderr=nothing, creationflags=hidden)
+    else:
+        closed = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
+        os.posix_spawn(command[0], command, environment, file_actions=closed, setsid=True)

@@ -1,7 +1,7 @@
 from uuid import UUID
 
 from litestar import delete, get, put
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from wellworn_app.access.policy import Policy
 from wellworn_app.api.guard import Ctx
@@ -19,7 +19,9 @@ async def list_transcript_parts(ctx: Ctx, session_id: FromPath[UUID]) -> Transcr
 
 
 @put(_PART, policy=Policy.RECORD)
-async def put_transcript_part(ctx: Ctx, session_id: FromPath[UUID], part: FromPath[int], data: PartText) -> WholePart:
+async def put_transcript_part(
+    ctx: Ctx, session_id: FromPath[UUID], part: FromPath[int], data: JSONBody[PartText]
+) -> WholePart:
     """Keep a part, in place of its earlier text. 403 where transcripts are off, 410 if the part was forgotten."""
     return await transcripts.store(ctx, session_id, part, data.text)
 

@@ -6,7 +6,7 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Collection, Iterator
 
     from wellworn.hooks.steps import Json
 
@@ -27,8 +27,8 @@ class Event:
         self.in_subagent = False
         # The model no longer has what it was told at the start.
         self.context_lost = False
-        # The transcript begins with a copy of another session.
-        self.forked = False
+        # Why a session starts. Those that matter: `resume`, and `fork`, whose transcript begins as another's copy.
+        self.source = ""
 
 
 class Reader:
@@ -63,6 +63,10 @@ class Agent:
     def event(self, kind: str, payload: Json) -> Event | None:
         """None for an event that is no part of the conversation."""
         raise NotImplementedError
+
+    def loads_itself(self, name: str, present: Collection[str]) -> bool:
+        """Whether it reads this instruction file, where those `present` exist."""
+        return name.startswith(self.loads)
 
     def origin(self, path: str, reader: Reader) -> tuple[str, str]:
         """The session and the folder of a transcript whose beginning `reader` has read. No session: a subagent's."""

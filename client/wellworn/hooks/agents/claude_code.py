@@ -9,7 +9,7 @@ from wellworn.hooks.steps import called, said, text_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Collection, Iterator
 
     from wellworn.hooks.steps import Json
 
@@ -18,6 +18,8 @@ _NOT_THE_PERSON = (
     *("<task-notification>", "<local-command-", "<command-name>", "<bash-", "<system-reminder>", "<ide_"),
     "[Request interrupted by user",
 )
+# Filed as errors, but the call was declined or interrupted, and teaches nothing.
+_NEVER_RAN = ("The user doesn't want", "[Request interrupted", "Permission to use", "Claude requested permissions")
 
 
 class ClaudeCodeReader(Reader):
@@ -36,8 +38,9 @@ class ClaudeCodeReader(Reader):
             self.pending |= {block["id"]: block for block in blocks if block["type"] == "tool_use"}
         elif results := [block for block in blocks if block["type"] == "tool_result"]:
             for result in results:
-                if call := self.pending.pop(result["tool_use_id"], None):
-                    output = _without_exit_code(text_of(result.get("content")))
+                call = self.pending.pop(result["tool_use_id"], None)
+                output = _without_exit_code(text_of(result.get("content")))
+                if call and not (result.get("is_error") and output.startswith(_NEVER_RAN)):
                     yield called(call["name"], call.get("input"), output, not result.get("is_error"), call["id"])
         elif (row.get("origin") or {}).get("kind") != "task-notification" and (prompt := _prompt(texts)):
             self.pending.clear()
@@ -66,8 +69,8 @@ class ClaudeCode(Agent):
         event = Event(kind, payload.get("session_id"), payload.get("cwd"), payload.get("transcript_path"))
         event.in_subagent = "agent_id" in payload
         if kind == "start":
-            event.context_lost = payload.get("source") == "compact"
-            event.forked = payload.get("source") == "fork"
+            event.source = payload.get("source", "")
+            event.context_lost = event.source == "compact"
         elif kind == "prompt":
             event.entry = _prompt([text_of(payload.get("prompt"))])
             return event if event.entry else None
@@ -81,6 +84,10 @@ class ClaudeCode(Agent):
         elif kind == "turn":
             event.entry = said("answer", payload.get("last_assistant_message"))
         return event
+
+    def loads_itself(self, name: str, present: Collection[str]) -> bool:
+        has_its_own = "CLAUDE.md" in present or ".claude/CLAUDE.md" in present
+        return super().loads_itself(name, present) or (name == "AGENTS.md" and not has_its_own)
 
     def origin(self, path: str, reader: Reader) -> tuple[str, str]:
         return reader.session or os.path.basename(path).removesuffix(".jsonl"), reader.cwd

@@ -71,8 +71,8 @@ class Codex(Agent):
         elif in_subagent:
             return None
         elif kind == "start":
-            event.context_lost = payload.get("source") == "compact"
-            event.forked = payload.get("source") == "fork"
+            event.source = payload.get("source", "")
+            event.context_lost = event.source == "compact"
         elif kind == "prompt":
             event.entry = said("prompt", payload.get("prompt"))
         elif kind == "turn":

@@ -47,7 +47,7 @@ class Copilot(Agent):
         ("preCompact", "compact"),
         ("sessionEnd", "end"),
     )
-    loads = ("AGENTS.md", "CLAUDE.md", "GEMINI.md")
+    loads = ("AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/rules/")
     home_variable, home_name = "COPILOT_HOME", ".copilot"
     history = "session-state/*/events.jsonl"
     reader = CopilotReader
@@ -57,7 +57,7 @@ class Copilot(Agent):
         session = payload.get("parentAgentId") or payload.get("sessionId")
         usual_place = os.path.join(self.home(), "session-state", os.path.basename(str(session)), "events.jsonl")
         event = Event(kind, session, payload.get("cwd"), payload.get("transcriptPath") or usual_place)
-        event.in_subagent = in_subagent
+        event.in_subagent, event.source = in_subagent, payload.get("source", "")
         event.context_lost = kind == "compact"
         if kind == "tool":
             result = payload.get("toolResult") or {}
