@@ -13,7 +13,7 @@ async def test_two_sessions_teach_the_third_over_http(kim):
     third = await kim.post("/v1/sessions", {"task": "Round the totals", "project": "git@github.com:acme/shop.git"})
     stuck = await kim.post("/v1/advice", {"session_id": third["id"], "step": NO_PYTEST | {"args": "pytest -x a.py"}})
 
-    assert "`bin/test <path>`" in third["advice"]["text"]
+    assert third["advice"]["text"].count("`bin/test <path>`") == 1
     assert [(each["kind"], each["score"] > 0.9) for each in stuck["lessons"]] == [("fix", True)]
     assert re.fullmatch(r"<wellworn-memory>\n.*\n- .* \(2 of your sessions, \d{4}-\d\d-\d\d\)\n</well.*", stuck["text"])
     assert await advice(kim, step=shell("make docs", "make: *** No rule to make target 'docs'.")) == ""
@@ -82,7 +82,7 @@ async def test_following_advice_is_no_new_evidence_for_it(kim):
         await work(kim, RECOVERY)
 
     [fix] = await lessons(kim, kind="fix")
-    assert fix["evidence"]["sessions"] == 2
+    assert [each["evidence"]["sessions"] for each in await lessons(kim)] == [2, 2]
     assert (fix["usefulness"]["delivered"], fix["usefulness"]["followed"]) == (3, 3)
 
 

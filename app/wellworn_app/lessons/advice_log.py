@@ -68,7 +68,9 @@ async def delivered_ids(tx: Tx, session_id: UUID) -> set[UUID]:
 async def entries(tx: Tx, session_id: UUID) -> Sequence[Row]:
     """Oldest first, each with its lesson's words as they are now."""
     trial = (trials.c.session_id == advice_log.c.session_id) & (trials.c.lesson_id == advice_log.c.lesson_id)
-    query = select(advice_log, lessons.c.when, lessons.c.text, lessons.c.key, lessons.c.kind, trials.c.worked)
+    query = select(
+        advice_log, lessons.c.when, lessons.c.text, lessons.c.key, lessons.c.kind, lessons.c.trigger, trials.c.worked
+    )
     query = query.join_from(advice_log, lessons, lessons.c.id == advice_log.c.lesson_id).outerjoin(trials, trial)
     return await tx.all(
         query.where(advice_log.c.session_id == session_id).order_by(advice_log.c.at, -advice_log.c.score)

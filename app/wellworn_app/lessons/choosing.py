@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from uuid import UUID
 
 from wellworn.fence import fence
 from wellworn_app import limits
@@ -49,7 +50,10 @@ def choose(found: Sequence[Applying], threshold: float, max_chars: int, session:
     ranked = rank([option for option in options if option.score >= threshold], session, held_out=held_out)
     choice = Choice()
     lines: list[str] = []
-    for option in ranked:
+    # A fix says all that the usual command does, and more, so it takes that one's place.
+    fixes = {by_id[o.id].lesson.trigger.runs: o for o in reversed(ranked) if by_id[o.id].lesson.trigger.signature}
+    ordered = [each for o in ranked for each in (_stand_in(by_id[o.id].lesson, fixes) or o, o)]
+    for option in dict.fromkeys(ordered):
         each = by_id.pop(option.id)
         if any(_repeats(each, earlier.applying) for earlier in choice.served):
             choice.weighed.append(Weighed(each, option.score, "another lesson says the same", eligible=False))
@@ -89,6 +93,10 @@ def _attribution(lesson: Held) -> str:
     if lesson.space.scope != "mine":
         return f"{lesson.sessions} sessions of {lesson.people} people"
     return f"{lesson.sessions} of your sessions"
+
+
+def _stand_in(lesson: Held, fixes: dict[tuple[str, ...], Option[UUID]]) -> Option[UUID] | None:
+    return fixes.get(lesson.trigger.runs) if lesson.kind == "command" and lesson.trigger.runs else None
 
 
 def _repeats(later: Applying, earlier: Applying) -> bool:

@@ -114,18 +114,18 @@ def _read(task: str, steps: Sequence[Step], delivered: Sequence[Row]) -> _Readin
 
 
 def _is_echo(candidate: Candidate, delivered: Sequence[Row]) -> bool:
-    """Whether the session had been told this: the same lesson, or one that someone wrote about the same command."""
-    if isinstance(candidate, Names):
-        return False
+    """Whether the session had been told this, by the same lesson or by another."""
     written = [advised(entry.text) for entry in delivered if entry.kind == "written"]
-    commands = (
-        candidate.commands
-        if isinstance(candidate, Fix)
-        else [candidate.command]
-        if isinstance(candidate, Usual)
-        else []
-    )
-    told = any(all(command.lead in text for command in commands) for text in written)
+    match candidate:
+        case Names():
+            return len(candidate.served) == len(candidate.files) + len(candidate.names)
+        case Usual(command=command):
+            heads = {head for entry in delivered for head in (entry.trigger or {}).get("runs", ())}
+            told = command.head in heads or any(command.lead in text for text in written)
+        case Fix(commands=commands):
+            told = any(all(command.lead in text for command in commands) for text in written)
+        case _:
+            told = False
     return told or any(entry.key == candidate.key for entry in delivered)
 
 

@@ -2,7 +2,7 @@ from typing import Annotated
 from uuid import UUID
 
 from litestar import delete, get, patch, post
-from litestar.params import FromPath, FromQuery, QueryParameter
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 from msgspec import Meta
 
 from wellworn_app.access.policy import Policy
@@ -27,13 +27,13 @@ from wellworn_app.lessons.schemas import (
 
 
 @post("/v1/advice", policy=Policy.READ, status_code=200)
-async def get_advice(ctx: Ctx, data: AdviceQuery) -> Advice:
+async def get_advice(ctx: Ctx, data: JSONBody[AdviceQuery]) -> Advice:
     """At most three lessons for this moment; `""` and `[]` when there is nothing to say."""
     return await advice.advise(ctx, data)
 
 
 @post("/v1/advice/preview", policy=Policy.READ, status_code=200)
-async def preview_advice(ctx: Ctx, data: AdviceQuery) -> Preview:
+async def preview_advice(ctx: Ctx, data: JSONBody[AdviceQuery]) -> Preview:
     """The same advice, with the lessons that were passed over and why. It counts as no use of a lesson."""
     return await advice.preview(ctx, data)
 
@@ -56,7 +56,7 @@ async def get_report(
 
 
 @post("/v1/lessons", policy=Policy.WRITE)
-async def add_lesson(ctx: Ctx, data: NewLesson) -> LessonRef:
+async def add_lesson(ctx: Ctx, data: JSONBody[NewLesson]) -> LessonRef:
     """Write a lesson. One with a dangerous command waits in state `review`."""
     return await writing.add(ctx, data)
 
@@ -84,7 +84,7 @@ async def get_lesson(ctx: Ctx, lesson_id: FromPath[UUID]) -> LessonDetail:
 
 
 @patch("/v1/lessons/{lesson_id:uuid}", policy=Policy.WRITE)
-async def change_lesson(ctx: Ctx, lesson_id: FromPath[UUID], data: LessonChange) -> LessonRef:
+async def change_lesson(ctx: Ctx, lesson_id: FromPath[UUID], data: JSONBody[LessonChange]) -> LessonRef:
     """Edit, pin, pause or resume a lesson. New words, and resuming, start its measurement afresh."""
     return await writing.change(ctx, lesson_id, data)
 
@@ -96,7 +96,7 @@ async def approve_lesson(ctx: Ctx, lesson_id: FromPath[UUID]) -> LessonRef:
 
 
 @post("/v1/lessons/{lesson_id:uuid}/share", policy=Policy.WRITE, status_code=200)
-async def share_lesson(ctx: Ctx, lesson_id: FromPath[UUID], data: Sharing | None = None) -> LessonRef:
+async def share_lesson(ctx: Ctx, lesson_id: FromPath[UUID], data: JSONBody[Sharing | None] = None) -> LessonRef:
     """Give a lesson to the team or the org. Answers the shared lesson's id."""
     return await writing.share(ctx, lesson_id, data or Sharing())
 

@@ -1,7 +1,7 @@
 from uuid import UUID
 
 from litestar import delete, get, post
-from litestar.params import FromPath, FromQuery
+from litestar.params import FromPath, FromQuery, JSONBody
 
 from wellworn_app.access.policy import Policy
 from wellworn_app.api.guard import Ctx
@@ -21,25 +21,27 @@ from wellworn_app.sessions.schemas import (
 
 
 @post("/v1/sessions", policy=Policy.RECORD)
-async def start_session(ctx: Ctx, data: sessions.Opening) -> sessions.Started:
+async def start_session(ctx: Ctx, data: JSONBody[sessions.Opening]) -> sessions.Started:
     """Open a session, or reopen the one with this harness and external id, and hear what applies to its task."""
     return await sessions.start(ctx, data)
 
 
 @post("/v1/sessions/{session_id:uuid}/steps", policy=Policy.RECORD, status_code=200)
-async def add_steps(ctx: Ctx, session_id: FromPath[UUID], data: NewSteps) -> StepsAdded:
+async def add_steps(ctx: Ctx, session_id: FromPath[UUID], data: JSONBody[NewSteps]) -> StepsAdded:
     """Add to the trace. A repeated `seq` is ignored, or refused if its content differs."""
     return await sessions.add_steps(ctx, session_id, data)
 
 
 @post("/v1/sessions/{session_id:uuid}/end", policy=Policy.RECORD, status_code=200)
-async def end_session(ctx: Ctx, session_id: FromPath[UUID], data: sessions.Closing | None = None) -> sessions.Ended:
+async def end_session(
+    ctx: Ctx, session_id: FromPath[UUID], data: JSONBody[sessions.Closing | None] = None
+) -> sessions.Ended:
     """End a session, which sets off learning from it. It may be repeated, and new steps reopen it."""
     return await sessions.end(ctx, session_id, data or sessions.Closing())
 
 
 @post("/v1/sessions/{session_id:uuid}/delivered", policy=Policy.RECORD, status_code=200)
-async def report_delivery(ctx: Ctx, session_id: FromPath[UUID], data: Delivery) -> SessionRef:
+async def report_delivery(ctx: Ctx, session_id: FromPath[UUID], data: JSONBody[Delivery]) -> SessionRef:
     """Say what reached the agent, after asking for advice with `confirm` or matching a known fix."""
     return await sessions.delivered(ctx, session_id, data)
 
@@ -51,7 +53,7 @@ async def list_advice_given(ctx: Ctx, session_id: FromPath[UUID]) -> Page[Given]
 
 
 @post("/v1/sessions/{session_id:uuid}/reward", policy=Policy.RECORD, status_code=200)
-async def rate_session(ctx: Ctx, session_id: FromPath[UUID], data: Rating) -> SessionRef:
+async def rate_session(ctx: Ctx, session_id: FromPath[UUID], data: JSONBody[Rating]) -> SessionRef:
     """Say how the session went, from -1 to 1. The newest reward counts."""
     return await sessions.rate(ctx, session_id, data)
 

@@ -42,7 +42,7 @@ def agree(votes: Sequence[Vote], team: bool) -> Agreed | None:
             return Agreed("written", prose.when, prose.text)
         case Prose():
             return _prose(fresh)
-        case Names() if index := build_index(fresh, team):
+        case Names() if index := build_index(votes, team):
             usual = sorted(index.names, key=dict(zip(index.names, index.counts, strict=True)).__getitem__, reverse=True)
             return Agreed("names", "starting a task like earlier ones", names_text(usual[:8]), index=index)
         case Fix() if enough(fresh, team):

@@ -139,7 +139,7 @@ def suggest(index: Index, task: str, max_chars: int) -> Suggestion | None:
             room -= len(index.names[at]) + 2
     if not chosen:
         return None
-    return Suggestion([index.names[at] for at in chosen], min(0.8, 0.3 + max(shares[at] for at in chosen)))
+    return Suggestion([index.names[at] for at in chosen], min(0.75, 0.3 + max(shares[at] for at in chosen)))
 
 
 def name_hash(name: str) -> int:
