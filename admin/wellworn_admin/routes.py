@@ -1,12 +1,50 @@
-from pathlib import Path
+"""Mounts the console. Each module in `views` is one part of it."""
 
+import importlib
+import pkgutil
+from typing import cast
+
+from litestar import Router, get
+from litestar.datastructures import CacheControlHeader
+from litestar.handlers import BaseRouteHandler, HTTPRouteHandler
+from litestar.response import Redirect
 from litestar.static_files import create_static_files_router
 from litestar.types import ControllerRouterHandler
 
+from wellworn_admin import problems, views
+from wellworn_admin.page import PageRequest
+from wellworn_admin.rendering import STATIC
 from wellworn_app.access.policy import Policy
+from wellworn_app.api.addresses import Connection
 from wellworn_app.context import Runtime
+from wellworn_app.oauth import browser
 
 
 def routes(runtime: Runtime) -> list[ControllerRouterHandler]:
-    static = Path(__file__).with_name("static")
-    return [create_static_files_router("/admin/static", [static], opt={"policy": Policy.PUBLIC})]
+    modules = [
+        importlib.import_module(f"{views.__name__}.{each.name}") for each in pkgutil.iter_modules(views.__path__)
+    ]
+    pages = Router(
+        "/admin",
+        route_handlers=[
+            each for module in modules for each in vars(module).values() if isinstance(each, HTTPRouteHandler)
+        ],
+        request_class=PageRequest,
+        opt={"authenticate": browser.by_cookie},
+        guards=[_check_csrf],
+        exception_handlers={Exception: problems.respond},
+        include_in_schema=False,
+    )
+    kept = CacheControlHeader(max_age=86_400)
+    assets = create_static_files_router("/admin/static", [STATIC], cache_control=kept, opt={"policy": Policy.PUBLIC})
+    return [home, pages, assets]
+
+
+@get("/", policy=Policy.PUBLIC, include_in_schema=False)
+async def home() -> Redirect:
+    return Redirect(browser.HOME)
+
+
+async def _check_csrf(connection: Connection, _: BaseRouteHandler) -> None:
+    if (request := cast(PageRequest, connection)).method == "POST":
+        await browser.check_csrf(request)

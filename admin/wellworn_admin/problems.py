@@ -1,0 +1,28 @@
+"""Refusals, as a person at a browser meets them."""
+
+from typing import Any
+
+from litestar import Request
+from markupsafe import Markup
+
+from wellworn_admin.page import Html, PageRequest, html
+from wellworn_admin.rendering import render
+from wellworn_app.api.problems import explain
+from wellworn_app.oauth import browser
+
+_TITLES = {403: "You cannot do that", 404: "Nothing is here", 429: "Too many requests"}
+
+
+def respond(failed: Request[Any, Any, Any], error: Exception) -> Html:
+    request = PageRequest(failed.scope)
+    status, detail = explain(error, request.state.request_id)
+    if status == 401:
+        back_to = request.link() if request.method == "GET" and not request.by_htmx else request.came_from
+        return request.redirect(browser.sign_in_url(back_to, request.query_params.get("org")))
+    if request.by_htmx:
+        # The page stays as it is, with what was typed into it.
+        target = "find .problem" if request.method == "POST" else "#problem"
+        notice = Markup('<p class="notice error">{}</p>').format(detail)
+        where = {"HX-Retarget": target, "HX-Reselect": ".notice", "HX-Reswap": "innerHTML", "HX-Push-Url": "false"}
+        return html(str(notice), status, where)
+    return html(render("problem", title=_TITLES.get(status, "That did not work"), detail=detail), status)

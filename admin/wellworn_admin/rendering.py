@@ -1,0 +1,47 @@
+"""Templates, and the headers that every page carries."""
+
+import functools
+import zlib
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from wellworn.version import VERSION
+from wellworn_admin import charts, wording
+from wellworn_app.lessons.choosing import opening
+
+STATIC = Path(__file__).with_name("static")
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; font-src 'self'; "
+        "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    ),
+    # Pages hold private memory, and their addresses hold what was searched for.
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "same-origin",
+}
+
+
+def render(template: str, **values: object) -> str:
+    return _environment().get_template(f"{template}.html").render(values)
+
+
+@functools.cache
+def _asset(name: str) -> str:
+    """The address changes with the content, so that browsers can keep the file."""
+    return f"/admin/static/{name}?v={zlib.crc32((STATIC / name).read_bytes()):x}"
+
+
+@functools.cache
+def _environment() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        extensions=["jinja2.ext.do"],
+    )
+    environment.filters.update(wording.FILTERS, situation=opening)
+    environment.globals.update(asset=_asset, charts=charts, version=VERSION)
+    return environment

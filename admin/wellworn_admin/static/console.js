@@ -1,0 +1,53 @@
+// The few things that neither the browser nor htmx does.
+
+document.addEventListener("click", async ({ target }) => {
+  const opener = target.closest("[data-opens]");
+  if (opener) document.getElementById(opener.dataset.opens).showModal();
+  if (target.closest("[data-closes]")) target.closest("dialog").close();
+
+  const copier = target.closest("[data-copies]");
+  if (copier) {
+    getSelection().selectAllChildren(copier.previousElementSibling);
+    // Pages on plain HTTP have no clipboard; the text is then left selected.
+    if (!navigator.clipboard) return;
+    await navigator.clipboard.writeText(copier.previousElementSibling.textContent);
+    copier.textContent = "Copied";
+    setTimeout(() => (copier.textContent = "Copy"), 1500);
+  }
+});
+
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submits]")) target.form.requestSubmit();
+  if (target.matches("[data-selects]")) {
+    for (const box of target.form.elements) if (box.name === target.dataset.selects) box.checked = target.checked;
+  }
+});
+
+document.addEventListener("keydown", (event) => {
+  const typing = event.target.matches("input:not([type=checkbox]), textarea, select");
+  const search = document.querySelector("input[type=search]");
+  if (typing && event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
+    event.target.form.requestSubmit();
+  } else if (!typing && search && event.key === "/") {
+    event.preventDefault();
+    search.select();
+  }
+});
+
+document.addEventListener("htmx:afterSettle", ({ target, detail }) => {
+  if (target.id !== "pane") return;
+  const row = detail.requestConfig.elt.closest(".rows > li");
+  if (!row) return;
+  for (const each of row.parentElement.children) each.classList.toggle("open", each === row);
+  target.focus();
+});
+
+document.addEventListener("htmx:sendError", () => {
+  document.getElementById("problem").innerHTML =
+    '<p class="notice error">The server did not answer. Check that it is running, then try again.</p>';
+});
+document.addEventListener("htmx:beforeRequest", () => {
+  for (const shown of document.querySelectorAll(".problem")) shown.replaceChildren();
+});
+
+document.querySelector("dialog[data-opened]")?.showModal();

@@ -1,0 +1,44 @@
+"""The audit log."""
+
+from datetime import date
+
+from litestar import get
+from litestar.response import Stream
+from msgspec import Struct
+
+from wellworn_admin import forms
+from wellworn_admin.page import Html, PageRequest
+from wellworn_admin.rendering import HEADERS
+from wellworn_app.access.audit import Event
+from wellworn_app.access.policy import Policy
+from wellworn_app.accounts import audit_log, members
+
+
+class Filters(Struct):
+    event: str | None = None
+    member: str | None = None
+    since: date | None = None
+    until: date | None = None
+    cursor: int | None = None
+
+    def wanted(self) -> audit_log.AuditFilter:
+        return audit_log.AuditFilter(self.event, self.member, *forms.period(self.since, self.until))
+
+
+@get("/audit", policy=Policy.ADMIN)
+async def show(request: PageRequest) -> Html:
+    filters = request.query(Filters)
+    return await request.page(
+        "audit",
+        filters=filters,
+        rows=await audit_log.read(request.ctx, filters.wanted(), filters.cursor, 50),
+        events=sorted({event.value for feature in Event.__subclasses__() for event in feature}),
+        members=await members.list_members(request.ctx),
+    )
+
+
+@get("/audit/export", policy=Policy.ADMIN)
+async def export(request: PageRequest) -> Stream:
+    rows = audit_log.export(request.ctx, request.query(Filters).wanted())
+    download = {"Content-Disposition": 'attachment; filename="wellworn-audit.jsonl"'}
+    return Stream(rows, media_type="application/jsonl", headers=HEADERS | download)

@@ -1,0 +1,51 @@
+"""Is it helping?"""
+
+from typing import Annotated
+
+from litestar import get
+from msgspec import Meta, Struct
+
+from wellworn_admin import forms, transcripts
+from wellworn_admin.page import Html, PageRequest, html
+from wellworn_app.access.policy import Policy
+from wellworn_app.episodes import reading as episodes
+from wellworn_app.errors import NotFound
+from wellworn_app.lessons import reading as lessons
+from wellworn_app.lessons.report import report
+from wellworn_app.sessions import reading as sessions
+
+
+class Filters(Struct):
+    place: str | None = None
+    project: str | None = None
+    days: Annotated[int, Meta(ge=2, le=365)] = 30
+
+
+@get("/", policy=Policy.READ)
+async def show(request: PageRequest) -> Html:
+    filters = request.query(Filters)
+    ctx, scope = forms.at(request.ctx, filters.place)
+    newest = episodes.Listing(scope=scope, project=filters.project)
+    return await request.page(
+        "overview",
+        filters=filters,
+        report=await report(ctx, scope=scope, project=filters.project, days=filters.days),
+        newest=(await episodes.list_episodes(ctx, newest, size=6, max_chars=400)).items,
+        waiting=await lessons.list_lessons(ctx, scope=scope, project=filters.project, state="review", size=3),
+        projects=await episodes.projects(request.ctx),
+        sessions=(await sessions.list_sessions(ctx, None, None, 1)).items,
+        transcripts=await transcripts.kept_for(request.ctx),
+    )
+
+
+@get("/{rest:path}", policy=Policy.MEMBER)
+async def missing() -> Html:
+    raise NotFound("The console has no such page.")
+
+
+@get("/first-session", policy=Policy.READ)
+async def first_session(request: PageRequest) -> Html:
+    """Asked every few seconds until the caller's first hook arrives."""
+    if not await sessions.any_yet(request.ctx):
+        return html("", 204)
+    return request.done("Your first session has arrived.", "/admin/")

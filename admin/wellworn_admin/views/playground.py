@@ -1,0 +1,54 @@
+"""What an agent would be given for a task or at an error, and why."""
+
+from typing import Literal
+
+from litestar import get, post
+from msgspec import Struct
+
+from wellworn.hooks.context import compose
+from wellworn_admin.page import Html, PageRequest
+from wellworn_app.access.policy import Policy
+from wellworn_app.episodes.finding import SearchQuery
+from wellworn_app.episodes.reading import projects
+from wellworn_app.flows import recall
+from wellworn_app.lessons import advice
+from wellworn_app.lessons.schemas import AdviceQuery, AskedStep
+
+
+class Trial(Struct):
+    text: str
+    moment: Literal["start", "stuck"] = "start"
+    command: str | None = None
+    project: str | None = None
+
+
+@get("/playground", policy=Policy.READ)
+async def show(request: PageRequest) -> Html:
+    return await request.page("playground", trial=Trial(""), advice=None, projects=await projects(request.ctx))
+
+
+# A pasted error can hold a secret, so it stays out of the address and the browser's history.
+@post("/playground", policy=Policy.READ)
+async def run(request: PageRequest) -> Html:
+    ctx, trial = request.ctx, await request.posted(Trial)
+    if trial.moment == "stuck":
+        step = AskedStep("Bash", trial.command, trial.text, ok=False)
+        advised, recalled = await advice.preview(ctx, AdviceQuery(project=trial.project, step=step)), []
+    else:
+        advised = await advice.preview(ctx, AdviceQuery(trial.text, project=trial.project))
+        query = SearchQuery(trial.text, k=8, project=trial.project, relevant_only=True, explain=True)
+        recalled = (await recall.search(ctx, query)).results
+    # The hooks' own wording and budget, so that this is what the model reads.
+    offered = {
+        "lessons": [{"id": lesson.id, "line": lesson.line} for lesson in advised.lessons],
+        "episodes": [{"id": result.episode_id, "line": recall.cited([result])} for result in recalled],
+    }
+    context, delivered = compose([offered], {})
+    return await request.page(
+        "playground",
+        trial=trial,
+        context=context,
+        advice=advised,
+        recalled=[result for result in recalled if result.episode_id in delivered["episodes"]],
+        projects=await projects(ctx),
+    )

@@ -1,0 +1,83 @@
+"""A person's own sessions: traces, advice, ratings and transcripts."""
+
+from typing import Annotated
+from uuid import UUID
+
+from litestar import get, post
+from litestar.params import FromPath
+from msgspec import Meta, Struct
+
+from wellworn_admin.page import Html, PageRequest
+from wellworn_admin.transcripts import kept_for
+from wellworn_admin.wording import tally
+from wellworn_app.access.policy import Policy
+from wellworn_app.episodes import reading as episodes
+from wellworn_app.flows import forget
+from wellworn_app.flows import sessions as flow
+from wellworn_app.lessons import advice_log
+from wellworn_app.notes import reading as notes
+from wellworn_app.sessions import reading, transcripts
+from wellworn_app.sessions.schemas import Rating
+
+
+class Filters(Struct):
+    project: str | None = None
+    cursor: UUID | None = None
+
+
+class Position(Struct):
+    cursor: Annotated[int, Meta(ge=0)] = 0
+
+
+@get("/sessions", policy=Policy.READ)
+async def show_all(request: PageRequest) -> Html:
+    filters = request.query(Filters)
+    return await request.page(
+        "sessions",
+        filters=filters,
+        sessions=await reading.list_sessions(request.ctx, filters.project, filters.cursor, 30),
+        projects=await episodes.projects(request.ctx),
+        transcripts=await kept_for(request.ctx),
+    )
+
+
+@get("/sessions/{session:uuid}", policy=Policy.READ)
+async def show(request: PageRequest, session: FromPath[UUID]) -> Html:
+    return await request.page(
+        "session",
+        session=await reading.get(request.ctx, session),
+        first=request.query(Position).cursor,
+        given=await advice_log.of_session(request.ctx, session),
+        transcript=await transcripts.overview(request.ctx, session),
+        notes=await notes.of_session(request.ctx, session),
+    )
+
+
+@post("/sessions/{session:uuid}/rate", policy=Policy.RECORD)
+async def rate(request: PageRequest, session: FromPath[UUID]) -> Html:
+    await flow.rate(request.ctx, session, await request.posted(Rating))
+    return request.done("Your rating is saved.")
+
+
+@post("/sessions/{session:uuid}/withdraw", policy=Policy.RECORD)
+async def withdraw(request: PageRequest, session: FromPath[UUID]) -> Html:
+    await notes.withdraw(request.ctx, session)
+    return request.done("The team's note is withdrawn.")
+
+
+@post("/sessions/{session:uuid}/forget", policy=Policy.RECORD)
+async def forget_session(request: PageRequest, session: FromPath[UUID]) -> Html:
+    gone = await forget.forget_session(request.ctx, session)
+    return request.done(f"Forgotten: {tally(gone.removed)}.", "/admin/sessions")
+
+
+@get("/sessions/{session:uuid}/transcript/{number:int}", policy=Policy.READ)
+async def show_part(request: PageRequest, session: FromPath[UUID], number: FromPath[int]) -> Html:
+    part = await transcripts.read(request.ctx, transcripts.numbered(session, number))
+    return await request.page("transcript", session_id=session, part=part, first=request.query(Position).cursor)
+
+
+@post("/sessions/{session:uuid}/transcript/{number:int}/forget", policy=Policy.RECORD)
+async def forget_part(request: PageRequest, session: FromPath[UUID], number: FromPath[int]) -> Html:
+    await transcripts.forget(request.ctx, session, number)
+    return request.done("That part is forgotten, and will not be uploaded again.", f"/admin/sessions/{session}")

@@ -1,0 +1,25 @@
+"""Settings for the org and for each team. Members see what is in force; admins change it."""
+
+import msgspec
+from litestar import get, post
+
+from wellworn_admin.page import Html, PageRequest
+from wellworn_app.access.policy import Policy
+from wellworn_app.accounts import settings, teams
+
+
+@get("/settings", policy=Policy.MANAGE, names_any_team=True)
+async def show(request: PageRequest) -> Html:
+    team, mine = request.query_params.get("team"), [team.name for team in request.caller.teams]
+    names = [each.name for each in await teams.list_teams(request.ctx) if request.caller.is_admin or each.name in mine]
+    return await request.page("settings", team=team, teams=names, settings=await settings.read(request.ctx, team))
+
+
+@post("/settings", policy=Policy.MANAGE, names_any_team=True)
+async def change(request: PageRequest) -> Html:
+    team, form = request.query_params.get("team"), await request.form()
+    given = await request.posted(settings.SettingsChange)
+    # A field that was sent blank inherits.
+    blank = {name: None for name in given.__struct_fields__ if name in form and getattr(given, name) is msgspec.UNSET}
+    await settings.change(request.ctx, team, msgspec.structs.replace(given, **blank))
+    return request.done("The settings are saved.")

@@ -1,0 +1,73 @@
+"""Teams, their people and the projects that they share."""
+
+from litestar import get, post
+from litestar.params import FromPath
+from msgspec import Struct
+
+from wellworn_admin.page import Html, PageRequest
+from wellworn_admin.wording import tally
+from wellworn_app.access.policy import Policy
+from wellworn_app.accounts import members, teams
+from wellworn_app.errors import Invalid, NotFound
+from wellworn_app.flows import erase
+
+
+class Who(Struct):
+    member: str
+
+
+@get("/teams", policy=Policy.MANAGE)
+async def show_all(request: PageRequest) -> Html:
+    return await request.page("teams", teams=await teams.list_teams(request.ctx))
+
+
+@post("/teams", policy=Policy.ADMIN)
+async def create(request: PageRequest) -> Html:
+    team = await teams.create(request.ctx, await request.posted(teams.TeamName))
+    return request.done("The team is created.", f"/admin/teams/{team.name}")
+
+
+@get("/teams/{name:str}", policy=Policy.MANAGE)
+async def show(request: PageRequest, name: FromPath[str]) -> Html:
+    for team in await teams.list_teams(request.ctx):
+        if team.name == name:
+            return await request.page("team", team=team, members=await members.list_members(request.ctx))
+    raise NotFound("There is no such team. It may have been renamed.")
+
+
+@post("/teams/{name:str}/rename", policy=Policy.MANAGE)
+async def rename(request: PageRequest, name: FromPath[str]) -> Html:
+    team = await teams.rename(request.ctx, name, await request.posted(teams.TeamName))
+    return request.done("The team is renamed.", f"/admin/teams/{team.name}")
+
+
+@post("/teams/{name:str}/delete", policy=Policy.ADMIN)
+async def delete(request: PageRequest, name: FromPath[str]) -> Html:
+    if (await request.posted(teams.TeamName)).name.strip() != name:
+        raise Invalid(f"That is not this team's name. Type {name} to delete it.")
+    gone = await erase.delete_team(request.ctx, name)
+    return request.done(f"The team is deleted, with {tally(gone.removed)}.", "/admin/teams")
+
+
+@post("/teams/{name:str}/join", policy=Policy.MANAGE)
+async def add_member(request: PageRequest, name: FromPath[str]) -> Html:
+    await teams.add_member(request.ctx, name, (await request.posted(Who)).member, await request.posted(teams.Joining))
+    return request.done("The team is changed.")
+
+
+@post("/teams/{name:str}/leave", policy=Policy.MANAGE)
+async def remove_member(request: PageRequest, name: FromPath[str]) -> Html:
+    await teams.remove_member(request.ctx, name, (await request.posted(Who)).member)
+    return request.done("The member has left the team.")
+
+
+@post("/teams/{name:str}/share", policy=Policy.MANAGE)
+async def share(request: PageRequest, name: FromPath[str]) -> Html:
+    await teams.share(request.ctx, name, await request.posted(teams.NewShare))
+    return request.done("The project is shared from now on.")
+
+
+@post("/teams/{name:str}/unshare", policy=Policy.MANAGE)
+async def unshare(request: PageRequest, name: FromPath[str]) -> Html:
+    await teams.unshare(request.ctx, name, (await request.posted(teams.NewShare)).project)
+    return request.done("New work in the project is private again.")
