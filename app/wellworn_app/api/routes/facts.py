@@ -4,7 +4,7 @@ from uuid import UUID
 
 import msgspec
 from litestar import delete, get, post
-from litestar.params import FromPath, FromQuery, QueryParameter
+from litestar.params import FromPath, FromQuery, JSONBody, QueryParameter
 
 from wellworn_app.access.policy import Policy
 from wellworn_app.api.guard import Ctx, ScopeQuery
@@ -21,7 +21,7 @@ Hops = Annotated[int, QueryParameter(ge=1, le=graph.MOST_HOPS)]
 
 
 @post("/v1/facts", policy=Policy.WRITE)
-async def add_fact(ctx: Ctx, data: NewFact) -> FactRef:
+async def add_fact(ctx: Ctx, data: JSONBody[NewFact]) -> FactRef:
     """State a fact. It supersedes the attribute's value before `valid_from`; a repeat adds a source."""
     return await stating.add_fact(ctx, data)
 
@@ -53,7 +53,7 @@ async def list_facts(
 
 
 @post("/v1/facts/key", policy=Policy.READ, status_code=200)
-async def key_facts(ctx: Ctx, data: KeyFactsQuery) -> KeyFacts:
+async def key_facts(ctx: Ctx, data: JSONBody[KeyFactsQuery]) -> KeyFacts:
     """The few facts of a project that a session is told at its start."""
     return await reading.key_facts(ctx, data)
 
