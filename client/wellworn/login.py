@@ -17,7 +17,7 @@ from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from wellworn import settings, tokens
-from wellworn.errors import NotFound, Refused, WellwornError
+from wellworn.errors import NotFound, Refused, Unreachable, WellwornError
 
 _SCOPE = "read write record manage"
 _WAIT_SECONDS = 15 * 60
@@ -43,7 +43,7 @@ def needs_sign_in(url: str) -> bool:
             issuer = None
         if not client.server_version:
             raise WellwornError(f"{url} does not answer as Wellworn does: check the address.")
-    if issuer and settings.server_url(issuer) != url:
+    if issuer and issuer != url:
         raise WellwornError(f"This server calls itself {issuer}: sign in to that address.")
     return bool(issuer)
 
@@ -71,18 +71,22 @@ def begin_device(url: str, org: str | None = None) -> dict[str, Any]:
 
 def finish_device(url: str, begun: dict[str, Any]) -> None:
     grant = {"grant_type": "urn:ietf:params:oauth:grant-type:device_code", "device_code": begun["device_code"]}
-    interval = begun["interval"]
-    while True:
+    interval, deadline = begun["interval"], time.monotonic() + begun["expires_in"]
+    while time.monotonic() < deadline:
         time.sleep(interval)
         try:
             return _save(url, tokens.post(url, "token", **grant))
+        except Unreachable:
+            interval = min(interval * 2, 60)
         except Refused as refusal:
             error = refusal.problem.get("error")
             if error in ("access_denied", "expired_token"):
                 raise WellwornError(_DENIED if error == "access_denied" else _TOO_LATE) from None
-            if error not in ("authorization_pending", "slow_down"):
+            if error == "slow_down" or refusal.status >= 429:
+                interval += 5
+            elif error != "authorization_pending":
                 raise
-            interval += 5 if error == "slow_down" else 0
+    raise WellwornError(_TOO_LATE)
 
 
 def sign_out(url: str) -> bool:
@@ -132,7 +136,7 @@ def _through_browser(url: str, org: str | None, say: Callable[[str], object]) ->
             raise WellwornError(_TOO_LATE) from None
         finally:
             listener.shutdown()
-    if settings.server_url(answer.get("iss", "http://none")) != url:
+    if answer.get("iss") != url:
         raise WellwornError(f"The answer did not come from {url}: run `wellworn login` again.")
     if "code" not in answer:
         raise WellwornError(_DENIED if answer.get("error") == "access_denied" else "The server refused the sign-in.")

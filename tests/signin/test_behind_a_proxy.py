@@ -123,6 +123,7 @@ async def test_faulty_documents_are_refused_with_the_cause_and_not_kept(replica,
     for publisher.document, cause in [
         (sound | {"token_endpoint_auth_method": "private_key_jwt"}, "ways to authenticate it: none"),
         (sound | {"client_id": "https://other.test/client.json"}, "its own address"),
+        (sound | {"client_name": None}, "no client_name"),
         (sound | {"client_secret": "shared"}, "cannot use a client secret"),
         (sound | {"redirect_uris": ["javascript:1"]}, "Each redirect URI"),
         (sound | {"padding": "x" * 300_000}, "larger than"),

@@ -129,7 +129,9 @@ async def test_a_client_with_a_secret_must_send_it(server, kims_browser):
         answer = await app.exchange(code, **sent)
         assert (answer.status_code, error_of(answer)) == (401, "invalid_client")
     tokens = (await app.exchange(code, client_secret=app.secret)).json()
+    assert error_of(await app.refresh(tokens, client_id="")) == "invalid_client"
     app.http.auth = (app.id, app.secret)
+    assert error_of(await app.refresh(tokens, client_secret=app.secret)) == "invalid_request"
     assert (await app.refresh(tokens)).status_code == 200
 
 
@@ -169,7 +171,7 @@ async def test_a_refresh_may_narrow_but_not_widen(server, kims_browser, app):
     narrow = (await app.refresh(tokens, scope="read", resource=f"{server.url}/mcp")).json()
 
     assert (narrow["scope"], await app.works(narrow)) == ("read", False)
-    assert (await app.refresh(narrow)).json()["scope"] == "read write"
+    assert (await app.refresh(narrow, client_id="", unknown=["a", "b"])).json()["scope"] == "read write"
 
 
 @pytest.mark.parametrize("which", ["access_token", "refresh_token"])

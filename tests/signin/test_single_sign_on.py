@@ -9,13 +9,17 @@ def verified(email, subject="subject-1"):
     return {"sub": subject, "email": email, "email_verified": True}
 
 
+async def leave(visitor, org):
+    return await visitor.submit("/sign-in", "/sso/start", org=org.name)
+
+
 async def at_provider(visitor, leaving):
     """Where the provider sends the visitor back to."""
     return (await visitor.http.get(leaving.headers["location"])).headers["location"]
 
 
 async def through_provider(visitor, org, leaving=None):
-    leaving = leaving or await visitor.http.get("/sso/start", params={"org": org.name})
+    leaving = leaving or await leave(visitor, org)
     return await visitor.http.get(await at_provider(visitor, leaving))
 
 
@@ -129,7 +133,7 @@ async def test_an_answer_counts_only_for_the_browser_org_and_settings_that_asked
 ):
     await globex.owner.put("/v1/sso", provider.settings | {"domains": [domain]})
     provider.person = verified(f"ola@{domain}")
-    back = await at_provider(visitor, await visitor.http.get("/sso/start", params={"org": acme.name}))
+    back = await at_provider(visitor, await leave(visitor, acme))
 
     assert (await Visitor(server).http.get(back)).status_code == 400
     for changed in (back.replace(acme.name, globex.name), back + "x", back + "&iss=https://other.test"):
@@ -148,4 +152,10 @@ async def test_wrong_settings_are_refused_when_saved(acme, provider, other_provi
         assert (await acme.owner.http.put("/v1/sso", json=provider.settings | fault)).status_code == 400, fault
 
     await acme.owner.delete("/v1/sso")
-    assert (await acme.owner.http.get("/sso/start", params={"org": acme.name})).status_code == 404
+    assert (await leave(Visitor(acme.server), acme)).status_code == 404
+
+
+async def test_another_site_cannot_start_a_sign_in(acme, domain, visitor):
+    assert (await visitor.http.get("/sso/start", params={"org": acme.name})).status_code == 405
+    visitor.http.headers["Sec-Fetch-Site"] = "cross-site"
+    assert (await leave(visitor, acme)).status_code == 403

@@ -19,6 +19,8 @@ from wellworn_app.oauth.browser import AnyRequest, visit_of
 Json = Response[Any]
 Endpoint = Callable[[AnyRequest], Awaitable[Json]]
 _RESOURCE = "/.well-known/oauth-protected-resource"
+_ONCE = ["grant_type", "client_id", "client_secret", "code", "code_verifier", "redirect_uri", "refresh_token"]
+_ONCE += ["device_code", "scope", "token", "token_type_hint"]
 _HEADERS = {
     "Cache-Control": "no-store",
     "Access-Control-Allow-Origin": "*",
@@ -98,8 +100,10 @@ async def _form(request: AnyRequest) -> dict[str, list[str]]:
     if request.content_type[0].lower() != "application/x-www-form-urlencoded":
         raise Invalid("Send the parameters as application/x-www-form-urlencoded.")
     form = parameters(await request.body())
-    if any(len(values) > 1 for name, values in form.items() if name != "resource"):
-        raise Invalid("Send each parameter once.")
+    if repeated := [name for name in _ONCE if len(form.get(name, [])) > 1]:
+        raise Invalid(f"Send {repeated[0]} once.")
+    if "client_secret" in form and request.headers.get("authorization", "").lower().startswith("basic "):
+        raise Invalid("Send the client's secret in the header or in the body, not in both.")
     return form
 
 

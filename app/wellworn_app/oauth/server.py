@@ -179,6 +179,17 @@ class RefreshGrant(rfc6749.RefreshTokenGrant[Client, Any, Secret]):
     INCLUDE_NEW_REFRESH_TOKEN = True
     server: Server
 
+    def authenticate_token_endpoint_client(self) -> Client:
+        """In OAuth 2.1 a public client need not name itself: its refresh token does."""
+        if not self.request.payload.client_id and not self.request.headers.get("Authorization"):
+            token = self.authenticate_refresh_token(self.request.form.get("refresh_token", ""))
+            if not token:
+                raise rfc6749.InvalidGrantError()
+            client = self.server.query_client(token.known.grant.client_id)
+            if client and client.check_endpoint_auth_method("none", "token"):
+                return client
+        return super().authenticate_token_endpoint_client()
+
     def authenticate_refresh_token(self, refresh_token: str) -> Secret | None:
         return self.server.find(refresh_token, "refresh_token")
 

@@ -61,10 +61,12 @@ async def join(request: AnyRequest, secret: FromPath[str]) -> Page:
     return pages.redirect(browser.HOME, browser.cookie(request, cookie))
 
 
-@get("/sso/start", policy=Policy.PUBLIC)
+@post("/sso/start", policy=Policy.PUBLIC)
 async def start_single_sign_on(request: AnyRequest) -> Page:
-    org, next_path = request.query_params.get("org", ""), browser.safe_next(request.query_params.get("next"))
-    return _to_provider(request, *await single_sign_on.begin(browser.visit_of(request), org, next_path))
+    """Never by a mere link, with which one org's admin could sign a stranger's browser in to an account of theirs."""
+    org, next_path = await pages.posted(request, "org", "next")
+    begun = await single_sign_on.begin(browser.visit_of(request), org, browser.safe_next(next_path))
+    return _to_provider(request, *begun)
 
 
 @get("/sso/callback/{org:str}", policy=Policy.PUBLIC)
@@ -99,7 +101,6 @@ async def _form(request: AnyRequest, problem: Problem | None = None) -> Page:
     offered, provider_org = await providers.offered(runtime_of(request), org)
     values = {"next": next_path, "email": (await request.form()).get("email", ""), "org": provider_org}
     if org and (sign_ins := await browser.sign_ins_of(request)) and org not in [each.org for each in sign_ins]:
-        # Only a name that could be an org's is shown, so that a link cannot put its own sentences on this page.
         values["missing"] = names.slug(org)
     return pages.render(request, "sign_in", problem, single_sign_on=offered, **values)
 

@@ -19,7 +19,7 @@ from wellworn_app.accounts.signin.visit import Visit, new_secret, sweep
 from wellworn_app.db.database import Db
 from wellworn_app.errors import Invalid
 
-AUTH_METHODS = ["none", "client_secret_basic", "client_secret_post"]
+AUTH_METHODS = ["client_secret_basic", "client_secret_post", "none"]
 GRANT_TYPES = ["authorization_code", "refresh_token", "urn:ietf:params:oauth:grant-type:device_code"]
 ABILITIES = ["read", "write", "record"]
 """What any client may ask for. Only our own command may also manage."""
@@ -127,10 +127,11 @@ async def refresh_document(visit: Visit, client_id: str) -> None:
     document, seconds = await _fetch(visit, client_id)
     if not isinstance(document, dict) or document.get("client_id") != client_id:
         raise Invalid("The client's document does not give its own address as its client_id.")
-    if document.keys() & {"client_secret", "client_secret_expires_at"} or "client_secret" in str(
-        document.get("token_endpoint_auth_method")
-    ):
+    secret_method = str(document.get("token_endpoint_auth_method")).startswith("client_secret")
+    if secret_method or document.keys() & {"client_secret", "client_secret_expires_at"}:
         raise Invalid("The client's document is public, so it cannot use a client secret.")
+    if not document.get("client_name"):
+        raise Invalid("The client's document gives no client_name.")
     client = Client(client_id, agreed(document, ["none"], "none"))
     await _save(visit, client, datetime.now(UTC) + timedelta(seconds=seconds))
 

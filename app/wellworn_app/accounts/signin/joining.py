@@ -31,7 +31,8 @@ class Link(Struct):
     member_id: UUID | None
     can_sign_in: bool = False
     """Whether its member has a password or an identity already."""
-    single_sign_on: bool = False
+    issuer: str | None = None
+    """Of the org's provider."""
 
     @property
     def returning(self) -> bool:
@@ -40,9 +41,9 @@ class Link(Struct):
 
 async def look_up(visit: Visit, secret: str) -> Link:
     """Uses nothing up: chat programs open links to preview them."""
-    has_provider = select(providers).where(providers.c.org_id == links.c.org_id).exists().label("single_sign_on")
+    issuer = select(providers.c.issuer).where(providers.c.org_id == links.c.org_id).label("issuer")
     async with visit.runtime.database.connect() as db:
-        row = await db.first(invitations.usable().add_columns(has_provider).where(links.c.digest == digest(secret)))
+        row = await db.first(invitations.usable().add_columns(issuer).where(links.c.digest == digest(secret)))
         if row is None:
             raise Gone(_GONE)
         return to_struct(

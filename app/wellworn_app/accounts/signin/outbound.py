@@ -3,6 +3,7 @@
 import asyncio
 import socket
 from collections.abc import Collection
+from functools import cache
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
 import httpx2
@@ -15,6 +16,7 @@ SECONDS = 8
 _GLOBAL_IPV6, _NAT64 = ip_network("2000::/3"), ip_network("64:ff9b::/96")
 # Tunnels, and special-purpose blocks that some versions of Python count as global.
 _SPECIAL = [ip_network(block) for block in ("192.0.0.0/24", "192.88.99.0/24", "2001::/23", "2002::/16", "3fff::/20")]
+_tls_context = cache(httpx2.create_ssl_context)
 
 
 class NotFetched(httpx2.TransportError):
@@ -59,10 +61,11 @@ class PublicOnly(httpx2.AsyncBaseTransport):
         try:
             found = await asyncio.get_running_loop().getaddrinfo(url.raw_host, None, type=socket.SOCK_STREAM)
         except (OSError, UnicodeError):
-            raise NotFetched("its host name is unknown") from None
+            found = []
         addresses = [ip_address(each[4][0]) for each in found]
-        if url.host not in self._private_hosts and not all(map(is_public, addresses)):
-            raise NotFetched("its address is not public, and the operator has not put it in WELLWORN_PRIVATE_HOSTS")
+        # One answer for both, so that a stranger cannot learn which internal names exist.
+        if not addresses or (url.host not in self._private_hosts and not all(map(is_public, addresses))):
+            raise NotFetched("its host is unknown, or its address is not public and not in WELLWORN_PRIVATE_HOSTS")
         if url.scheme != "https" and not all(address.is_loopback for address in addresses):
             raise NotFetched("it does not use HTTPS")
         return [str(address) for address in addresses]
@@ -74,7 +77,7 @@ async def _send(request: httpx2.Request, address: str) -> httpx2.Response:
     extensions = {"sni_hostname": request.url.raw_host.decode(), "timeout": {"connect": SECONDS / 2}}
     url = request.url.copy_with(host=address)
     pinned = httpx2.Request(request.method, url, headers=headers, stream=request.stream, extensions=extensions)
-    async with httpx2.AsyncHTTPTransport() as transport:
+    async with httpx2.AsyncHTTPTransport(verify=_tls_context()) as transport:
         answer, body = await transport.handle_async_request(pinned), b""
         async for chunk in answer.aiter_raw():
             body += chunk

@@ -18,7 +18,7 @@ from wellworn_app.accounts.signin.visit import Visit
 from wellworn_app.accounts.tables import credentials, members, people
 from wellworn_app.db.database import Db
 from wellworn_app.db.rows import Row
-from wellworn_app.errors import Forbidden, Invalid, Throttled
+from wellworn_app.errors import Forbidden, Invalid
 
 SHORTEST, LONGEST = 12, 1000
 _WRONG = "The address or the password is wrong. If you have forgotten it, ask the server's operator for a link."
@@ -56,25 +56,23 @@ async def is_set(visit: Visit, who: cookies.SignIn) -> bool:
 
 
 async def prove(visit: Visit, address: str, password: str, *conditions: ColumnElement[bool]) -> list[Row]:
-    """The memberships that this password opens. Takes as long for an unknown address as for a known one."""
+    """The memberships that this password opens. An unknown address costs a hash too."""
     address, source = address.strip().lower()[:300], throttle.network(visit.ip)
     # The low limit is for one source, so that a stranger's guesses do not lock the person out.
     limits = Limit(f"guess {source} {address}", 10), Limit(f"guess {source}", 200), Limit(f"guessed {address}", 100)
+    await throttle.spend(visit, *limits)
     async with visit.runtime.database.connect() as db:
         joined = select(members, passwords.c.hash).select_from(members.join(people).outerjoin(passwords))
         rows = await db.all(joined.where(people.c.email == address, *conditions).order_by(members.c.joined_at))
-    try:
-        await throttle.spend(visit, *limits)
-        hashes = {row.hash for row in rows if row.hash}
-        right = await asyncio.wrap_future(_HASHING.submit(_matching, hashes, _normal(password)))
-        if not right:
-            raise Forbidden(_WRONG)
-    except (Throttled, Forbidden) as refusal:
-        details = {"method": "password", "throttled": isinstance(refusal, Throttled), "ip": visit.ip}
+    hashes = {row.hash for row in rows if row.hash}
+    right = await asyncio.wrap_future(_HASHING.submit(_matching, hashes, _normal(password)))
+    if not right:
         for row in rows:
-            visit.in_org(row.org_id, row.id).audit_later(SignInEvent.REFUSED, **details)
-        raise
-    await throttle.refund(visit, *limits)
+            visit.in_org(row.org_id, row.id).audit_later(SignInEvent.REFUSED, method="password", ip=visit.ip)
+        raise Forbidden(_WRONG)
+    # Being right for one org is still a guess at the rest: its member could change their password before each try.
+    if right == hashes:
+        await throttle.refund(visit, *limits)
     return [row for row in rows if row.hash in right]
 
 

@@ -48,7 +48,7 @@ async def read(ctx: Context, base_url: str) -> SingleSignOn:
     row, org = await of_org(ctx.runtime, ctx.caller.org), ctx.caller.org
     addresses: dict[str, Any] = {
         "redirect_uri": redirect_uri(base_url, org),
-        "sign_in_url": f"{base_url}/sso/start?org={org}",
+        "sign_in_url": f"{base_url}/sign-in?org={org}",
     }
     return to_struct(row, SingleSignOn, **addresses) if row else SingleSignOn(**addresses)
 
