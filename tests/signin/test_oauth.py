@@ -1,9 +1,14 @@
 import asyncio
+import copy
 
+import msgspec
 import pytest
 
 from tests.support.people import Person
 from tests.support.sign_in import App, Visitor, query_of
+from wellworn_app.accounts.signin import clients
+from wellworn_app.accounts.signin.visit import Visit
+from wellworn_app.errors import Invalid
 
 DEVICE = "urn:ietf:params:oauth:grant-type:device_code"
 
@@ -225,3 +230,11 @@ async def test_guessing_device_codes_is_throttled(server, kims_browser):
 
     assert statuses == [404] * 10 + [429]
     assert (await Visitor(server).http.get("/device")).headers["location"].startswith("/sign-in")
+
+
+async def test_a_server_with_no_way_out_fetches_no_documents(server):
+    runtime = copy.copy(await server.runtime())
+    runtime.config = msgspec.structs.replace(runtime.config, client_documents=False)
+
+    with pytest.raises(Invalid, match="Register the client"):
+        await clients.refresh_document(Visit(runtime, "tests", "", server.url), "https://localhost/../client.json")

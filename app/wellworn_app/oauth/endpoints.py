@@ -11,7 +11,7 @@ from litestar.handlers import HTTPRouteHandler
 from wellworn_app.access.policy import Policy
 from wellworn_app.accounts.signin import clients, throttle
 from wellworn_app.api import bodies, problems
-from wellworn_app.api.addresses import base_url
+from wellworn_app.api.addresses import base_url, runtime_of
 from wellworn_app.errors import Invalid, Throttled
 from wellworn_app.oauth import resources
 from wellworn_app.oauth.browser import AnyRequest, visit_of
@@ -55,7 +55,8 @@ def _open(method: HttpMethod, *paths: str) -> Callable[[Endpoint], HTTPRouteHand
 
 @_open(HttpMethod.GET, "/.well-known/oauth-authorization-server")
 async def server_metadata(request: AnyRequest) -> Json:
-    return _json(resources.server_metadata(base_url(request)))
+    documents = runtime_of(request).config.client_documents
+    return _json(resources.server_metadata(base_url(request), client_documents=documents))
 
 
 @_open(HttpMethod.GET, *(_RESOURCE + path for path in resources.PATHS))

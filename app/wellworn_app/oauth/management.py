@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from litestar import delete, get, post, put
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from wellworn_app.access.policy import Policy
 from wellworn_app.accounts.signin import grants, invitations, providers
@@ -14,7 +14,9 @@ from wellworn_app.oauth.browser import AnyRequest
 
 
 @post("/v1/invitations", policy=Policy.ADMIN)
-async def invite(ctx: Ctx, request: AnyRequest, data: invitations.NewInvitation) -> invitations.IssuedInvitation:
+async def invite(
+    ctx: Ctx, request: AnyRequest, data: JSONBody[invitations.NewInvitation]
+) -> invitations.IssuedInvitation:
     """A link that works once, for seven days. It replaces any earlier invitation of the address."""
     return await invitations.create(ctx, data, base_url(request))
 
@@ -36,7 +38,9 @@ async def get_single_sign_on(ctx: Ctx, request: AnyRequest) -> providers.SingleS
 
 
 @put("/v1/sso", policy=Policy.ADMIN)
-async def set_single_sign_on(ctx: Ctx, request: AnyRequest, data: providers.NewProvider) -> providers.SingleSignOn:
+async def set_single_sign_on(
+    ctx: Ctx, request: AnyRequest, data: JSONBody[providers.NewProvider]
+) -> providers.SingleSignOn:
     return await providers.save(ctx, data, base_url(request))
 
 

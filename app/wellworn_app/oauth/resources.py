@@ -30,7 +30,7 @@ def resource_metadata(base_url: str, path: str) -> dict[str, Any]:
     }
 
 
-def server_metadata(base_url: str) -> dict[str, Any]:
+def server_metadata(base_url: str, *, client_documents: bool) -> dict[str, Any]:
     return {
         "issuer": base_url,
         "authorization_endpoint": f"{base_url}/oauth/authorize",
@@ -46,5 +46,5 @@ def server_metadata(base_url: str) -> dict[str, Any]:
         "revocation_endpoint_auth_methods_supported": clients.AUTH_METHODS,
         "code_challenge_methods_supported": ["S256"],
         "authorization_response_iss_parameter_supported": True,
-        "client_id_metadata_document_supported": True,
+        "client_id_metadata_document_supported": client_documents,
     }

@@ -117,6 +117,8 @@ async def refresh_document(visit: Visit, client_id: str) -> None:
     """If the id is an address, make sure that `find` has a fresh copy of what is there."""
     if "://" not in client_id:
         return
+    if not visit.runtime.config.client_documents:
+        raise Invalid("This server fetches no client documents. Register the client instead.")
     if not _DOCUMENT_URL.fullmatch(client_id) or {".", ".."} & set(unquote(client_id).split("/")):
         raise Invalid("A client id that is an address must use HTTPS, with a path, and no user, fragment or dots.")
     async with visit.runtime.database.connect() as db:
@@ -150,7 +152,8 @@ async def _fetch(visit: Visit, url: str) -> tuple[object, int]:
             raise outbound.NotFetched(f"it answered with status {answer.status_code}")
         document = msgspec.json.decode(answer.content)
     except (httpx2.HTTPError, httpx2.InvalidURL, ValueError, RecursionError) as error:
-        raise Invalid(f"The client's document cannot be read: {outbound.cause(error)}.") from None
+        advice = "If this server has no way out, its operator should set WELLWORN_CLIENT_DOCUMENTS=0."
+        raise Invalid(f"The client's document cannot be read: {outbound.cause(error)}. {advice}") from None
     caching = answer.headers.get("cache-control", "").lower()
     max_age = re.search(r"max-age=(\d{1,9})", caching)
     return document, 0 if re.search("no-store|no-cache", caching) else min(int(max_age[1]) if max_age else 300, 3600)
