@@ -38,6 +38,21 @@ class Runtime:
         self.wake_workers: Callable[[], None] = lambda: None
         self._shared: dict[object, Any] = {}
         self._tasks: list[asyncio.Task[None]] = []
+        self._wake_timer: asyncio.TimerHandle | None = None
+        self._wake_again = False
+
+    def wake_workers_soon(self) -> None:
+        """Once for each `queue.SOON`, however many ask meanwhile."""
+
+        def wake() -> None:
+            self._wake_timer = None
+            self.wake_workers()
+            if self._wake_again:
+                self.wake_workers_soon()
+
+        self._wake_again = self._wake_timer is not None
+        if self._wake_timer is None:
+            self._wake_timer = asyncio.get_running_loop().call_later(queue.SOON.total_seconds(), wake)
 
     def shared(self, make: Callable[["Runtime"], T]) -> T:
         """The process's one `make(runtime)`: for a feature's cache or client."""
@@ -101,6 +116,8 @@ class Context:
                 await queue.enqueue(tx, self.caller.org_id, tx.jobs)
         if not all(tx.jobs.values()):
             self.runtime.wake_workers()
+        if queue.SOON in tx.jobs.values():
+            self.runtime.wake_workers_soon()
 
     @asynccontextmanager
     async def finishing(self) -> AsyncIterator[Tx]:

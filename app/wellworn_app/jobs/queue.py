@@ -9,6 +9,8 @@ from wellworn_app.db.database import Db
 from wellworn_app.jobs.message import Job
 
 ATTEMPTS = 5
+# The delay of a job that every write asks for, so that a run of writes shares one.
+SOON = timedelta(milliseconds=100)
 
 
 @dataclass(frozen=True)
