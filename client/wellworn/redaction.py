@@ -83,13 +83,25 @@ def _is_random(match: re.Match[str]) -> bool:
     return mixed or any(len(run) >= 16 for run in re.split("[-_.]", value))
 
 
+def _is_generated(match: re.Match[str]) -> bool:
+    """Digits among letters of both cases, which a hash, an id and a name seldom have."""
+    runs = re.split("[-_/=]", match["secret"])
+    return any(
+        len(run) >= 12 and not run.islower() and not run.isupper() and len(re.findall(r"\d\D", run)) > 1 for run in runs
+    )
+
+
 def _is_assigned_password(match: re.Match[str]) -> bool:
     value = match["secret"]
     if not _is_literal(match) or value.lower() in _NOT_VALUES:
         return False
     if match["quote"]:
         return True
-    if re.fullmatch(_CODE, value) or value.startswith(("/", "~/", "./", "--")):
+    if value.endswith(("(", "[")) or re.fullmatch(_PATH, value):
+        return False
+    if match["sign"] == "=" and match[0][:3].isupper():
+        return True  # An environment variable, whose value is never code.
+    if re.fullmatch(_CODE, value):
         return False
     if match["sign"] == "=" or not value.rstrip(".:!?").replace("_", "").replace("-", "").isalpha():
         return True
@@ -103,7 +115,9 @@ def _is_assigned_key(match: re.Match[str]) -> bool:
     if len(value) < 8 or " " in value or not _is_assigned_password(match):
         return False
     in_environment = match[0][0].isupper() and match[0][1].isupper()
-    return in_environment or _has_digit(value) or len(value) >= (12 if match["quote"] else 20)
+    if not (in_environment or match["quote"]) and re.fullmatch("[a-z]+(?:_[a-z]+)+", value):
+        return False
+    return in_environment or _has_digit(value) or len(value) >= (12 if match["quote"] or match["sign"] == "=" else 16)
 
 
 def _is_spoken_secret(match: re.Match[str]) -> bool:
@@ -116,7 +130,8 @@ def _has_digit(value: str) -> bool:
 
 
 _STAND_IN = r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$[{(].*|\{.*|<.*|%\(?\w*\)?[s%]|[*xX.…]+|\[redacted"
-_CODE = r"[\w.]*[(\[].*|[a-z_]+(?:\.[A-Za-z_]+)+|(?i:[a-z_]*(?:password|passwd|secret|token|_key))|OAuth\w+"
+_CODE = r"[\w.]*[(\[].*|[a-z_]+(?:\.[A-Za-z_]+)+|(?i:\w+_(?:password|secret|token|key)|passwd|token)|OAuth\w+"
+_PATH = r"(?:~|\.\.?)?(?:/[a-z_.-]+)+|--.*"
 _NOT_VALUES = {
     *("none", "null", "nil", "undefined", "true", "false", "yes", "no", "required", "optional", "await", "new"),
     *("str", "string", "bytes", "int", "bool", "boolean", "text", "secretstr", "password"),
@@ -132,7 +147,7 @@ _VALUE = (
     # Unquoted, it ends at a space, a tag, or a separator before the next name.
     r"""|(?:[^\s"'`\\,;&)}<]|<(?!/?[a-z-]{1,40}>)|[,;&)}](?=\w++(?!=))){1,4096}+))"""
 )
-_ASSIGNED = r"""\\{0,3}["']?\]?(?P<sign>[ \t]{0,40}(?::=|=>|=(?!=)|:(?!:))[ \t]{0,40})""" + _VALUE
+_ASSIGNED = r"""\\{0,3}["']?(?:\]|\*\*)?(?P<sign>[ \t]{0,40}(?::=|=>|=(?!=)|:(?!:))(?:\*\* )?[ \t]{0,40})""" + _VALUE
 _ARGUMENT = r"""["']?(?P<secret>(?<=["'])[^"'\n]{1,256}+|[^\s"'\\-][^\s"'\\]{0,256}+)"""
 _SAME_COMMAND = r"[^\n|;&]{0,200}?"
 _KEY_TAIL = r"[\w-]{16,}+(?:\.[\w-]{6,}+)*+"
@@ -146,7 +161,7 @@ _VENDORS = (
 _SHORT_VENDORS = (
     *("sk-", "ghp_", "gho_", "ghu_", "ghs_", "ghr_", "hf_", "npm_", "gsk_", "xai-", "pplx-", "r8_", "dop_v1_"),
     *("shpat_", "shpss_", "lin_api_", "ntn_", "sbp_", "sntrys_", "glsa_", "dckr_pat_", "hvs.", "sg.", "tskey-"),
-    *("nvapi-", "ww_"),
+    *("nvapi-", "atatt3", "pmak-", "ww_"),
 )
 
 
@@ -203,6 +218,13 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[re.Match[str]], bool]], ...]
     ),
     (("_key", '"auth"'), r"""(?:_KEY|"auth")(?=[=: "']{1,4}[\w+/=-]{20})""" + _ASSIGNED, _is_random),
     (("sig=", "signature=", "key="), r"(?i)(?<=[?&-])(?:sig|signature|key)=(?P<secret>[\w%+/=-]{20,}+)", _is_random),
+    (
+        # Whatever the syntax, a generated string right after such a word.
+        ("passw", "pass:", "pwd", "secret", "token", "apikey", "api_key", "api key"),
+        r"(?i)(?:pass|pwd|secret|token|api.?key)\w{0,24}+(?:\\n|\W){1,24}+(?:(?:value|str|string)\W{1,9}+)?"
+        r"(?P<secret>[a-z0-9][\w+/=-]{15,}+)",
+        _is_generated,
+    ),
     (("<password>",), r"(?i)<password>(?P<secret>[^<\n]{1,256}+)</", _is_literal),
     (
         ("password ", "passphrase ", "token ", "secret ", " key "),

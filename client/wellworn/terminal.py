@@ -52,7 +52,10 @@ def listed(results: list[Result]) -> str:
 
     def entry(number: int, result: Result) -> str:
         about = (result["occurred_at"][:10], result["scope"], result["project"], result["episode_id"])
-        return f"{number}. " + "\n   ".join([*result["text"].strip().splitlines(), "  ".join(filter(None, about))])
+        lines = result["text"].strip().splitlines()
+        if result["outdated"]:
+            lines.append(f"Outdated: {result['outdated']}")
+        return f"{number}. " + "\n   ".join([*lines, "  ".join(filter(None, about))])
 
     return "\n\n".join(entry(number, result) for number, result in enumerate(results, 1))
 

@@ -86,6 +86,12 @@ async def test_outcome_rates_a_session(wellworn, kim):
     assert (rated["reward"], rated["reason"]) == (-1, "it edited generated files")
 
 
+async def test_brief_says_where_a_subject_stands(wellworn, kim):
+    await kim.post("/v1/facts", {"subject": "billing service", "attribute": "port", "value": "7410"})
+
+    assert "7410" in wellworn("brief", "billing", "service", "--refresh")
+
+
 def test_a_failure_is_one_sentence(wellworn, monkeypatch):
     monkeypatch.setenv("WELLWORN_TOKEN", "wrong")
 

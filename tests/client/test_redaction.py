@@ -41,6 +41,7 @@ PLACES = [
     "deploy --password={}",
     "CREATE ROLE app PASSWORD '{}'",
     "<password>{}</password>",
+    "**Password:** {}",
     "The staging password is {}.",
 ]
 
@@ -98,6 +99,26 @@ def test_a_private_key_goes_even_when_cut(line_end, whole):
 )
 def test_ordinary_text_survives(text):
     assert redact(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "API key: {}",
+        "ENV API_KEY_PROD {}",
+        "- name: DB_PASSWORD\n  value: {}",
+        "setPassword('{}')",
+        "token: str = '{}'",
+    ],
+)
+def test_a_generated_string_goes_after_a_word_for_a_secret_in_any_syntax(text):
+    assert redact(text.format(KEY)) == text.format(REDACTED)
+
+
+@pytest.mark.parametrize("text", ["DB_PASSWORD={}", "POSTGRES_PASSWORD: {}\n", "?password={}&next=1", "API_TOKEN={}"])
+@pytest.mark.parametrize("secret", ["supersecret", "/k9Xw+Tz4bQ/1a"])
+def test_a_secret_goes_even_when_it_looks_like_a_word_or_a_path(text, secret):
+    assert redact(text.format(secret)) == text.format(REDACTED)
 
 
 def test_what_follows_a_secret_survives():

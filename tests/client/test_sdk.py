@@ -1,11 +1,13 @@
 import inspect
 import threading
 from datetime import UTC, datetime
+from typing import is_typeddict
 
 import pytest
 
 from tests.support.scripted import Scripted
 from wellworn import AsyncClient, Client, errors
+from wellworn.sdk import types
 from wellworn.version import VERSION
 
 SAVED = (201, {"id": "1", "scope": "mine"})
@@ -70,6 +72,38 @@ async def test_a_session_is_recorded_and_rated(memory):
 
     kept = await memory.session(session)
     assert (kept["outcome"], kept["reward"], kept["steps"][0]["args"]) == ("Fixed.", 1, "make")
+
+
+async def test_a_lesson_is_written_served_paused_and_forgotten(memory):
+    lesson = (await memory.add_lesson("releasing the shop", "Tag the commit first."))["id"]
+
+    assert [advised["id"] for advised in (await memory.advice("releasing the shop"))["lessons"]] == [lesson]
+    await memory.change_lesson(lesson, paused=True)
+    assert (await memory.advice("releasing the shop"))["text"] == ""
+    await memory.forget_lesson(lesson)
+    assert (await memory.lessons())["items"] == []
+
+
+async def test_facts_are_stated_linked_briefed_and_forgotten(memory):
+    await memory.add_fact("src/billing.py", "owned by", "Payments")
+    fact = await memory.add_fact("Payments", "led by", "Rosa", valid_from=datetime(2026, 3, 1, tzinfo=UTC))
+
+    assert (await memory.facts(subject="Payments", as_of=datetime(2026, 2, 1, tzinfo=UTC)))["items"] == []
+    assert "Rosa" in str(await memory.neighbours("src/billing.py", hops=2))
+    assert len((await memory.paths("src/billing.py", "Rosa"))["paths"]) == 1
+    assert "Payments" in (await memory.brief("src/billing.py"))["text"]
+    await memory.forget_fact(fact["id"])
+    assert [each["value"] for each in (await memory.facts())["items"]] == ["Payments"]
+
+
+async def test_the_types_name_only_fields_that_the_server_has(kim):
+    document = await kim.get("/openapi.json")
+    schemas = [schema.get("properties", {}).keys() for schema in document["components"]["schemas"].values()]
+    routes = [route for path in document["paths"].values() for route in path.values()]
+    parameters = [{parameter["name"] for parameter in route.get("parameters", [])} for route in routes]
+
+    shapes = {name: shape.__annotations__.keys() for name, shape in vars(types).items() if is_typeddict(shape)}
+    assert [name for name, fields in shapes.items() if not any(fields <= known for known in schemas + parameters)] == []
 
 
 async def test_the_server_s_refusals_keep_their_sentence(connect, server, memory):

@@ -5,6 +5,7 @@ from playwright.async_api import async_playwright
 
 from tests.support.browser import ARGUMENTS, chromium_path
 from tests.support.node import WEB
+from tests.support.server import eventually
 
 
 class Browser:
@@ -39,11 +40,18 @@ async def launch():
 
         @asynccontextmanager
         async def launch(profile):
+            fresh = not any(profile.iterdir())
             loading = [f"--disable-extensions-except={WEB / 'extension'}", f"--load-extension={WEB / 'extension'}"]
             context = await playwright.chromium.launch_persistent_context(
                 profile, executable_path=chromium_path(), channel="chromium", args=[*ARGUMENTS, *loading]
             )
+
+            async def options_opened():
+                return not fresh or any(page.url.endswith("options.html") for page in context.pages)
+
             try:
+                # Installing opens the options, and would take over a tab that a test had opened meanwhile.
+                await eventually(options_opened)
                 worker = context.service_workers[0] if context.service_workers else None
                 yield Browser(context, worker or await context.wait_for_event("serviceworker"))
             finally:

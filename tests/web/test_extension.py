@@ -3,6 +3,8 @@ import json
 import pytest
 from playwright.async_api import expect
 
+from tests.support.cookies import cookie_for
+from tests.support.people import Person
 from tests.support.scripted import Scripted
 from tests.support.server import eventually
 
@@ -71,6 +73,37 @@ async def test_a_highlight_is_saved_with_its_page_privately_and_found_from_the_p
     await expect(popup.get_by_role("listitem")).to_have_count(2)
     await expect(popup.locator("#results")).to_contain_text("<img src=x")
     await expect(popup.locator("#results a")).to_have_attribute("href", f"{site}/pools")
+
+
+async def test_on_a_team_server_it_signs_in_renews_its_token_and_signs_out(browser, server, site, kim):
+    name, value = await cookie_for(kim)
+    await browser.context.add_cookies([{"name": name, "value": value, "url": server.url}])
+
+    def is_consent(page):
+        return "/oauth/authorize" in page.url
+
+    async def consent():
+        return next(filter(is_consent, browser.context.pages), None)
+
+    options = await browser.connect(server.url)
+    await (await eventually(consent)).get_by_role("button", name="Allow").click(no_wait_after=True)
+    await expect(options.locator("#server")).to_contain_text(f"Connected to {server.url} as {kim.email}")
+
+    async def token():
+        return (await browser.worker.evaluate("chrome.storage.local.get('server')"))["server"]["token"]
+
+    first = await token()
+    await server.sql("UPDATE credentials SET expires_at = now() WHERE digest = sha256($1)", first.encode())
+    await expect((await highlight(browser, site)).get_by_role("status")).to_have_text("Saved to your own memory.")
+    extension = Person(server, await token())
+    assert extension.key != first
+    assert (await extension.get("/v1/me"))["abilities"] == ["read", "write"]
+
+    async def signed_out():
+        return (await extension.http.get("/v1/me")).status_code == 401
+
+    await options.get_by_role("button", name="Disconnect").click()
+    await eventually(signed_out)
 
 
 async def test_the_menu_saves_the_highlight(browser, site, kim):
@@ -143,6 +176,34 @@ async def test_a_search_is_captured_when_it_is_repeated_and_not_when_it_is_reloa
     assert (episode["text"].lower(), episode["source"]) == ("searched the web 2 times for: pool size", f"{site}/find")
 
 
+async def test_captures_queue_while_offline_and_a_refused_one_holds_up_no_other(browser, site):
+    replies = []
+
+    def server(request):
+        if request.path == "/v1/me":
+            return 200, {"member_id": "1", "name": "kim", "org": "acme"}
+        return replies.pop(0) if replies else None
+
+    with Scripted(server) as mock:
+        options = await browser.connect(f"{mock.url}/#dummy")
+        await expect(options.locator("#server")).to_contain_text("Connected to")
+        for path in ("first", "second"):
+            popup = await highlight(browser, f"{site}/{path}")
+            await expect(popup.get_by_role("status")).to_contain_text("Kept here")
+        await expect(popup.locator("#waiting")).to_contain_text("2 captures are waiting. Cannot reach")
+
+        replies += [(400, {"detail": "Not this one."}), (201, {"id": "2"})]
+        assert await eventually(lambda: browser.worker.evaluate("chrome.alarms.get('retry')"))
+        await browser.worker.evaluate("chrome.alarms.create('retry', {when: Date.now()})")
+
+        await expect(options.locator("#set-aside")).to_contain_text("Not this one.")
+        await expect(options.locator("#waiting")).to_be_empty()
+
+    sent = {(json.loads(r.body)["source"], r.headers["Idempotency-Key"]) for r in mock.requests if r.body}
+    assert sorted(source for source, _ in sent) == [f"{site}/first", f"{site}/second"]
+
+
+@pytest.mark.slow
 async def test_captures_wait_through_an_outage_and_a_browser_restart(launch, start_server, site, tmp_path):
     local = await start_server("serve", "--local", embedding_provider="none")
     async with launch(tmp_path) as browser:
@@ -150,7 +211,6 @@ async def test_captures_wait_through_an_outage_and_a_browser_restart(launch, sta
         await local.stop()
         popup = await highlight(browser, site)
         await expect(popup.locator("#waiting")).to_contain_text("1 capture is waiting. Cannot reach")
-        assert await eventually(lambda: browser.worker.evaluate("chrome.alarms.get('retry')"))
 
     await local.start()
     person = local.person()

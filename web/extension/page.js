@@ -11,7 +11,7 @@ export function byId(id) {
 /** Children that are strings stay text, whatever they hold. @param {string} tag @param {object} properties @param {(Node | string)[]} children */
 export function element(tag, properties, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
+  made.append(...children.filter(Boolean));
   return made;
 }
 

@@ -32,10 +32,11 @@ keepDrawn(async () => {
 flush();
 
 /** @param {Result} result */
-function listed({ text, occurred_at, scope, project, source }) {
+function listed({ text, occurred_at, scope, project, source, outdated }) {
   const link = URL.parse(source ?? "");
   const isPage = link?.protocol === "https:" || link?.protocol === "http:";
   const about = [new Date(occurred_at).toLocaleDateString(), scope, project].filter(Boolean).join(" · ");
   const from = isPage ? [" · ", element("a", { href: link.href, target: "_blank", rel: "noreferrer" }, link.host)] : [];
-  return element("li", {}, element("p", {}, text), element("small", { className: "quiet" }, about, ...from));
+  const warning = element("p", { className: "problem" }, outdated ? `Outdated: ${outdated}` : "");
+  return element("li", {}, element("p", {}, text), warning, element("small", { className: "quiet" }, about, ...from));
 }

@@ -11,6 +11,8 @@ type Body<Route> = Route extends { requestBody?: { content: { "application/json"
 type Posted<Path extends keyof paths> = Body<paths[Path]["post"]>;
 type Query<Path extends keyof paths> = paths[Path]["get"] extends { parameters: { query?: infer T } } ? T : never;
 
+/** The document calls a field with a default optional, but an advice always has both of its own. */
+export type Advice = Required<components["schemas"]["Advice"]>;
 export type ToolLabels = Posted<"/v1/tools/{name}">["labels"];
 
 export class Wellworn {
@@ -45,8 +47,9 @@ export class Wellworn {
     return data(this.api.POST("/v1/search", { body: { query, ...options } }));
   }
 
-  startSession(body: Posted<"/v1/sessions"> = {}) {
-    return data(this.api.POST("/v1/sessions", { body }));
+  async startSession(body: Posted<"/v1/sessions"> = {}) {
+    const session = await data(this.api.POST("/v1/sessions", { body }));
+    return { ...session, advice: session.advice as Advice };
   }
 
   addSteps(session_id: string, steps: Posted<"/v1/sessions/{session_id}/steps">["steps"]) {
@@ -56,7 +59,7 @@ export class Wellworn {
   }
 
   advice(body: Posted<"/v1/advice">) {
-    return data(this.api.POST("/v1/advice", { body }));
+    return data(this.api.POST("/v1/advice", { body })) as Promise<Advice>;
   }
 
   endSession(session_id: string, body: Posted<"/v1/sessions/{session_id}/end"> = {}) {

@@ -3,7 +3,7 @@
 from typing import Any, Literal
 
 from litestar import Router, get, post
-from litestar.params import FromPath, FromQuery
+from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Struct, field
 
 from wellworn_app.access.policy import Policy
@@ -38,7 +38,7 @@ async def list_tools(ctx: Ctx, format: FromQuery[Literal["openai", "anthropic"]]
 
 
 @post("/v1/tools/{name:str}", policy=Policy.MEMBER, status_code=200)
-async def call_tool(ctx: Ctx, name: FromPath[str], data: ToolCall) -> ToolResult:
+async def call_tool(ctx: Ctx, name: FromPath[str], data: JSONBody[ToolCall]) -> ToolResult:
     """Run a model's call. What the model got wrong comes back as text for it to read, with `is_error`."""
     tools = {tool.name: tool for tool in Conversation(data.labels).tools}
     if name not in tools:

@@ -135,7 +135,8 @@ class Conversation:
     async def get_episode(self, ctx: Context, args: Reading) -> str:
         """Read the whole text of a memory that a search cited."""
         episode = await self._episode(ctx, args.id)
-        return fence(f"[{episode.id}] {episode.occurred_at:%Y-%m-%d}\n{_part(episode.text, args.offset)}")
+        by = "web text" if "web" in episode.tags else episode.speaker or episode.author
+        return fence(f"[{episode.id}] {episode.occurred_at:%Y-%m-%d}, {by}\n{_part(episode.text, args.offset)}")
 
     async def forget_memory(self, ctx: Context, args: OneEpisode) -> str:
         """Delete a long-term memory for good: one that is wrong, or that the person asks you to forget."""

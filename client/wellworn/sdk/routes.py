@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Coroutine, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, Unpack, overload
+from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from wellworn.projects import normalise
 from wellworn.redaction import redact_values
@@ -116,12 +116,43 @@ class Routes(Target):
         return Call("GET", "/v1/lessons", params=fields(**filters))
 
     @operation
+    def change_lesson(self, id: str, **changes: Unpack[t.LessonChange]) -> Call[t.Json]:
+        return Call("PATCH", f"/v1/lessons/{segment(id)}", fields(**changes))
+
+    @operation
+    def approve_lesson(self, id: str) -> Call[t.Json]:
+        """Let a lesson that waits for review be served."""
+        return Call("POST", f"/v1/lessons/{segment(id)}/approve")
+
+    @operation
+    def share_lesson(self, id: str, scope: Literal["team", "org"] = "team") -> Call[t.Json]:
+        return Call("POST", f"/v1/lessons/{segment(id)}/share", {"scope": scope})
+
+    @operation
+    def forget_lesson(self, id: str) -> Call[t.Json]:
+        return Call("DELETE", f"/v1/lessons/{segment(id)}")
+
+    @operation
     def add_fact(self, subject: str, attribute: str, value: str, **details: Unpack[t.FactDetails]) -> Call[t.SavedFact]:
         return Call("POST", "/v1/facts", self._write(subject=subject, attribute=attribute, value=value, **details))
 
     @operation
     def facts(self, **filters: Unpack[t.FactListing]) -> Call[t.Page[t.Fact]]:
         return Call("GET", "/v1/facts", params=fields(**filters))
+
+    @operation
+    def forget_fact(self, id: str) -> Call[t.Json]:
+        return Call("DELETE", f"/v1/facts/{segment(id)}")
+
+    @operation
+    def neighbours(self, subject: str, **options: Unpack[t.GraphOptions]) -> Call[t.Json]:
+        """The subjects that facts link to this one, within three hops at most."""
+        return Call("GET", "/v1/graph/neighbours", params=fields(subject=subject, **options))
+
+    @operation
+    def paths(self, source: str, target: str, **options: Unpack[t.GraphOptions]) -> Call[t.Json]:
+        """The chains of facts that link two subjects, shortest first."""
+        return Call("GET", "/v1/graph/paths", params=fields(**{"from": source, "to": target}, **options))
 
     @operation
     def brief(self, subject: str, *, project: str | None = None, refresh: bool = False) -> Call[t.Text]:

@@ -93,6 +93,8 @@ class Result(Described):
     partial: bool
     score: float
     duplicates: list[str]
+    facts: list[dict[str, Any]]
+    outdated: str | None
     explain: dict[str, float] | None
 
 
@@ -129,13 +131,35 @@ class Session(Saved):
     steps: list[Step]
 
 
-class Lesson(Saved):
+class Advised(Saved):
+    when: str
     text: str
+
+
+class Lesson(Advised):
+    scope: Scope
+    project: str | None
+    state: Literal["active", "review", "paused"]
+    pinned: bool
+    evidence: dict[str, Any]
+    usefulness: dict[str, Any]
+
+
+class Proposal(TypedDict):
+    when: str
+    text: str
+
+
+class LessonChange(TypedDict, total=False):
+    when: str | None
+    text: str | None
+    pinned: bool | None
+    paused: bool | None
 
 
 class Advice(TypedDict):
     text: str
-    lessons: list[Lesson]
+    lessons: list[Advised]
 
 
 class AdviceOptions(TypedDict, total=False):
@@ -149,11 +173,13 @@ class AdviceOptions(TypedDict, total=False):
 class StartedSession(Saved):
     advice: Advice
     recalled: list[Result]
+    next_seq: int
 
 
 class Ending(TypedDict, total=False):
     reward: float | None
     reason: str | None
+    lessons: list[Proposal] | None
 
 
 class FactDetails(Place, total=False):
@@ -170,14 +196,20 @@ class Fact(Saved):
     value: str
 
 
-class Listing(TypedDict, total=False):
-    project: str | None
+class Listing(Place, total=False):
+    limit: int | None
     cursor: str | None
 
 
 class FactListing(Listing, total=False):
     subject: str | None
     as_of: Time | None
+
+
+class GraphOptions(Place, total=False):
+    hops: int | None
+    as_of: Time | None
+    limit: int | None
 
 
 class Page(TypedDict, Generic[T]):

@@ -1,7 +1,7 @@
 from uuid import UUID
 
 from litestar import delete, get, post, put
-from litestar.params import FromPath
+from litestar.params import FromPath, JSONBody
 
 from wellworn_app.access.policy import Policy
 from wellworn_app.api.guard import Ctx
@@ -15,7 +15,9 @@ _ITEM = _ITEMS + "/{key:str}"
 
 
 @put(_ITEM, policy=Policy.RECORD)
-async def put_item(ctx: Ctx, session_id: FromPath[UUID], key: FromPath[str], data: working.NewItem) -> working.ItemRef:
+async def put_item(
+    ctx: Ctx, session_id: FromPath[UUID], key: FromPath[str], data: JSONBody[working.NewItem]
+) -> working.ItemRef:
     """Keep a text in the session's working memory, in place of any with this key."""
     return await working.put(ctx, session_id, key, data)
 
@@ -37,7 +39,7 @@ async def discard_item(ctx: Ctx, session_id: FromPath[UUID], key: FromPath[str])
 
 @post(_ITEM + "/promote", policy=Policy.WRITE)
 async def promote_item(
-    ctx: Ctx, session_id: FromPath[UUID], key: FromPath[str], data: Promotion | None = None
+    ctx: Ctx, session_id: FromPath[UUID], key: FromPath[str], data: JSONBody[Promotion | None] = None
 ) -> EpisodeRef:
     """Keep an item as an episode, which is searched and does not expire."""
     return await promote(ctx, session_id, key, data or Promotion())

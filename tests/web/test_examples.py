@@ -1,0 +1,101 @@
+"""The docs' examples, run as they stand, and the TypeScript client against a running server."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from tests.support import node
+from tests.support.scripted import Scripted
+from tests.support.server import environment
+
+DOCS = node.WEB.parent / "docs"
+
+BEHAVIOUR = """
+import assert from "node:assert/strict";
+import { Wellworn } from "wellworn";
+
+const memory = new Wellworn({ url: process.env.WELLWORN_URL!, token: async () => process.env.WELLWORN_TOKEN! });
+
+// @ts-expect-error: the types know the scopes,
+await assert.rejects(memory.remember("x", { scope: "ours" }), { name: "WellwornError", status: 400 });
+// @ts-expect-error: and the fields.
+await assert.rejects(memory.search("x", { scpoe: "mine" }), /scpoe/);
+
+await memory.addFact({ subject: "src/billing.py", attribute: "owner", value: "Payments" });
+assert.deepEqual((await memory.facts({ subject: "src/billing.py" })).items.map((fact) => fact.value), ["Payments"]);
+assert.match((await memory.brief("src/billing.py")).text, /Payments/);
+const lesson = await memory.addLesson({ when: "releasing the shop", text: "Tag the commit first." });
+assert.deepEqual((await memory.lessons()).items.map(({ id }) => id), [lesson.id]);
+assert.match((await memory.advice({ question: "releasing the shop" })).text, /Tag the commit/);
+
+assert.equal((await new Wellworn({ url: process.env.FLAKY! }).remember("x")).id, "1");
+"""
+
+
+def examples(page, language):
+    return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.DOTALL | re.MULTILINE))
+
+
+def python(page, env):
+    done = subprocess.run([sys.executable, "-c", examples(page, "python")], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.fixture
+def env(server, kim, tmp_path):
+    return environment(tmp_path, url=server.url, token=kim.key)
+
+
+@pytest.fixture(scope="module")
+def package(server, tmp_path_factory):
+    """Built, with the examples compiled against it."""
+    folder = node.build(server, tmp_path_factory.mktemp("node"))
+    programs = {"sdk": examples("sdk.md", "ts"), "tools": examples("tools.md", "ts"), "behaviour": BEHAVIOUR}
+    for name, text in programs.items():
+        (folder / f"{name}.ts").write_text(text)
+    flags = ["--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2022", "--types", "node"]
+    node.run(folder, "node", "node_modules/typescript/bin/tsc", *flags, *(f"{name}.ts" for name in programs))
+    return folder
+
+
+def test_the_sdk_s_python_examples_run(env):
+    printed = python("sdk.md", env)
+
+    assert "Staging deploys need the VPN." in printed
+    assert "404 There is no such episode" in printed
+
+
+async def test_the_tools_python_examples_run(env, kim):
+    function = {"name": "remember_memory", "arguments": json.dumps({"text": "Rosa is vegetarian."})}
+    turns = [{"tool_calls": [{"id": "1", "type": "function", "function": function}]}, {"content": "Noted."}]
+    with Scripted.in_turn(
+        *[(200, {"choices": [{"message": {"role": "assistant", **turn}}]}) for turn in turns]
+    ) as model:
+        printed = python("tools.md", env | {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "unused"})
+
+    assert printed.splitlines() == ["Noted.", "The orders list lacks an index on created_at."]
+    assert len(await kim.search("vegetarian", end_user="rosa")) == 1
+
+
+def test_the_typescript_examples_run(package, env):
+    printed = node.run(package, "node", "sdk.js", env=env)
+
+    assert "Invoices round half to even." in printed
+    assert "404 There is no such episode" in printed
+    assert node.run(package, "node", "tools.js", env=env) == "Order 118 is late.\n"
+
+
+def test_the_typescript_client_is_typed_and_tries_a_write_again_under_one_key(package, env):
+    with Scripted.in_turn(None, (503, "busy"), (201, {"id": "1"})) as flaky:
+        node.run(package, "node", "behaviour.js", env=env | {"FLAKY": flaky.url})
+
+    (key,) = {request.headers["Idempotency-Key"] for request in flaky.requests}
+    assert key
+
+
+def test_the_extension_agrees_with_the_server_s_types(package):
+    assert "error" not in node.run(package, "npm", "run", "check")
