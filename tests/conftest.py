@@ -4,7 +4,7 @@ from hypothesis import settings
 from tests.support.server import SECRET, Server, new_database
 from wellworn_cli import postgres
 
-pytest_plugins = ["tests.support.browser", "tests.support.model"]
+pytest_plugins = ["tests.support.browser", "tests.support.llama", "tests.support.model"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

@@ -16,6 +16,7 @@ from wellworn_app.amp.routes import routes as amp
 from wellworn_app.api.app import create_app
 from wellworn_app.api.gate import Gate
 from wellworn_app.context import Runtime
+from wellworn_app.mcp.endpoint import load_sdk
 from wellworn_app.mcp.routes import routes as mcp
 from wellworn_app.oauth.routes import routes as oauth
 from wellworn_workers.handlers import all_handlers
@@ -59,6 +60,7 @@ async def serve(runtime: Runtime, listener: socket.socket, announce: Callable[[]
         timeout_keep_alive=75,
         timeout_graceful_shutdown=10,
     )
+    runtime.spawn(load_sdk(after_seconds=5))
     _start_collecting()
     announce()
     await Server(config).serve([listener])

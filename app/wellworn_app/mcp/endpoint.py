@@ -26,9 +26,7 @@ def endpoint(path: str, tools: Sequence[Tool], instructions: str, **opt: Any) ->
         started = asyncio.get_running_loop().create_future()
 
         async def run() -> None:
-            # Importing the SDK takes as long as the rest of the start, and many servers never need it.
-            protocol = await asyncio.to_thread(importlib.import_module, "wellworn_app.mcp.protocol")
-            manager = protocol.session_manager(tools, instructions)
+            manager = (await load_sdk()).session_manager(tools, instructions)
             async with manager.run():
                 started.set_result(manager)
                 await asyncio.Event().wait()
@@ -50,6 +48,12 @@ def endpoint(path: str, tools: Sequence[Tool], instructions: str, **opt: Any) ->
         await manager.handle_request(scope, replay, send)
 
     return speak_mcp
+
+
+async def load_sdk(after_seconds: float = 0) -> Any:
+    """Importing the SDK takes half as long as the rest of the start, so it waits for a request or a quiet moment."""
+    await asyncio.sleep(after_seconds)
+    return await asyncio.to_thread(importlib.import_module, "wellworn_app.mcp.protocol")
 
 
 async def _body(receive: Any) -> bytes:

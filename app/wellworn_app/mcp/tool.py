@@ -1,4 +1,4 @@
-"""How a tool is declared. Nothing here imports the MCP SDK, which loads with the first MCP request."""
+"""How a tool is declared. Nothing here imports the MCP SDK, which loads after the start."""
 
 import inspect
 from collections.abc import Awaitable, Callable
