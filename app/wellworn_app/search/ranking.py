@@ -61,9 +61,11 @@ class Hit:
 
     def explained(self) -> dict[str, float]:
         """What each signal adds to the score."""
-        return {
-            name: round(part, 4) + 0 for name, part in zip(WEIGHTS, (self.signals * _WEIGHTS).tolist(), strict=True)
-        }
+        parts = dict(zip(WEIGHTS, (self.signals * _WEIGHTS).tolist(), strict=True))
+        if not self.pool.embedded[self.slot]:
+            for stood_in, missing in (("keyword", "meaning"), ("keyword_around", "meaning_around")):
+                parts[stood_in], parts[missing] = parts[stood_in] + parts[missing], 0
+        return {name: round(part, 4) + 0.0 for name, part in parts.items()}
 
 
 def rank(

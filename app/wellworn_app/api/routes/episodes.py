@@ -2,7 +2,7 @@ from typing import Annotated
 from uuid import UUID
 
 from litestar import delete, get, patch, post
-from litestar.params import FromPath, FromQuery
+from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta
 
 from wellworn_app.access.policy import Policy
@@ -16,13 +16,13 @@ from wellworn_app.limits import Time
 
 
 @post("/v1/episodes", policy=Policy.WRITE)
-async def add_episode(ctx: Ctx, data: NewEpisode) -> EpisodeRef:
+async def add_episode(ctx: Ctx, data: JSONBody[NewEpisode]) -> EpisodeRef:
     """Remember a text."""
     return (await remember(ctx, [data]))[0]
 
 
 @post("/v1/episodes/batch", policy=Policy.WRITE)
-async def add_episodes(ctx: Ctx, data: NewEpisodes) -> EpisodeIds:
+async def add_episodes(ctx: Ctx, data: JSONBody[NewEpisodes]) -> EpisodeIds:
     """Remember up to 1,000 texts, all or none."""
     return EpisodeIds([ref.id for ref in await remember(ctx, data.episodes)])
 
@@ -64,7 +64,7 @@ async def list_episodes(
 
 
 @patch("/v1/episodes/{episode_id:uuid}", policy=Policy.WRITE)
-async def revise_episode(ctx: Ctx, episode_id: FromPath[UUID], data: Revision) -> EpisodeRef:
+async def revise_episode(ctx: Ctx, episode_id: FromPath[UUID], data: JSONBody[Revision]) -> EpisodeRef:
     """Edit it as a new version, or move it to another scope or project. Answers the id that holds it now."""
     return await revise(ctx, episode_id, data)
 
