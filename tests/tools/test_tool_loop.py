@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 from openai import OpenAI
@@ -110,3 +111,15 @@ async def test_a_key_that_only_reads_is_offered_only_reading_tools(server, kim):
     tools = Client(server.url, token=key).memory_tools("anthropic")
 
     assert [tool["name"] for tool in tools.definitions] == ["search_memory", "get_episode"]
+
+
+async def test_what_one_end_user_said_does_not_surface_in_another_s_search(memory, kim):
+    rosa, omar = (memory.memory_tools("anthropic", end_user=name) for name in ("rosa", "omar"))
+    use(rosa, "remember_memory", text="The home server listens on port 7410.")
+    use(omar, "remember_memory", text="The home server listens on port 9925.")
+    await kim.settled()
+
+    for tools, own, other in [(rosa, "port 7410", "9925"), (omar, "port 9925", "7410")]:
+        found = use(tools, "search_memory", query="which port does the home server listen on")["content"]
+        assert own in found
+        assert not re.search(rf"(?<![\w-]){other}(?![\w-])", found)
