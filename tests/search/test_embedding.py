@@ -88,7 +88,7 @@ async def test_a_change_of_model_re_embeds_resumably_and_never_mixes_vectors(rem
     endpoint.fails = lambda texts: "note98" in texts
     kim = await restarted("second-768")
     await embedded(kim, 99, "second-768")
-    assert list((await meaning_of("note98")).values())[0] == 0
+    assert next(iter((await meaning_of("note98")).values())) == 0
     assert (await kim.search("car"))[0] == car
 
     endpoint.fails = lambda texts: False

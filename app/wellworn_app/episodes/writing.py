@@ -22,6 +22,7 @@ from wellworn_app.episodes.schemas import EpisodeEvent, EpisodeRef, Kind, NewEpi
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Invalid, TooLarge
 from wellworn_app.jobs.messages.facts import ScanEpisodes
+from wellworn_app.jobs.queue import SOON
 from wellworn_app.search import indexing
 from wellworn_app.search.entries import entries
 
@@ -61,7 +62,7 @@ async def add(
             await indexing.add(tx, target, [row["indexed"] for row in new])
             await documents.link(tx, target, new)
             if kind != "cell":
-                tx.enqueue(ScanEpisodes(target.id))
+                tx.enqueue(ScanEpisodes(target.id), SOON)
         for row in new:
             tx.audit(EpisodeEvent.ADDED, row["id"], scope=target.scope)
     return [refs[row["id"]] for row in rows]
