@@ -1,13 +1,14 @@
 """What a model is asked about sessions, and how a session is shown to it."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from wellworn_app.llm.prompts import Prompt
 from wellworn_app.sessions.schemas import Step
 
+MOST_SESSIONS, MOST_EDITS = 5, 3
 TaskKind = Literal["bug", "feature", "refactor", "tests", "setup", "release", "data", "docs", "question", "other"]
 
 
@@ -44,13 +45,13 @@ do not touch the change. Errors along the way do not matter if the session recov
 class Edit(Struct):
     action: Literal["add", "edit", "retire"]
     lesson: int | None
-    sessions: list[int]
+    sessions: Annotated[list[int], Meta(extra_json_schema={"maxItems": MOST_SESSIONS})]
     when: str
     text: str
 
 
 class Reflection(Struct):
-    edits: list[Edit]
+    edits: Annotated[list[Edit], Meta(extra_json_schema={"maxItems": MOST_EDITS})]
 
 
 REFLECT = Prompt(

@@ -15,7 +15,7 @@ from wellworn_app.lessons import advice_log, proposals
 from wellworn_app.lessons.learning import awaits_reflection
 from wellworn_app.lessons.mining.candidates import Prose
 from wellworn_app.lessons.mining.vetting import invents, objection
-from wellworn_app.lessons.prompts import REFLECT, Edit, shown
+from wellworn_app.lessons.prompts import MOST_EDITS, MOST_SESSIONS, REFLECT, Edit, shown
 from wellworn_app.lessons.schemas import LessonEvent
 from wellworn_app.lessons.settling import in_project
 from wellworn_app.lessons.shelf import revise
@@ -26,7 +26,7 @@ from wellworn_app.sessions.sealed import unseal
 from wellworn_app.sessions.tables import sessions
 
 RETIRED = "A model found that later sessions speak against it."
-_MOST_SESSIONS, _MOST_LESSONS, _MOST_EDITS = 5, 12, 3
+_MOST_LESSONS = 12
 _LONGEST = 600
 
 
@@ -61,7 +61,7 @@ async def reflect(ctx: Context, session_id: UUID) -> None:
         if not all([await lifecycle.hold(tx, case.row.id) for case in cases]):
             return
         await proposals.take_turns(tx, cases[0].row)
-        applied = [await _apply(tx, edit, cases, known) for edit in reply.edits[:_MOST_EDITS]]
+        applied = [await _apply(tx, edit, cases, known) for edit in reply.edits[:MOST_EDITS]]
         await count_rejected(tx, len(reply.edits) - sum(applied))
         seen = judgements.c.session_id.in_([case.row.id for case in cases])
         await tx.execute(update(judgements).where(seen).values(reflected_at=began))
@@ -84,7 +84,7 @@ async def _cases(tx: Tx, session: Row) -> list[_Case]:
         return []
     went = {row.id: row.reward if row.reward is not None else row.judged_reward or 0 for row in rows}
     contrast = [row for sign in (1, -1) for row in [row for row in rows if went[row.id] * sign > 0][:1]]
-    chosen = list({row.id: row for row in [new[0], *contrast, *new, *rows]}.values())[:_MOST_SESSIONS]
+    chosen = list({row.id: row for row in [new[0], *contrast, *new, *rows]}.values())[:MOST_SESSIONS]
     cases = []
     for row in sorted(chosen, key=lambda row: row.started_at):
         log = await advice_log.entries(tx, row.id)
