@@ -83,6 +83,22 @@ async def test_the_model_is_shown_known_facts_and_code_works_out_the_date(ada, m
     ]
 
 
+async def test_no_prompt_mixes_spaces(model_server, ada, model):
+    other = (await model_server.org()).owner
+    places = {"alpha": (ada, "mine"), "bravo": (ada, "team"), "charlie": (other, "team")}
+    await asyncio.gather(
+        *(
+            who.remember(f"The api uses {mark}{n}.", scope=scope)
+            for n in range(8)
+            for mark, (who, scope) in places.items()
+        )
+    )
+    await asyncio.gather(ada.settled(), other.settled())
+
+    marks = [tuple(mark for mark in places if mark in str(material)) for material in model.asked("Extraction")]
+    assert set(marks) == {("alpha",), ("bravo",), ("charlie",)}
+
+
 async def test_what_the_rules_found_is_not_doubled(ada, model):
     model.on("Extraction", proposing(proposal("CI runs Node 20", "CI", "runtime", "Node 20")))
     await ada.remember("CI runs Node 20.")

@@ -85,6 +85,29 @@ async def test_a_value_can_be_taken_back_and_can_return(kim):
     assert await values(kim, as_of="2026-05-01T00:00:00Z") == []
 
 
+async def test_a_switch_ends_one_tool_and_begins_another(kim):
+    for text in (
+        "npm is our package manager",
+        "We use Jest",
+        "We switched from npm to pnpm yesterday",
+        "We don't use Jest anymore",
+    ):
+        await kim.remember(text, occurred_at=JUNE if "switched" in text or "anymore" in text else MARCH)
+
+    [fact] = await facts(kim)
+    assert (fact["value"], fact["valid_from"]) == ("pnpm", "2026-06-09T00:00:00Z")
+
+
+async def test_a_loose_remark_or_another_pages_server_supersedes_nothing(kim):
+    await state(kim, "billing", "database", "Postgres", valid_from=MARCH)
+    await state(kim, "billing", "database", "MySQL", valid_from=APRIL)
+    await kim.remember("Billing uses Postgres.")
+    for port in (3000, 4000):
+        await kim.remember(f"The server listens on {port}. " + "And so on. " * 50, document=f"app{port}/README")
+
+    assert await values(kim) == ["3000", "4000", "MySQL", "Postgres"]
+
+
 async def test_rewordings_by_three_people_are_one_line_with_three_sources(acme, kim, sam):
     said = {kim: "we use pnpm", sam: "pnpm is our package manager", acme.owner: "install with pnpm"}
     for person, text in [*said.items(), *said.items()]:

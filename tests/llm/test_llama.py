@@ -3,14 +3,13 @@
 import pytest
 
 from tests.support.facts import state
-from tests.support.llama import llama, llama_server  # noqa: F401
 from tests.support.sessions import work
 
 pytestmark = pytest.mark.llama
 
 
 @pytest.fixture
-async def kim(llama_server):  # noqa: F811
+async def kim(llama_server):
     return (await llama_server.org()).owner
 
 

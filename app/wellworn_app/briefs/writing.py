@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Literal
+from typing import Annotated, Literal
 from uuid import UUID
 
 import msgspec
@@ -20,7 +20,7 @@ from wellworn_app.facts import recording
 from wellworn_app.facts.tables import claims, mentions
 from wellworn_app.jobs.message import JobFailure
 from wellworn_app.jobs.messages.briefs import WriteBrief
-from wellworn_app.llm.prompts import Prompt
+from wellworn_app.llm.prompts import Prompt, at_most
 from wellworn_app.search.terms import terms
 
 # A brief that nobody has read for this long is rewritten only when someone does.
@@ -30,12 +30,12 @@ _MOST_LINES, _LONGEST = 14, 400
 
 class Sentence(msgspec.Struct):
     part: Literal["stands", "changed", "open"]
-    items: list[int]
+    items: Annotated[list[int], at_most(8)]
     text: str
 
 
 class Briefing(msgspec.Struct):
-    lines: list[Sentence]
+    lines: Annotated[list[Sentence], at_most(12)]
 
 
 PROMPT = Prompt(

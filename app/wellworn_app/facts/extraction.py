@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
@@ -12,7 +12,7 @@ from wellworn_app.facts import wording
 from wellworn_app.facts.recording import said_at
 from wellworn_app.facts.schemas import Claim
 from wellworn_app.facts.sentences import sentences, since
-from wellworn_app.llm.prompts import Prompt
+from wellworn_app.llm.prompts import Prompt, at_most
 from wellworn_app.search.terms import terms
 
 
@@ -29,7 +29,7 @@ class Proposal(Struct):
 
 
 class Extraction(Struct):
-    facts: list[Proposal]
+    facts: Annotated[list[Proposal], at_most(30)]
 
 
 # It has no worked example: small models copy examples into their answers.

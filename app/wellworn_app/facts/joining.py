@@ -66,9 +66,11 @@ class _Joined:
     def __init__(self, tx: Tx, query: SearchQuery, any_hit: Hit, results: list[Result]) -> None:
         self._tx, self._query, self._hit, self._results = tx, query, any_hit, list(results)
         self._claims: dict[UUID, list[Record]] = defaultdict(list)
-        # A question about last April is answered as of last April.
-        now = query.as_of or datetime.now(UTC)
-        self._at = max((min(end, now) for start, end in periods(query.query, now) if start <= now), default=now)
+        self._now = self._at = query.as_of or datetime.now(UTC)
+        # A question about last April is answered as of then. A prompt that mentions April is still about now.
+        if not query.relevant_only:
+            ends = [min(end, self._now) for start, end in periods(query.query, self._now) if start <= self._now]
+            self._at = max(ends, default=self._now)
 
     def note(self, result: Result, claim: Record) -> None:
         if not result.partial or claim["quote"] in result.text:
@@ -80,10 +82,10 @@ class _Joined:
             result.facts.append(fact)
 
     async def put_successors_first(self) -> None:
-        outdated = [(r, c) for r in self._results for c in self._claims[r.episode_id] if self._ended(c)]
+        outdated = [(r, c) for r in self._results for c in self._claims[r.episode_id] if _ended(c, self._now)]
         if not outdated:
             return
-        rows = await self._tx.raw.fetch(_SUCCESSORS, list({claim["slot"] for _, claim in outdated}), self._at)
+        rows = await self._tx.raw.fetch(_SUCCESSORS, list({claim["slot"] for _, claim in outdated}), self._now)
         successors = {row["slot"]: row for row in rows}
         for result, claim in outdated:
             newer = successors.get(claim["slot"])
@@ -92,7 +94,7 @@ class _Joined:
             said = f"{_statement(claim)} held until {local(claim['valid_to'], claim['utc_offset']).date()}"
             said += f"; now {newer['value']}." if newer else "."
             result.outdated = f"{result.outdated or ''} {said}".strip()
-            if newer and (source := await self._source(newer)) and source is not result:
+            if newer and self._ended(claim) and (source := await self._source(newer)) and source is not result:
                 self._place(source, self._results.index(result), result.score)
         # Nobody is told unasked what is wholly out of date, and a stated fact is nothing but that.
         self._results = [
@@ -152,7 +154,7 @@ class _Joined:
         return kept
 
     def _ended(self, claim: Record) -> bool:
-        return claim["valid_to"] is not None and claim["valid_to"] <= self._at
+        return _ended(claim, self._at)
 
     def _only_facts(self, result: Result) -> bool:
         """Whether the text says nothing beyond its facts, give or take a verb."""
@@ -184,6 +186,10 @@ class _Joined:
         if result not in self._results[:at]:
             result.score = score
             self._results[at:] = [result, *(each for each in self._results[at:] if each is not result)]
+
+
+def _ended(claim: Record, by: datetime) -> bool:
+    return claim["valid_to"] is not None and claim["valid_to"] <= by
 
 
 def _statement(claim: Record) -> str:

@@ -14,7 +14,7 @@ from wellworn_app.facts.sentences import sentences, since
 from wellworn_app.facts.wording import EVENT, project_name
 from wellworn_app.search.terms import STOP_WORDS
 
-_LONGEST = 200
+_LONGEST, _STANDS_ALONE = 200, 400
 _NO_NAMES = STOP_WORDS | set(
     """not no never nobody nothing none neither nor cannot someone something everyone everything anyone one every
     always often sometimes usually still only now once also previously formerly probably apparently hopefully however
@@ -39,7 +39,9 @@ _S, _V = rf"(?P<subject>we|{_NAME})", rf"(?P<value>{_NAME})"
 _THING = rf"(?P<thing>{_WORD}(?: {_WORD}){{0,2}})"
 _NOW = r"(?:now |currently |still )?"
 _IS = rf"(?:is|are) {_NOW}"
-_VERSION = r"(?P<value>(?P<tool>(?!port\b|version\b)[a-z][\w.+#-]*) v?\d+(?:\.[\dx]+)*)"
+_VERSION = (
+    r"(?P<value>(?P<tool>(?!(?:port|version|page|line|floor|level|step|day|week)\b)[a-z][\w.+#-]*) v?\d+(?:\.[\dx]+)*)"
+)
 _LITERAL = (
     r"(?P<value>[$€£]?\d[\d.,:]*(?: ?(?:%|[a-zµ]{1,12}(?:/\w+| (?:per|an?) \w+)?))?|`[^`]{1,120}`"
     r"|(?=\S*[/_\d]|\S+[.-]\w)[\w./:@-]*[\w/])"
@@ -51,6 +53,12 @@ _WHEN = re.compile(
     re.IGNORECASE,
 )
 _LABEL = re.compile(r"^(?:note|fyi|decision|update|reminder|remember|fact)(?::| that) ", re.IGNORECASE)
+_SWITCHED = re.compile(
+    rf"{_S} (?:ha(?:s|ve) )?(?:switched|migrated) from (?P<old>{_WORD}) to (?P<new>{_WORD})"
+    rf"(?P<when>(?:{_WHEN.pattern})?)",
+    re.IGNORECASE,
+)
+_STOPPED = re.compile(r" (?:stopped using (.+)|do(?:es)?(?: not|n['’]t) use (.+) any ?more)$")
 _DID = re.compile(
     rf"we (?:\w{{2,}}ed|froze|cut|shut down|split|built|took down|began|chose)(?: back| out)? (?:the |our )?{_THING}",
     re.IGNORECASE,
@@ -103,8 +111,17 @@ def claims_in(text: str, said_at: datetime, project: str | None, speaker: str | 
     for sentence, intent in sentences(text):
         if not intent and len(sentence) <= _LONGEST:
             bare = _LABEL.sub("", sentence.removeprefix(f"{speaker}: ")).replace("**", "").rstrip(".!")
-            if claim := _dated(bare, said_at, project):
-                yield replace(claim, quote=sentence)
+            for claim in filter(None, (_dated(part, said_at, project) for part in _spelt_out(bare))):
+                # "The server" of one long page need not be that of another.
+                generic = bare[:4].lower() == "the " and claim.subject.isalpha() and len(text) > _STANDS_ALONE
+                yield replace(claim, quote=sentence, exclusive=claim.exclusive and not generic)
+
+
+def _spelt_out(sentence: str) -> list[str]:
+    """A switch is one thing ended and another begun."""
+    if (switch := _SWITCHED.fullmatch(sentence)) and not re.search(r"\d", switch["old"] + switch["new"]):
+        return [switch.expand(rf"\g<subject> {each}\g<when>") for each in (r"no longer uses \g<old>", r"uses \g<new>")]
+    return [_STOPPED.sub(r" no longer uses \1\2", sentence)]
 
 
 def _dated(sentence: str, said_at: datetime, project: str | None) -> Claim | None:

@@ -149,7 +149,7 @@ async def key_facts(ctx: Context, asked: KeyFactsQuery) -> KeyFacts:
     query = FACTS.where(
         claims.c.space_id.in_([space.id for space in ctx.caller.readable()]),
         claims.c.project == project,
-        claims.c.valid_to.is_(None) & valid_at(None) & claims.c.end_user.is_(None),
+        valid_at(None) & claims.c.end_user.is_(None),
         stands_out | (claims.c.subject_key == wording.name_key(wording.project_name(project))),
         (claims.c.found_by != "trace") & (claims.c.attribute_key != wording.EVENT),
     )

@@ -27,7 +27,7 @@ _COLUMNS = claims.c.keys()
 _INSERT = f"INSERT INTO claims ({', '.join(_COLUMNS)}) VALUES (${', $'.join(map(str, range(1, len(_COLUMNS) + 1)))})"
 _SAME_VALUE = """
 SELECT c.* FROM unnest($2::text[], $3::text[]) AS new (subject_key, value_key), LATERAL (
-    SELECT DISTINCT project, end_user, subject_key, value_key, attribute_key, slot FROM claims
+    SELECT DISTINCT project, end_user, subject_key, value_key, attribute_key, slot, valid_to FROM claims
     WHERE space_id = $1 AND subject_key = new.subject_key AND value_key = new.value_key) c"""
 _alike = itemgetter("project", "end_user", "subject_key", "value_key")
 
@@ -140,22 +140,28 @@ async def _assign_slots(tx: Tx, space: Space, rows: Sequence[Fields]) -> None:
     known: dict[object, list[Fields]] = defaultdict(list)
     for stored in await tx.raw.fetch(_SAME_VALUE, space.id, *zip(*pairs, strict=True)):
         known[_alike(stored)].append(dict(stored.items()))
-    values = Counter(map(_at_once, rows))
+    values, newest = Counter(map(_at_once, rows)), dict[UUID, str]()
     for row in rows:
-        attribute, alike = row["attribute_key"], known[_alike(row)]
-        own, vague = (slot_of(row, each, row["value_key"]) for each in (attribute, wording.VAGUE))
-        repeated = [other["slot"] for other in alike if attribute in (other["attribute_key"], wording.VAGUE)]
+        attribute, value, alike = row["attribute_key"], row["value_key"], known[_alike(row)]
+        repeated = [other["slot"] for other in alike if other["attribute_key"] == attribute]
+        if attribute == wording.VAGUE:
+            # It may join a fact that holds, and must not bring back one that was superseded.
+            holding = [o for o in alike if not o["valid_to"] and newest.get(o["slot"], value) == value]
+            repeated = [other["slot"] for other in holding if not wording.is_role(other["attribute_key"])]
+        own = slot_of(row, attribute, value)
         # A text that gives two values at once shows that both can hold.
         exclusive = row["exclusive"] and values[_at_once(row)] == 1 and not wording.takes_many(attribute)
-        if kept_slot(row) in repeated or (repeated and not exclusive):
-            row["slot"] = kept_slot(row) if kept_slot(row) in repeated else repeated[0]
+        if kept_slot(row) in repeated:
+            row["slot"] = kept_slot(row)
         else:
-            row["slot"] = slot_of(row, attribute) if exclusive else own
+            row["slot"] = slot_of(row, attribute) if exclusive else next(iter(repeated), own)
         for other in alike:
-            if other["slot"] in (own, vague) and other["slot"] != row["slot"]:
-                await move(tx, other["slot"], row["value_key"], row["slot"])
+            is_vague = other["slot"] == slot_of(row, wording.VAGUE, value) and not wording.is_role(attribute)
+            if (is_vague or other["slot"] == own) and other["slot"] != row["slot"]:
+                await _move(tx, other["slot"], row["slot"])
                 other["slot"] = row["slot"]
         alike.append(row)
+        newest[row["slot"]] = value
 
 
 def _at_once(row: Fields) -> object:
@@ -164,9 +170,5 @@ def _at_once(row: Fields) -> object:
     return said_in, row["subject_key"], row["attribute_key"], row["stated_from"], row["denies"]
 
 
-async def move(tx: Tx, slot: UUID, value_key: str, to: UUID) -> None:
-    """Take one value's claims to another slot."""
-    await tx.raw.execute(
-        "UPDATE claims SET settled = false, slot = CASE WHEN value_key = $2 THEN $3 ELSE slot END WHERE slot = $1",
-        *(slot, value_key, to),
-    )
+async def _move(tx: Tx, slot: UUID, to: UUID) -> None:
+    await tx.raw.execute("UPDATE claims SET settled = false, slot = $2 WHERE slot = $1", slot, to)

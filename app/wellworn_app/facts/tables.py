@@ -49,11 +49,7 @@ claims = Table(
     Index("claims_by_subject", "space_id", "subject_key", "value_key"),
     Index("claims_unsettled", "space_id", postgresql_where=text("NOT settled")),
     Index("facts_by_space", "space_id", "id", postgresql_where=text("fact_id = id")),
-    Index(
-        "facts_by_support",
-        *("space_id", "project", "support", "id"),
-        postgresql_where=text("fact_id = id AND valid_to IS NULL"),
-    ),
+    Index("facts_by_support", "space_id", "project", "support", "id", postgresql_where=text("fact_id = id")),
     Index("links_out", "org_id", "subject_key", "value_key", postgresql_where=_LINKS),
     Index("links_in", "org_id", "value_key", "subject_key", postgresql_where=_LINKS),
 )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select, update
+from sqlalchemy import delete, exists, select, update
 
 from wellworn_app.access.caller import Space
 from wellworn_app.context import Tx
@@ -10,16 +10,18 @@ from wellworn_app.db.rows import Row
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.facts import recording
 from wellworn_app.facts.schemas import Claim
-from wellworn_app.facts.tables import claims
+from wellworn_app.facts.tables import claims, mentions
 
 
 async def follow(tx: Tx, space: Space, changed: Sequence[Row]) -> None:
     """End the claims of replaced versions, and hand on to the current one those that a model need not find again."""
-    keys = {episode.document for episode in changed if episode.document and episode.kind != "note"}
+    keys = {episode.document for episode in changed if episode.document}
     if not keys:
         return
     of_these = (episodes.c.space_id == space.id) & episodes.c.document.in_(keys)
-    stated_in = of_these & (claims.c.episode_id == episodes.c.id)
+    stated_in = of_these & (claims.c.episode_id == episodes.c.id) & (episodes.c.kind != "note")
+    replaced = of_these & (mentions.c.episode_id == episodes.c.id) & episodes.c.replaced_at.is_not(None)
+    await tx.execute(delete(mentions).where(replaced, ~exists().where(claims.c.episode_id == mentions.c.episode_id)))
     moved = claims.c.stated_until.is_distinct_from(episodes.c.replaced_at)
     await tx.execute(update(claims).where(stated_in, moved).values(stated_until=episodes.c.replaced_at, settled=False))
     by_model = select(claims, episodes.c.document).where(stated_in, claims.c.found_by == "model")

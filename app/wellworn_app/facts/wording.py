@@ -64,6 +64,11 @@ def same_sense(attribute: str, other: str) -> bool:
     return first <= second or second <= first
 
 
+def is_role(attribute: str) -> bool:
+    """To own or lead something is no way of being used by it."""
+    return attribute_key(attribute) in ("owner", "lead", "maintainer", "manager", "reports to")
+
+
 def takes_many(attribute: str) -> bool:
     return bool(_LISTS.fullmatch(attribute_key(attribute)))
 

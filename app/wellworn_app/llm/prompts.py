@@ -23,6 +23,11 @@ _THOUGHTS = re.compile(r"\A(?!\s*[{`]).*?</think(?:ing)?>", re.DOTALL)
 _JSON = json.JSONDecoder(strict=False, object_hook=lambda fields: {clean(key): fields[key] for key in fields})
 
 
+def at_most(items: int) -> msgspec.Meta:
+    """For a list in a reply. It stops a small model that runs on, and a longer list is still read."""
+    return msgspec.Meta(extra_json_schema={"maxItems": items})
+
+
 @dataclass(frozen=True)
 class Prompt(Generic[R]):
     instructions: str

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Literal
+from typing import Annotated, Literal
 
 from msgspec import Struct
 
@@ -11,7 +11,7 @@ from wellworn_app.facts.sentences import sentences
 from wellworn_app.facts.stating import only_printed
 from wellworn_app.facts.wording import plain_words, word_runs
 from wellworn_app.lessons.mining.runs import is_edit_tool
-from wellworn_app.llm.prompts import Prompt
+from wellworn_app.llm.prompts import Prompt, at_most
 from wellworn_app.notes.digest import digest
 from wellworn_app.search import floor
 from wellworn_app.search.terms import terms
@@ -23,15 +23,15 @@ _LONGEST_LINE, _LONGEST_TEXT, _LONGEST_CALL = 400, 1200, 200
 
 
 class Proposal(Struct):
-    steps: list[int]
+    steps: Annotated[list[int], at_most(5)]
     kind: Kind
     text: str
     about_project: bool = False
-    replaces: list[int] = []
+    replaces: Annotated[list[int], at_most(3)] = []
 
 
 class NoteLines(Struct):
-    lines: list[Proposal]
+    lines: Annotated[list[Proposal], at_most(8)]
 
 
 class Line(Struct):

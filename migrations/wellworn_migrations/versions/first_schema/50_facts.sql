@@ -35,7 +35,7 @@ CREATE INDEX claims_by_slot ON claims (slot);
 CREATE INDEX claims_by_subject ON claims (space_id, subject_key, value_key);
 CREATE INDEX claims_unsettled ON claims (space_id) WHERE NOT settled;
 CREATE INDEX facts_by_space ON claims (space_id, id) WHERE fact_id = id;
-CREATE INDEX facts_by_support ON claims (space_id, project, support, id) WHERE fact_id = id AND valid_to IS NULL;
+CREATE INDEX facts_by_support ON claims (space_id, project, support, id) WHERE fact_id = id;
 -- The graph is walked in these two alone.
 CREATE INDEX links_out ON claims (org_id, subject_key, value_key) INCLUDE (space_id, project, valid_from, valid_to, id)
     WHERE fact_id = id AND links;
