@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 
 from wellworn.errors import NotSignedIn, Refused, WellwornError
@@ -23,6 +24,11 @@ def bearer_token(settings: Settings, rejected: str | None = None) -> str | None:
         return settings.token
     url = settings.url
 
+    def begin(saved: dict[str, Any]) -> None:
+        # Saved first: if the answer is lost, or this process is killed, the server knows the next try as the same one.
+        if _due(sign_in := saved.get("servers", {}).get(url, {}), rejected):
+            sign_in.setdefault("attempt", os.urandom(16).hex())
+
     def renew(saved: dict[str, Any]) -> None:
         # Another process may have renewed it while we waited for the lock; sending the old token would end the grant.
         sign_in = saved.get("servers", {}).get(url, {})
@@ -30,6 +36,7 @@ def bearer_token(settings: Settings, rejected: str | None = None) -> str | None:
             _renew(url, sign_in, rejected)
         settings.sign_in, settings.token = sign_in, sign_in.get("token")
 
+    update(begin)
     update(renew)
     if not settings.token:
         raise NotSignedIn(f"Your sign-in to {url} has ended: run `wellworn login`.", 401)
@@ -68,11 +75,13 @@ def _due(sign_in: dict[str, Any], rejected: str | None) -> bool:
 
 
 def _renew(url: str, sign_in: dict[str, Any], rejected: str | None) -> None:
+    proof = {"refresh_token": sign_in["refresh_token"], "attempt": sign_in.get("attempt", "")}
     try:
-        sign_in |= as_saved(post(url, "token", grant_type="refresh_token", refresh_token=sign_in["refresh_token"]))
+        sign_in |= as_saved(post(url, "token", grant_type="refresh_token", **proof))
+        sign_in.pop("attempt", None)
     except WellwornError as error:
         if isinstance(error, Refused) and error.problem.get("error") == "invalid_grant":
-            for field in ("token", "refresh_token", "expires_at"):
+            for field in ("token", "refresh_token", "expires_at", "attempt"):
                 sign_in.pop(field, None)
         elif sign_in.get("token") == rejected or sign_in.get("expires_at", 0) < time.time():
             raise

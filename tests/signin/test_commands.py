@@ -1,6 +1,7 @@
 import asyncio
 import json
 import re
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -80,6 +81,23 @@ async def test_clients_share_one_renewal_and_say_when_the_sign_in_has_ended(
     await kim.delete(f"/v1/apps/{(await kim.get('/v1/apps'))['items'][0]['id']}")
     with pytest.raises(NotSignedIn, match="has ended"):
         clients[0].request("GET", "/v1/me")
+
+
+async def test_a_renewal_whose_answer_was_lost_works_later_but_an_older_copy_does_not(
+    server, kim, kims_browser, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("WELLWORN_HOME", str(tmp_path))
+    app = App(server, tokens.CLIENT_ID, "http://127.0.0.1/callback")
+    issued = await app.connect(kims_browser)
+    settings.save_server(server.url, **tokens.as_saved(issued | {"expires_in": 0}))
+    with monkeypatch.context() as killed, pytest.raises(SystemExit):
+        killed.setattr(tokens, "as_saved", sys.exit)
+        tokens.bearer_token(settings.Settings())
+    hers = "grant_id IN (SELECT id FROM grants WHERE member_id = $1)"
+    await server.sql(f"UPDATE grant_secrets SET spent_at = spent_at - interval '1 day' WHERE {hers}", kim.id)
+
+    assert Client().request("GET", "/v1/me")["name"] == kim.email
+    assert (await app.refresh(issued, attempt="another")).status_code == 400
 
 
 async def test_the_operator_prints_links_that_sign_in(server, acme, visitor):

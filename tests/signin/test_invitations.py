@@ -113,8 +113,10 @@ async def test_an_invitation_from_before_a_membership_does_not_open_it(acme, vis
 
 async def test_holding_an_address_in_one_org_buys_no_free_guesses_at_another(server, acme, globex, kim, visitor):
     await Visitor(server).submit(await link_for(acme, kim.email), password=PASSWORD)
+    for _ in range(9):
+        await visitor.sign_in(kim.email, "a guess")
     await visitor.submit(await invite(globex, kim.email), password=ADMINS_OWN)
 
-    statuses = [(await visitor.sign_in(kim.email, ADMINS_OWN)).status_code for _ in range(11)]
+    statuses = [(await visitor.sign_in(kim.email, ADMINS_OWN)).status_code for _ in range(2)]
 
-    assert statuses == [303] * 10 + [429]
+    assert statuses == [303, 429]

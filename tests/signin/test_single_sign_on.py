@@ -90,6 +90,19 @@ async def test_an_identity_attaches_to_a_member_only_while_they_are_signed_in(
 
     await through_provider(visitor, acme)
     assert (await (await visitor.member(acme)).get("/v1/me"))["member_id"] == kim.id
+    assert (await visitor.submit("/account", unlink=acme.name)).status_code == 409
+
+
+async def test_a_member_with_a_password_can_unlink(server, acme, kim, provider, domain, visitor):
+    provider.person = verified(kim.email)
+    await visitor.submit(await link_for(acme, kim.email), password=PASSWORD)
+    assert (
+        await through_provider(visitor, acme, await visitor.submit("/account", provider=acme.name))
+    ).status_code == 303
+
+    await visitor.submit("/account", unlink=acme.name)
+
+    assert (await through_provider(Visitor(server), acme)).status_code == 403
 
 
 async def test_an_admins_own_provider_opens_no_member(acme, provider, other_provider, domain, visitor):

@@ -111,7 +111,7 @@ class Server(rfc6749.AuthorizationServer[Client, Any, Answer]):
     def spend(self, request: AnyRequest, secret: Secret) -> grants.Grant:
         """Called once all else about the request is right, so that a mere onlooker cannot end a grant."""
         self.resource(request, secret.known.grant.resource)
-        if not await_(grants.spend(self.visit, self.db, secret.known)):
+        if not await_(grants.spend(self.visit, self.db, secret.known, request.form.get("attempt"))):
             raise rfc6749.InvalidGrantError("This was used before, so the sign-in has ended. Sign in again.")
         return secret.known.grant
 

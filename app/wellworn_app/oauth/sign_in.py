@@ -7,7 +7,7 @@ from wellworn_app.access.policy import Policy
 from wellworn_app.accounts import names
 from wellworn_app.accounts.signin import cookies, joining, passwords, providers, single_sign_on
 from wellworn_app.api.addresses import runtime_of
-from wellworn_app.errors import Problem
+from wellworn_app.errors import Conflict, Problem
 from wellworn_app.oauth import browser, pages
 from wellworn_app.oauth.browser import AnyRequest
 from wellworn_app.oauth.pages import Page
@@ -87,8 +87,13 @@ async def change_account(request: AnyRequest) -> Page:
         return await _account(request)
     visit, who = browser.visit_of(request), sign_ins[0]
     try:
-        current, new, link_org = await pages.posted(request, "current", "password", "provider")
-        if link_org == who.org:
+        current, new, link_org, unlink_org = await pages.posted(request, "current", "password", "provider", "unlink")
+        if {link_org, unlink_org} - {"", who.org}:
+            raise Conflict(f"You have switched to {who.org} since that page was loaded. Check, and try again.")
+        if unlink_org:
+            await single_sign_on.unlink(visit, who)
+            return pages.redirect("/account")
+        if link_org:
             return _to_provider(request, *await single_sign_on.begin(visit, who.org, "/account", linking=who.member_id))
         cookie = await passwords.change(visit, browser.read_cookie(request), who, current, new)
     except Problem as problem:

@@ -13,6 +13,7 @@ class SignInEvent(Event):
     PROVIDER_SAVED = "provider.saved"
     PROVIDER_REMOVED = "provider.removed"
     IDENTITY_LINKED = "provider.linked"
+    IDENTITY_UNLINKED = "provider.unlinked"
     APP_CONNECTED = "app.connected"
     APP_DENIED = "app.denied"
     APP_DISCONNECTED = "app.disconnected"

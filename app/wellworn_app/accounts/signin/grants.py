@@ -62,10 +62,12 @@ class Secret(Struct):
     redirect_uri: str | None
     code_challenge: str | None
     spent_for: timedelta | None
+    attempt: bytes | None
 
-    @property
-    def replayed(self) -> bool:
-        return self.spent_for is not None and (self.kind == "code" or self.spent_for > GRACE)
+    def replayed_by(self, attempt: bytes | None) -> bool:
+        if self.spent_for is None:
+            return False
+        return self.kind == "code" or (self.spent_for > GRACE and not (attempt and attempt == self.attempt))
 
 
 class ConnectedApp(Struct):
@@ -120,13 +122,17 @@ async def find(db: Db, secret: str, kind: Kind) -> Secret | None:
     return to_struct(row, Secret, grant=grant) if grant and row else None
 
 
-async def spend(visit: Visit, db: Db, secret: Secret) -> bool:
-    """A replay means that two parties hold the secret. We cannot tell which is the thief, so the grant ends."""
-    if secret.replayed:
+async def spend(visit: Visit, db: Db, secret: Secret, attempt: str | None) -> bool:
+    """A replay means that two parties hold the secret. We cannot tell which is the thief, so the grant ends.
+
+    A client that never got our answer may repeat its `attempt` at any time: an earlier copy of the token lacks it.
+    """
+    marked = callers.digest(attempt) if attempt else None
+    if secret.replayed_by(marked):
         await end(visit, db, secret.grant, f"{secret.kind} replayed")
         return False
     unspent = (grant_secrets.c.digest == secret.digest) & grant_secrets.c.spent_at.is_(None)
-    await db.execute(update(grant_secrets).where(unspent).values(spent_at=func.now()))
+    await db.execute(update(grant_secrets).where(unspent).values(spent_at=func.now(), attempt=marked))
     return True
 
 

@@ -12,7 +12,7 @@ from cryptography.exceptions import InvalidTag
 from sqlalchemy import delete, insert, select
 
 from wellworn_app.accounts import names
-from wellworn_app.accounts.signin import cookies, invitations, joining, providers
+from wellworn_app.accounts.signin import cookies, invitations, joining, passwords, providers
 from wellworn_app.accounts.signin.events import SignInEvent
 from wellworn_app.accounts.signin.joining import Link
 from wellworn_app.accounts.signin.tables import identities, links
@@ -21,7 +21,7 @@ from wellworn_app.accounts.signin.visit import Visit
 from wellworn_app.accounts.tables import members
 from wellworn_app.context import Tx
 from wellworn_app.db.rows import Row, to_struct
-from wellworn_app.errors import Forbidden, Invalid, NotFound, Problem
+from wellworn_app.errors import Conflict, Forbidden, Invalid, NotFound, Problem
 
 if TYPE_CHECKING:
     from wellworn_app.accounts.signin.oidc import Identity
@@ -85,6 +85,14 @@ async def ways_in(visit: Visit, sign_in: cookies.SignIn) -> tuple[str | None, bo
     theirs = select(identities).where(identities.c.member_id == sign_in.member_id)
     async with visit.runtime.database.connect() as db:
         return provider.issuer, bool(await db.first(theirs.where(identities.c.issuer == provider.issuer)))
+
+
+async def unlink(visit: Visit, sign_in: cookies.SignIn) -> None:
+    if not await passwords.is_set(visit, sign_in):
+        raise Conflict("This is your only way to sign in. Ask the server's operator for a link to set a password.")
+    async with visit.in_org(sign_in.org_id, sign_in.member_id).transaction() as tx:
+        await tx.execute(delete(identities).where(identities.c.member_id == sign_in.member_id))
+        tx.audit(SignInEvent.IDENTITY_UNLINKED, sign_in.member_id)
 
 
 async def _member(tx: Tx, provider: Row, who: "Identity", link: Link | None, linking: UUID | None) -> UUID:

@@ -107,6 +107,7 @@ grant_secrets = Table(
     Column("redirect_uri", Text),
     Column("code_challenge", Text),
     time_column("spent_at"),
+    Column("attempt", LargeBinary),
     _expiry(),
 )
 

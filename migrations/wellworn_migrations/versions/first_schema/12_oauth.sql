@@ -31,6 +31,7 @@ CREATE TABLE grant_secrets (
     redirect_uri text,
     code_challenge text,
     spent_at timestamptz,
+    attempt bytea,
     expires_at timestamptz NOT NULL
 );
 CREATE INDEX grant_secrets_by_grant ON grant_secrets (grant_id, expires_at);
