@@ -4,7 +4,7 @@ import hmac
 from typing import Any
 
 from litestar import Request, Router, delete, get, patch, post
-from litestar.params import FromPath, SkipValidation
+from litestar.params import FromPath, JSONBody, SkipValidation
 from litestar.types import ControllerRouterHandler
 
 from wellworn_app.access.policy import Policy
@@ -64,7 +64,7 @@ async def amp_spec(request: AnyRequest) -> dict[str, Any]:
 
 
 @post("/memories", policy=Policy.WRITE)
-async def create_cell(ctx: Ctx, data: SkipValidation[NewCell]) -> Cell:
+async def create_cell(ctx: Ctx, data: JSONBody[SkipValidation[NewCell]]) -> Cell:
     draft = parsed(data, NewCell, "body")
     return await changing.create(ctx, agent_of(ctx, draft.identity.created_by), draft)
 
@@ -77,7 +77,7 @@ async def list_cells(ctx: Ctx, request: AnyRequest) -> CellPage:
 
 
 @post("/memories/search", policy=Policy.READ, status_code=200)
-async def search_cells(ctx: Ctx, data: SkipValidation[CellSearch]) -> FoundCells:
+async def search_cells(ctx: Ctx, data: JSONBody[SkipValidation[CellSearch]]) -> FoundCells:
     search = parsed(data, CellSearch, "body")
     return await finding.search(ctx, agent_of(ctx), search)
 
@@ -89,7 +89,7 @@ async def read_cell(ctx: Ctx, memory_id: FromPath[str]) -> Cell:
 
 
 @patch("/memories/{memory_id:str}", policy=Policy.WRITE)
-async def change_cell(ctx: Ctx, data: SkipValidation[CellChange], memory_id: FromPath[str]) -> Cell:
+async def change_cell(ctx: Ctx, data: JSONBody[SkipValidation[CellChange]], memory_id: FromPath[str]) -> Cell:
     changes = parsed(data, CellChange, "body")
     return await changing.change(ctx, agent_of(ctx), memory_id, changes)
 

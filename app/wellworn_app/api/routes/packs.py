@@ -1,7 +1,7 @@
 from uuid import UUID
 
 from litestar import delete, get, post
-from litestar.params import FromPath, FromQuery
+from litestar.params import FromPath, FromQuery, JSONBody
 
 from wellworn_app.access.policy import Policy
 from wellworn_app.api.guard import Ctx, ScopeQuery
@@ -24,7 +24,7 @@ from wellworn_app.registry.schemas import (
 
 
 @post("/v1/pack-keys", policy=Policy.WRITE)
-async def register_pack_key(ctx: Ctx, data: NewSigningKey) -> SigningKey:
+async def register_pack_key(ctx: Ctx, data: JSONBody[NewSigningKey]) -> SigningKey:
     """Register the public key that the caller signs packs with."""
     return await signing_keys.register(ctx, data)
 
@@ -41,7 +41,7 @@ async def revoke_pack_key(ctx: Ctx, key_id: FromPath[UUID]) -> None:
 
 
 @post("/v1/packs", policy=Policy.WRITE)
-async def publish_pack(ctx: Ctx, data: NewPack) -> PackRef:
+async def publish_pack(ctx: Ctx, data: JSONBody[NewPack]) -> PackRef:
     """Publish a version of a pack to the whole org. One of the caller's registered keys must have signed it."""
     return await catalogue.publish(ctx, data)
 
@@ -76,7 +76,7 @@ async def unpublish_pack(
 
 
 @post("/v1/pack-imports", policy=Policy.WRITE)
-async def import_pack(ctx: Ctx, data: NewImport) -> Imported:
+async def import_pack(ctx: Ctx, data: JSONBody[NewImport]) -> Imported:
     """Make a pack's directives lessons and its claims memories. Importing again brings them up to date."""
     return await pack_imports.import_pack(ctx, data)
 
