@@ -55,7 +55,7 @@ def ring(count: int) -> list[tuple[float, float]]:
     rows = math.ceil(count / 2)
     heights = [(2 * (index // 2) + 1) / rows - 1 for index in range(count)]
     return [
-        (round(50 + (-1) ** (index + 1) * 22 * math.sqrt(1 - 0.8 * height**2), 2), round(50 + 48 * height, 2))
+        (round(50 + (-1) ** (index + 1) * 19 * math.sqrt(1 - 0.8 * height**2), 2), round(50 + 48 * height, 2))
         for index, height in enumerate(heights)
     ]
 

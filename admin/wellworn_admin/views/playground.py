@@ -3,13 +3,15 @@
 from typing import Literal
 
 from litestar import get, post
-from msgspec import Struct
+from msgspec import Struct, to_builtins
 
 from wellworn.hooks.context import compose
 from wellworn_admin.page import Html, PageRequest
 from wellworn_app.access.policy import Policy
 from wellworn_app.episodes.finding import SearchQuery
 from wellworn_app.episodes.reading import projects
+from wellworn_app.facts.reading import key_facts
+from wellworn_app.facts.schemas import KeyFactsQuery
 from wellworn_app.flows import recall
 from wellworn_app.lessons import advice
 from wellworn_app.lessons.schemas import AdviceQuery, AskedStep
@@ -31,10 +33,12 @@ async def show(request: PageRequest) -> Html:
 @post("/playground", policy=Policy.READ)
 async def run(request: PageRequest) -> Html:
     ctx, trial = request.ctx, await request.posted(Trial)
+    greeting = ""
     if trial.moment == "stuck":
         step = AskedStep("Bash", trial.command, trial.text, ok=False)
         advised, recalled = await advice.preview(ctx, AdviceQuery(project=trial.project, step=step)), []
     else:
+        greeting, _ = compose([to_builtins(await key_facts(ctx, KeyFactsQuery(trial.project)))], {})
         advised = await advice.preview(ctx, AdviceQuery(trial.text, project=trial.project))
         query = SearchQuery(trial.text, k=8, project=trial.project, relevant_only=True, explain=True)
         recalled = (await recall.search(ctx, query)).results
@@ -47,6 +51,7 @@ async def run(request: PageRequest) -> Html:
     return await request.page(
         "playground",
         trial=trial,
+        greeting=greeting,
         context=context,
         advice=advised,
         recalled=[result for result in recalled if result.episode_id in delivered["episodes"]],
