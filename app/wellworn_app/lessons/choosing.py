@@ -42,10 +42,7 @@ class Choice:
 
 
 def choose(found: Sequence[Applying], threshold: float, max_chars: int, session: str | None, held_out: bool) -> Choice:
-    options = [
-        Option(a.lesson.id, a.relevance, a.lesson.effect, a.lesson.chances, a.lesson.pinned or a.why == AT_HAND)
-        for a in found
-    ]
+    options = list(map(_option, found))
     by_id = {each.lesson.id: each for each in found}
     ranked = rank([option for option in options if option.score >= threshold], session, held_out=held_out)
     choice = Choice()
@@ -93,6 +90,12 @@ def _attribution(lesson: Held) -> str:
     if lesson.space.scope != "mine":
         return f"{lesson.sessions} sessions of {lesson.people} people"
     return f"{lesson.sessions} of your sessions"
+
+
+def _option(each: Applying) -> Option[UUID]:
+    lesson = each.lesson
+    urgent, support = lesson.pinned or each.why == AT_HAND, lesson.weight if lesson.source == "mined" else 0
+    return Option(lesson.id, each.relevance, lesson.effect, lesson.chances, urgent, support)
 
 
 def _stand_in(lesson: Held, fixes: dict[tuple[str, ...], Option[UUID]]) -> Option[UUID] | None:

@@ -168,4 +168,4 @@ def _identifiers(args: str) -> list[str]:
     with contextlib.suppress(msgspec.DecodeError):
         values = [value for value in msgspec.json.decode(args, type=dict).values() if isinstance(value, str)]
     code = [bare for value in values if not _SENTENCE.search(bare := _LITERAL.sub(" ", value[:4000]))]
-    return [name for name in _IDENTIFIER.findall(" ".join(code)) if not _NOT_A_NAME.fullmatch(name)]
+    return [name for name in _IDENTIFIER.findall(" ".join(code)) if not _NOT_A_NAME.fullmatch(name) and terms(name)]

@@ -11,6 +11,7 @@ MOST_SERVED = 3
 THRESHOLD = 0.4
 FREE_CHANCES = 5
 _DRAW_SPREAD = 0.22  # of the effect's own
+_MOST_DOUBT = 0.05
 _RELEVANCE_PRIOR = 0.1  # how much effect a whole point of relevance is expected to bring
 
 
@@ -21,6 +22,12 @@ class Option(Generic[Id]):
     effect: Effect
     chances: int  # sessions in which it has been eligible
     urgent: bool = False  # pinned, or the fix for the very error at hand
+    support: float = 0  # how many sessions have shown it to work
+
+    @property
+    def benefit_of_doubt(self) -> float:
+        """A few unlucky ratings should not silence what many traces bear out."""
+        return _MOST_DOUBT * self.support / (self.support + 5)
 
     @property
     def score(self) -> float:
@@ -46,7 +53,9 @@ def rank(options: Sequence[Option[Id]], session: str | None, *, held_out: bool =
         return effect.mean + _RELEVANCE_PRIOR * (option.relevance - THRESHOLD) + _DRAW_SPREAD * effect.spread * luck
 
     draws = {option.id: draw(option) for option in options}
-    kept = [o for o in options if o.protected or (not held_out and (draws[o.id] > 0 or session is None))]
+    kept = [
+        o for o in options if o.protected or (not held_out and (draws[o.id] > -o.benefit_of_doubt or session is None))
+    ]
     return sorted(kept, key=lambda option: (option.urgent, draws[option.id]), reverse=True)
 
 
