@@ -121,4 +121,6 @@ async def test_an_admin_invites_and_sets_up_single_sign_on(acme, provider, visit
 
     assert f"/sso/callback/{acme.name}" in saved.stdout
     assert "Use single sign-on" in (await visitor.http.get(link)).text
-    assert "ola@example.test" in (await acme.owner.run("invite", "--list")).stdout
+    (listed,) = json.loads((await acme.owner.run("invite", "--list", "--json")).stdout)["items"]
+    await acme.owner.run("invite", "--revoke", listed["id"])
+    assert (await visitor.http.get(link)).status_code == 410

@@ -1,6 +1,7 @@
+from uuid import UUID
+
 import click
 
-from wellworn.sdk.routes import segment
 from wellworn.tables import table
 from wellworn.terminal import connect, json_option, show
 
@@ -19,8 +20,8 @@ def list_apps(as_json: bool) -> None:
 
 
 @command.command()
-@click.argument("app_id")
-def disconnect(app_id: str) -> None:
+@click.argument("app_id", type=click.UUID)
+def disconnect(app_id: UUID) -> None:
     """End an app's access, from its next request on."""
-    connect().request("DELETE", f"/v1/apps/{segment(app_id)}")
+    connect().request("DELETE", f"/v1/apps/{app_id}")
     click.echo("Disconnected.")

@@ -1,6 +1,7 @@
+from uuid import UUID
+
 import click
 
-from wellworn.sdk.routes import segment
 from wellworn.tables import table
 from wellworn.terminal import connect, json_option, show
 
@@ -10,9 +11,9 @@ from wellworn.terminal import connect, json_option, show
 @click.option("--role", type=click.Choice(["member", "admin", "owner"], case_sensitive=False), default="member")
 @click.option("--team", help="The team that they join.  [default: general]")
 @click.option("--list", "listing", is_flag=True, help="Show the invitations that are open.")
-@click.option("--revoke", metavar="ID", help="Withdraw an invitation.")
+@click.option("--revoke", metavar="ID", type=click.UUID, help="Withdraw an invitation.")
 @json_option
-def command(email: str | None, role: str, team: str | None, listing: bool, revoke: str | None, as_json: bool) -> None:
+def command(email: str | None, role: str, team: str | None, listing: bool, revoke: UUID | None, as_json: bool) -> None:
     """Print a link with which someone joins your org. Wellworn sends no mail: pass it on yourself.
 
     Example: wellworn invite sam@example.com --team payments
@@ -23,8 +24,8 @@ def command(email: str | None, role: str, team: str | None, listing: bool, revok
         found = connect().request("GET", "/v1/invitations")
         show(found, as_json, table(found["items"], "id", "email", "role", "team", "expires_at"))
     elif revoke:
-        connect().request("DELETE", f"/v1/invitations/{segment(revoke)}")
-        show({"id": revoke}, as_json, "Withdrawn.")
+        connect().request("DELETE", f"/v1/invitations/{revoke}")
+        show({"id": str(revoke)}, as_json, "Withdrawn.")
     else:
         issued = connect().request("POST", "/v1/invitations", json={"email": email, "role": role, "team": team})
         click.echo("This link works once, for seven days:", err=True)

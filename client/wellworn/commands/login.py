@@ -24,7 +24,8 @@ def command(server: str | None, org: str | None, device: bool | None, force: boo
             raise click.UsageError("--local takes no server and no --org.")
         settings.update(lambda saved: saved.pop("server", None))
     if not (url := login.address(server) if server else settings.Settings().url):
-        raise NotConfigured("Name a server, as in `wellworn login https://memory.example.com`, or start your own.")
+        start_it = "Your own server is now the one in use, but it is not running: run `wellworn serve --local`."
+        raise NotConfigured(start_it if local else "Name a server, as in `wellworn login https://memory.example.com`.")
     org = (org or "").strip().lower() or None
     if not local:
         if force or not _signed_in(url, org):
