@@ -15,7 +15,16 @@ from wellworn_app.db.database import Db
 
 def digest(space: Space, kind: str, *identity: object) -> bytes:
     """What makes a thing the same thing when it comes again."""
-    return hashlib.sha256(msgspec.json.encode([space.id, kind, *identity])).digest()
+    return placed(space, hashlib.sha256(msgspec.json.encode([kind, *identity])).digest())
+
+
+def placed(space: Space, bare: bytes) -> bytes:
+    return space.id.bytes + bare
+
+
+def unplaced(digest: bytes) -> bytes:
+    """Without its space, for an export."""
+    return digest[16:]
 
 
 async def bury(db: Db, space: Space, forgotten: Mapping[bytes, UUID]) -> None:

@@ -1,0 +1,20 @@
+from litestar import get, post
+from litestar.params import FromQuery, JSONBody
+
+from wellworn_app.access.policy import Policy
+from wellworn_app.api.guard import Ctx
+from wellworn_app.flows.moving import exporting, importing
+
+
+@get("/v1/export", policy=Policy.READ)
+async def export_memory(
+    ctx: Ctx, of: FromQuery[exporting.Of] = "person", cursor: FromQuery[str | None] = None
+) -> exporting.ExportPage:
+    """Your memory, or for an admin the org's shared memory. Follow `next` until it is null; a page may be empty."""
+    return await exporting.page(ctx, of, cursor)
+
+
+@post("/v1/import", policy=Policy.WRITE, status_code=200)
+async def import_memory(ctx: Ctx, data: JSONBody[importing.Batch]) -> importing.Imported:
+    """Add records of an export, in the export's order. Sending them again adds nothing."""
+    return await importing.add(ctx, data)

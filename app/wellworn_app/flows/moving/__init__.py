@@ -1,0 +1,1 @@
+"""Export and import: memory as records that move between servers."""

@@ -1,0 +1,112 @@
+"""Export files: JSON Lines with a header, the records and a count, in clear or under a passphrase."""
+
+import base64
+import hashlib
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from cryptography.fernet import Fernet, InvalidToken
+
+from wellworn.errors import WellwornError
+from wellworn.sdk.client import Client
+
+MARK = "wellworn_export"
+_BATCH_RECORDS, _BATCH_BYTES = 500, 2_000_000
+
+
+def write(
+    client: Client, of: str, file: IO[bytes], passphrase: str | None, progress: Callable[[int], Any]
+) -> Counter[str]:
+    page = client.request("GET", "/v1/export", params={"of": of})
+    cipher = None
+    if passphrase:
+        salt = os.urandom(16)
+        cipher = _cipher(passphrase, salt)
+        file.write(_lines([{MARK: page["header"][MARK], "salt": salt.hex()}]))
+
+    def put(values: list[Any]) -> None:
+        if values:
+            file.write(cipher.encrypt(_lines(values)) + b"\n" if cipher else _lines(values))
+
+    put([page["header"]])
+    counts = Counter[str]()
+    while True:
+        put(page["items"])
+        counts.update(record["type"] for record in page["items"])
+        progress(len(page["items"]))
+        if page["next"] is None:
+            put([{"type": "end", "records": counts.total()}])
+            return counts
+        page = client.request("GET", "/v1/export", params={"of": of, "cursor": page["next"]})
+
+
+def is_export(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return f'"{MARK}"'.encode() in file.read(400).strip().partition(b"\n")[0]
+
+
+class Export:
+    """Read through once when opened, so that a damaged file is refused before any of it is sent."""
+
+    def __init__(self, path: Path, ask_passphrase: Callable[[], str]) -> None:
+        self._path, self._cipher = path, None
+        if salt := next(self._values()).get("salt"):
+            self._cipher = _cipher(ask_passphrase(), bytes.fromhex(salt))
+        values = self._values()
+        self.header, self.records, last = next(values), 0, {}
+        for last in values:
+            self.records += last.get("type") != "end"
+        if last != {"type": "end", "records": self.records}:
+            raise WellwornError(f"{path} is cut short or was changed: its last line must count its records.")
+
+    def send(self, client: Client, keep_scopes: bool, progress: Callable[[int], Any]) -> Counter[str]:
+        counts = Counter[str]()
+        for batch in self._batches():
+            body = {"header": self.header, "records": batch, "keep_scopes": keep_scopes}
+            answer = client.request("POST", "/v1/import", json=body)
+            counts.update(answer["added"], refused_transcript_parts=answer["refused_transcript_parts"])
+            progress(len(batch))
+        return counts
+
+    def _batches(self) -> Iterator[list[Any]]:
+        batch: list[Any] = []
+        size = 0
+        for record in (value for value in self._values() if value.get("type") != "end" and MARK not in value):
+            length = len(json.dumps(record))
+            if batch and (len(batch) == _BATCH_RECORDS or size + length > _BATCH_BYTES):
+                yield batch
+                batch, size = [], 0
+            batch.append(record)
+            size += length
+        yield batch
+
+    def _values(self) -> Iterator[dict[str, Any]]:
+        with self._path.open("rb") as file:
+            filled = ((number, line) for number, line in enumerate(file, 1) if line.strip())
+            if self._cipher:
+                next(filled)
+            for number, line in filled:
+                try:
+                    lines = self._cipher.decrypt(line.strip()).splitlines() if self._cipher else [line]
+                    yield from (dict(**json.loads(each)) for each in lines)
+                except InvalidToken:
+                    raise WellwornError(
+                        f"The passphrase is wrong, or line {number} of {self._path} is damaged."
+                    ) from None
+                except (ValueError, TypeError, RecursionError):
+                    raise WellwornError(f"Line {number} of {self._path} is not a JSON object in UTF-8.") from None
+
+
+def _lines(values: Iterable[Any]) -> bytes:
+    return "".join(json.dumps(value, ensure_ascii=False) + "\n" for value in values).encode()
+
+
+def _cipher(passphrase: str, salt: bytes) -> Fernet:
+    key = hashlib.scrypt(passphrase.encode(), salt=salt, n=2**17, r=8, p=1, maxmem=2**28, dklen=32)
+    return Fernet(base64.urlsafe_b64encode(key))
