@@ -65,3 +65,19 @@ async def test_the_graph_is_read_as_of_a_date_and_within_what_the_caller_may_rea
     assert await reached(globex.owner) == set()
     assert await chains(sam, "Billing", "Wei") == await chains(sam, "Billing", "Rosa") == []
     assert not any("Wei" in each["text"] or "Rosa" in each["text"] for each in await results(sam, QUESTION))
+
+
+async def test_paths_between_two_busy_subjects_are_all_found(kim):
+    texts = [
+        " ".join(f"{side}{n}x{m} calls {side}hub." for m in range(250)) for side in ("east", "west") for n in range(4)
+    ]
+    texts.append("east0x0 calls west0x0. west1x1 calls east1x1. easthub calls bridge. bridge calls westhub.")
+    await kim.post("/v1/episodes/batch", {"episodes": [{"text": text} for text in texts]})
+    await kim.settled()
+
+    shortest, *longer = await chains(kim, "easthub", "westhub")
+    assert shortest == ["easthub>bridge", "bridge>westhub"]
+    assert sorted(longer) == [
+        ["east0x0>easthub", "east0x0>west0x0", "west0x0>westhub"],
+        ["east1x1>easthub", "west1x1>east1x1", "west1x1>westhub"],
+    ]

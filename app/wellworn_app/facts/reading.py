@@ -71,9 +71,7 @@ async def list_facts(
 ) -> Page[Fact]:
     """Those that hold now or held at `as_of`, last learned first. With `superseded`, those of every time."""
     project = project and normalise(project)
-    query = of_project(project).where(
-        claims.c.space_id.in_([space.id for space in ctx.caller.readable(scope, project)])
-    )
+    query = of_project(project)
     if not superseded:
         query = query.where(valid_at(as_of))
     if subject:
@@ -83,8 +81,12 @@ async def list_facts(
         query = query.where(claims.c.id.in_(select(said.c.fact_id).where(said.c.episode_id == episode_id)))
     if cursor:
         query = query.where(claims.c.id < cursor)
+    query = query.order_by(claims.c.id.desc()).limit(size + 1)
     async with ctx.transaction(snapshot=True) as tx:
-        facts = await with_sources(tx, await tx.all(query.order_by(claims.c.id.desc()).limit(size + 1)))
+        # A space at a time, which its index gives in order.
+        spaces = ctx.caller.readable(scope, project)
+        rows = [row for space in spaces for row in await tx.all(query.where(claims.c.space_id == space.id))]
+        facts = await with_sources(tx, sorted(rows, key=lambda row: row.id, reverse=True)[: size + 1])
     ctx.audit_later(FactEvent.READ, facts=min(len(facts), size))
     return page(facts, size, lambda fact: fact, lambda fact: fact.id)
 

@@ -71,6 +71,7 @@ async def record(tx: Tx, space: Space, found: Sequence[tuple[Row, Claim]], found
     if not rows:
         return []
     await _assign_slots(tx, space, rows)
+    await _settle_new_slots(tx, rows)
     await tx.raw.executemany(_INSERT, map(itemgetter(*_COLUMNS), rows))
     named = [(row, part) for row in rows for part in ("subject", "value") if part == "subject" or row["links"]]
     await mention(tx, space, [(row["episode"], row[part], kind_of(row[part])) for row, part in named])
@@ -96,10 +97,7 @@ async def settle(tx: Tx, space_id: UUID) -> None:
             WHERE slot = changed.slot OFFSET 0) c""",
         space_id,
     )
-    slots = defaultdict(list)
-    for row in rows:
-        slots[row["slot"]].append(Stated(*itemgetter(*Stated._fields)(row)))
-    now = {claim_id: standing for slot in slots.values() for claim_id, standing in standings(slot).items()}
+    now = _standings(rows)
     before = itemgetter(*Standing._fields)
     changed = [(row["id"], *now[row["id"]]) for row in rows if not row["settled"] or before(row) != now[row["id"]]]
     if changed:
@@ -108,6 +106,25 @@ async def settle(tx: Tx, space_id: UUID) -> None:
             support = $6 WHERE id = $1""",
             changed,
         )
+
+
+def _standings(rows: Iterable[Any]) -> dict[UUID, Standing]:
+    slots, stated = defaultdict(list), itemgetter(*Stated._fields)
+    for row in rows:
+        slots[row["slot"]].append(Stated(*stated(row)))
+    return {claim_id: standing for slot in slots.values() for claim_id, standing in standings(slot).items()}
+
+
+async def _settle_new_slots(tx: Tx, rows: Sequence[Fields]) -> None:
+    """Most claims have a slot to themselves, and this saves writing them twice."""
+    taken = await tx.raw.fetch(
+        "SELECT new AS slot FROM unnest($1::uuid[]) new, LATERAL (SELECT FROM claims WHERE slot = new LIMIT 1) c",
+        list({row["slot"] for row in rows}),
+    )
+    slots = {each["slot"] for each in taken}
+    alone = {row["id"]: row for row in rows if row["slot"] not in slots}
+    for claim_id, standing in _standings(alone.values()).items():
+        alone[claim_id] |= standing._asdict() | {"settled": True}
 
 
 def _row(space: Space, episode: Row, claim: Claim, found_by: FoundBy) -> Fields:
