@@ -7,6 +7,7 @@ import pytest
 from litestar import get
 from litestar.routes import HTTPRoute
 
+from tests.support.console import signed_in
 from tests.support.people import Person
 from wellworn_app.access.policy import Policy
 from wellworn_app.api.app import create_app
@@ -43,7 +44,11 @@ async def stored(acme, kim):
     values = dict.fromkeys(["query", "question", "task", "subject", "from", "q", "containing"], "ledger")
     values |= {"episode_id": episode, "id": episode, "ids": [episode], "session_id": session, "part": 0, "key": "plan"}
     values |= {"lesson_id": lesson["id"], "fact_id": fact["id"], "project": "shop", "member": bystander.email}
-    return values | {"key_id": (await kim.post("/v1/keys", {"name": OWN}))["id"], "name": "spare"}
+    return values | {
+        "key_id": (await kim.post("/v1/keys", {"name": OWN}))["id"],
+        "name": "spare",
+        "bystander": bystander.id,
+    }
 
 
 def example(schema, document, values, name=None):
@@ -82,6 +87,8 @@ async def routes(server):
 
 
 async def visit(person, route, values):
+    if route.path.startswith("/admin"):
+        return await visit_console(person, route, values)
     path = re.sub(r"\{(\w+)\}", lambda name: str(values.get(name[1], values["episode_id"])), route.path)
     parameters = [each for each in route.operation.get("parameters", []) if each["in"] == "query"]
     wanted = [each for each in parameters if each.get("required") or each["name"] in values.keys() - {"member"}]
@@ -89,6 +96,18 @@ async def visit(person, route, values):
     schema = route.operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
     body = schema and example(schema, route.document, {k: v for k, v in values.items() if k != "name"})
     return await person.http.request(route.method, path, params=query, json=body)
+
+
+async def visit_console(person, route, values):
+    named = values | {"number": 0, "member_id": values["bystander"]}
+    path = re.sub(
+        r"\{(\w+)\}", lambda name: str(named.get(f"{name[1]}_id", named.get(name[1], named["id"]))), route.path
+    )
+    if person.id and not hasattr(person, "console"):
+        person.console = await signed_in(person)
+    http, csrf = getattr(person, "console", (person.http, ""))
+    form = {"csrf": csrf, "text": "changed", "scope": "team", "ids": values["id"], "reward": 1}
+    return await http.request(route.method, path, data=form if route.method == "POST" else None)
 
 
 async def call_tools(person, values):
