@@ -145,7 +145,10 @@ class Desk(Laptop):
 
 
 @pytest.fixture
-def new_desk(tmp_path_factory, server, scripted, programs):
+async def new_desk(tmp_path_factory, server, kim, scripted, programs):
+    # A server loads its MCP library at the first request, and a headless agent does not wait that long.
+    async with kim.mcp() as client:
+        await client.list_tools()
     with only_loopback(scripted.server_port, int(server.url.rpartition(":")[2])) as offline:
         yield lambda person: Desk(tmp_path_factory.mktemp("desk"), person, scripted, programs, offline)
 

@@ -115,12 +115,37 @@ async def test_the_plugin_and_its_marketplace_validate_strictly(folder, desk):
     assert "passed" in await desk.program("claude-code", "plugin", "validate", "--strict", ROOT / folder)
 
 
-async def install_plugin(desk):
-    """From a copy that has only the plugin's folder, as a clone of the marketplace leaves it."""
+def marketplace(desk, name):
+    """A copy that has the plugin's folder and none of the code."""
     for folder in (".claude-plugin", "plugin"):
-        shutil.copytree(ROOT / folder, desk.folder / "market place" / folder)
-    await desk.program("claude-code", "plugin", "marketplace", "add", desk.folder / "market place")
+        shutil.copytree(ROOT / folder, desk.folder / name / folder)
+    return desk.folder / name
+
+
+async def install_plugin(desk):
+    await desk.program("claude-code", "plugin", "marketplace", "add", marketplace(desk, "market place"))
     await desk.program("claude-code", "plugin", "install", "wellworn@wellworn")
+
+
+async def test_managed_settings_install_the_plugin_from_git(desk, kim):
+    desk.put_client_on_path()
+    market, etc = marketplace(desk, "market"), desk.folder / "etc"
+    commit = "git init -q && git add -A && git -c user.name=Kim -c user.email=kim@example.com commit -qm Plugin"
+    await desk.execute("sh", "-c", commit, cwd=market)
+    managed = {
+        "extraKnownMarketplaces": {"wellworn": {"source": {"source": "git", "url": market.as_uri()}}},
+        "enabledPlugins": {"wellworn@wellworn": True},
+    }
+    (etc / "claude-code").mkdir(parents=True)
+    (etc / "claude-code" / "managed-settings.json").write_text(json.dumps(managed))
+    # This /etc is seen by the agent alone.
+    desk.offline = [*desk.offline, "unshare", "--mount", "sh", "-c", 'mount --bind "$0" /etc && exec "$@"', etc]
+
+    # Claude Code fetches the marketplace during one launch, and the plugin during the next.
+    for _ in range(3):
+        await desk.converse("claude-code", "Hello", Run("sleep 2"), "Hello.")
+
+    assert {session["outcome"] for session in (await kim.get("/v1/sessions"))["items"]} == {"Hello."}
 
 
 async def test_the_plugin_records_once_beside_installed_hooks_and_survives_compaction(desk, kim):

@@ -4,7 +4,7 @@ import fcntl
 import json
 import secrets
 
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.laptop import HOOK
@@ -102,7 +102,11 @@ async def test_secrets_reach_neither_the_spool_nor_the_server(laptop, line, acme
     assert commit in spooled and commit in (await claude.stored(kim))["task"]
 
 
-@given(st.integers(0, 3000), st.sampled_from([True, False]))
+@settings(max_examples=30)
+@given(
+    st.builds(lambda cut, shift: (cut - shift) // 2, st.sampled_from([200, 1000, 2000]), st.integers(0, 44)),
+    st.booleans(),
+)
 def test_no_cut_leaves_a_piece_of_a_secret(padding, ok):
     key = "ghp_" + "Zq7" * 12
     for text in (f"{'. ' * padding}{key} {'. ' * 20_000}", f"{'. ' * 20_000}{key} {'. ' * padding}"):

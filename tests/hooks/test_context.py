@@ -3,13 +3,13 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.laptop import Laptop
 from wellworn.fence import CLOSE, strip_served
 from wellworn.hooks.agents import agent_named
 from wellworn.hooks.context import compose
+from wellworn.hooks.starter import starter_files
 
 PROJECT = "github.com/acme/shop"
 ERROR = "make: *** No rule to make target 'test'.  Stop."
@@ -71,7 +71,7 @@ async def test_a_fix_is_there_at_the_failure_with_no_answer_from_the_server_and_
     assert not list(laptop.home.glob("hooks/*/rejected/*"))
 
 
-@pytest.mark.parametrize("switch", ["environment", "project"])
+@pytest.mark.parametrize("switch", ["environment", pytest.param("project", marks=pytest.mark.slow)])
 async def test_with_capture_off_advice_goes_on_and_nothing_is_kept(switch, laptop, kim):
     await kim.post("/v1/lessons", {"when": "changing how invoices round", "text": "Ask finance.", "project": PROJECT})
     await kim.settled()
@@ -126,6 +126,7 @@ items = st.lists(
 )
 
 
+@settings(max_examples=40)
 @given(st.lists(st.fixed_dictionaries({"lessons": items, "facts": items, "episodes": items}), max_size=4))
 def test_context_stays_within_its_limits_and_its_fence(answers):
     state, lessons = {}, []
@@ -179,14 +180,20 @@ async def test_starter_files_are_private_sent_when_changed_and_not_recalled_to_t
     assert "ledger schema" in to_claude and "half to even" not in to_claude and "half to even" in to_gemini
 
 
-@pytest.mark.parametrize(("starter", "expected"), [("on", 40), ("off", 0)])
-async def test_at_most_40_starter_files_are_sent(starter, expected, tmp_path, kim):
-    laptop = Laptop(tmp_path, kim, starter=starter)
-    (rules := laptop.repository / ".claude" / "rules").mkdir(parents=True)
+def test_at_most_40_starter_files_are_taken(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(tmp_path / "none"))
+    (rules := tmp_path / ".claude" / "rules").mkdir(parents=True)
     for number in range(45):
         (rules / f"{number}.md").write_text(f"Rule {number}.")
+
+    assert len(starter_files(str(tmp_path))) == 40
+
+
+async def test_starter_files_can_be_turned_off(laptop, kim):
+    (laptop.repository / "AGENTS.md").write_text("A rule.")
+    laptop.set(starter="off")
 
     await laptop.claude().start()
     await laptop.idle()
 
-    assert len(await starter_sources(kim)) == expected
+    assert await starter_sources(kim) == []

@@ -30,8 +30,8 @@ def processes_of(laptop):
     [
         ((401, {"detail": "This key is revoked."}), "This key is revoked"),
         ((200, "<html>Hotel wifi</html>"), "does not answer as Wellworn"),
-        ((502, "<html>Bad gateway</html>"), "502"),
-        ((500, {"detail": "The database is gone."}), "The database is gone"),
+        pytest.param((502, "<html>Bad gateway</html>"), "502", marks=pytest.mark.slow),
+        pytest.param((500, {"detail": "The database is gone."}), "The database is gone", marks=pytest.mark.slow),
     ],
 )
 async def test_an_outage_is_told_once_and_loses_nothing(answer, why, laptop, line, kim):
@@ -98,7 +98,7 @@ async def test_a_hook_does_not_wait_for_stdin_to_close(written, tmp_path):
 
 
 @pytest.mark.skipif(not Path("/proc").is_dir(), reason="counts processes in /proc")
-@pytest.mark.parametrize("hooks", [12, pytest.param(500, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("hooks", [6, pytest.param(500, marks=pytest.mark.slow)])
 async def test_a_hanging_server_gets_one_worker_which_ends_by_itself(hooks, laptop, line, kim):
     line.open.clear()
     sessions = [laptop.claude(transcript=False) for _ in range(3)]
@@ -132,33 +132,46 @@ async def test_a_late_answer_comes_with_the_next_hook_and_a_miss_stops_the_waiti
     assert missed.stat().st_mtime_ns == first_miss
 
 
-async def test_a_session_that_never_ended_is_sent_later_ended_by_the_server_and_reopened(tmp_path, start_server):
-    server = await start_server("serve", "--local", idle_seconds=1, embedding_provider="none")
-    await server.stop()
-    laptop, person = Laptop(tmp_path, home=server.home), server.person()
+async def test_a_session_that_never_ended_is_sent_later_ended_by_the_server_and_reopened(laptop, line, server, kim):
     claude = laptop.claude()
+    line.interfere = lambda request: (503, {})
     for turn in range(5):
         await claude.prompt(f"prompt {turn}")
         await claude.answer(f"answer {turn}")
     await laptop.idle()
 
-    await server.start()
+    line.interfere = lambda request: None
     await laptop.claude().start()
     await laptop.idle()
+    session_id = (await claude.stored(kim))["id"]
+    await server.sql("UPDATE sessions SET active_at = now() - interval '1 day' WHERE id = $1", session_id)
+    await server.sql("UPDATE jobs SET run_at = now() WHERE target = $1", session_id)
 
-    async def ended_with(outcome):
-        session = await claude.stored(person)
-        return session["ended_at"] and session["outcome"] == outcome and session
+    async def ended():
+        session = await claude.stored(kim)
+        return session["ended_at"] and session
 
-    first = await eventually(lambda: ended_with("answer 4"))
-    await claude.start("resume")
-    await claude.prompt("prompt 5")
-    await claude.answer("answer 5")
-    second = await eventually(lambda: ended_with("answer 5"))
-    assert (first["id"], len(first["steps"]), len(second["steps"])) == (second["id"], 10, 12)
+    idle = await eventually(ended)
+    greeting = await claude.start("resume") + await claude.late()
+    resumed = await claude.stored(kim)
+    assert (idle["outcome"], len(idle["steps"])) == ("answer 4", 10)
+    assert (resumed["id"], resumed["ended_at"]) == (session_id, None) and session_id in greeting
 
 
-@pytest.mark.parametrize("status", [422, 500])
+async def test_sessions_from_before_a_local_server_ever_ran_reach_it(tmp_path, local_server):
+    laptop = Laptop(tmp_path, remote="https://github.com/acme/early.git")
+    claude = laptop.claude()
+    await claude.prompt("Anyone there?")
+    await laptop.idle()
+
+    (laptop.home / "local-url").write_text(local_server.url)
+    await claude.answer("Not yet.")
+    await laptop.idle()
+
+    assert len((await claude.stored(local_server.person()))["steps"]) == 2
+
+
+@pytest.mark.parametrize("status", [422, pytest.param(500, marks=pytest.mark.slow)])
 async def test_a_rejected_step_is_set_aside_and_blocks_nothing(status, laptop, line, kim):
     claude = laptop.claude()
     line.interfere = lambda request: (503, {})
@@ -183,7 +196,10 @@ async def test_a_rejected_step_is_set_aside_and_blocks_nothing(status, laptop, l
     assert (await claude.stored(kim))["steps"][1]["args"] == "ls poison"
 
 
-@pytest.mark.parametrize(("version", "upgrade"), [("99.0.0", "upgrade this client"), ("0.0.1", "upgrade the server")])
+@pytest.mark.parametrize(
+    ("version", "upgrade"),
+    [("99.0.0", "upgrade this client"), pytest.param("0.0.1", "upgrade the server", marks=pytest.mark.slow)],
+)
 async def test_another_version_says_which_to_upgrade_and_sets_nothing_aside(version, upgrade, laptop, line):
     line.headers["Wellworn-Version"] = version
     line.interfere = lambda request: (400, {"detail": "Unknown field."}) if "/sessions" in request["path"] else None

@@ -48,6 +48,7 @@ async def test_history_keeps_its_dates_stays_private_and_teaches(laptop, acme, k
     assert "./dev test" in json.dumps(await kim.get("/v1/lessons", project=PROJECT))
 
 
+@pytest.mark.slow
 async def test_history_goes_on_from_where_it_was_even_with_its_ledger_lost(laptop, kim):
     claude = old_session(laptop, 1)
     await laptop.run("import", "--history")

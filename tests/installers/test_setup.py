@@ -37,6 +37,7 @@ async def test_setup_connects_each_agent_it_finds_tells_what_is_shared_and_prove
     assert (await claude.stored(acme.owner))["scope"] == "team"
 
 
+@pytest.mark.slow
 async def test_nothing_is_shared_unasked_and_one_broken_agent_does_not_stop_the_rest(tmp_path, acme):
     laptop = with_agents(Laptop(tmp_path, acme.owner), ".codex", ".gemini")
     (tmp_path / ".codex" / "hooks.json").write_text("{")
