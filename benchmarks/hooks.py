@@ -49,7 +49,7 @@ class Agent:
             with path.open() as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
         # After a miss, hooks stop waiting for a minute, which would flatter the next rounds.
-        for path in self.folder.glob(".wellworn/hooks/*/missed.json"):
+        for path in self.folder.glob(".wellworn/hooks/**/missed.json"):
             path.unlink()
         return taken, done.stdout.decode()
 

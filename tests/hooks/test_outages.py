@@ -2,15 +2,18 @@
 
 import asyncio
 import os
+import random
+import signal
 import socket
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 from tests.support.laptop import HOOK, Laptop
 from tests.support.server import eventually
-from wellworn.hooks import upload
+from wellworn.hooks import upkeep
 from wellworn.hooks.spool import Spool
 from wellworn.settings import Settings
 
@@ -123,7 +126,7 @@ async def test_a_late_answer_comes_with_the_next_hook_and_a_miss_stops_the_waiti
     claude = laptop.claude()
     line.open.clear()
     on_time = await claude.start()
-    (missed,) = laptop.home.glob("hooks/*/missed.json")
+    (missed,) = laptop.home.glob("hooks/*/sessions/*/missed.json")
     first_miss = missed.stat().st_mtime_ns
     await claude.prompt("Still there?")
     line.open.set()
@@ -238,14 +241,14 @@ async def test_what_was_captured_for_one_server_is_not_sent_to_another(laptop, l
 
 def test_a_full_spool_drops_the_oldest_session_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setenv("WELLWORN_HOME", str(tmp_path))
-    monkeypatch.setattr(upload, "SPOOL_BYTES", 2500)
+    monkeypatch.setattr(upkeep, "SPOOL_BYTES", 2500)
     spool = Spool(Settings())
     for key in ("old", "middle", "new"):
         (spool.sessions / key).write("trace.json", {"about": {"external_id": key}, "outbox": ["x" * 1000]})
         spool.waiting.write(key, {})
     os.utime(spool.waiting.file("old"), (1, 1))
 
-    upload.keep_within_bounds(spool)
+    upkeep.keep_within_bounds(spool)
 
     (note,) = map(spool.rejected.read, spool.rejected.names())
     assert spool.waiting.names() == ["middle", "new"] and "the spool was full" in note["reason"]
@@ -260,3 +263,41 @@ def test_each_org_of_a_server_has_its_own_spool_and_the_first_takes_what_came_be
         return Spool(Settings()).path
 
     assert spool_of("") == spool_of("acme") != spool_of("globex") != spool_of("acme")
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not Path("/proc").is_dir(), reason="finds the worker in /proc")
+async def test_parallel_hooks_and_a_worker_killed_again_and_again_record_each_step_once(laptop, kim):
+    claude, pauses = laptop.claude(), random.Random(0)
+    for batch in range(25):
+        await asyncio.gather(*(claude.shell(f"ls {batch}-{call}") for call in range(4)))
+        await asyncio.sleep(pauses.uniform(0, 0.3))
+        for worker in processes_of(laptop):
+            with suppress(ProcessLookupError):
+                os.kill(int(worker.name), signal.SIGKILL)
+    await laptop.idle()
+    await claude.answer("Listed.")
+    await claude.end()
+
+    recorded = [step["args"] for step in (await claude.stored(kim))["steps"][:-1]]
+    assert sorted(recorded) == sorted(f"ls {batch}-{call}" for batch in range(25) for call in range(4))
+    assert not list(laptop.home.glob("hooks/*/rejected/*"))
+
+
+@pytest.mark.slow
+async def test_an_answer_that_trickles_for_ever_leaves_no_worker_behind(tmp_path):
+    async def trickle(reader, writer):
+        with suppress(OSError):
+            writer.write(b"HTTP/1.1 200 OK\r\nContent-Length: 9999\r\n\r\n")
+            while True:
+                writer.write(b" ")
+                await writer.drain()
+                await asyncio.sleep(0.5)
+        writer.close()
+
+    async with await asyncio.start_server(trickle, "127.0.0.1", 0) as server:
+        laptop = Laptop(tmp_path, url=f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}")
+        await laptop.claude().prompt("Anyone there?")
+        await laptop.idle()
+
+    assert "never finished" in laptop.stored() and "Anyone there?" in laptop.stored()

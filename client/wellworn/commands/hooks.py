@@ -3,6 +3,7 @@ import click
 from wellworn import settings
 from wellworn.errors import WellwornError
 from wellworn.hooks.agents import HARNESSES, Agent, agent_named
+from wellworn.hooks.spool import hooks_folder
 from wellworn.installers import agents
 from wellworn.installers.definitions import TRUST_STEPS
 from wellworn.projects import normalise
@@ -76,6 +77,9 @@ def install_into(agent: Agent) -> None:
     changes = agents.installing(agent)
     agents.apply(changes)
     agents.record_client()
+    if changes:
+        # That the earlier hooks ran says nothing of these.
+        (hooks_folder() / "last").remove(f"{agent.name}.json")
     click.echo(f"{agent.title}: " + (f"installed in {_paths(changes)}." if changes else "already installed."))
     for change in changes:
         if change.backup is not None:

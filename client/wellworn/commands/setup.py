@@ -21,7 +21,7 @@ from wellworn.terminal import printable
 
 _SERVER_START_SECONDS = 60
 
-_LOCAL = "Everything stays on this machine, and only you can see it."
+_LOCAL = "The memory is on this machine, and only you can see it. Nothing leaves unless you give the server a model."
 _WHAT_TEAMMATES_SEE = """\
 What your teammates see:
   Never     Your prompts, the agents' answers, commands' output and transcripts. No admin can read them either,

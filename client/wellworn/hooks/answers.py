@@ -43,6 +43,8 @@ def answer(server: Server, name: str, question: Json) -> None:
     for thread in threads:
         thread.join()
     (asking.folder / "answers").write(name, asking.found)
+    if "unanswered" not in asking.found:
+        server.spool.remove("missed.json")
 
 
 class Asking:

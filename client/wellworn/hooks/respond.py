@@ -25,6 +25,8 @@ PROMPTS_BETWEEN_NOTES = 5
 _LOCK_PATIENCE = 0.25
 _DOUBLE_SECONDS = 5
 _FIXES_STAY_FRESH = 60
+# Older answers may hold what has since been forgotten or paused.
+_ANSWERS_KEEP = 3600
 
 
 def respond(agent: Agent, event: Event, raw: str, named: bool) -> tuple[str, str]:
@@ -102,8 +104,10 @@ class Hook:
         record["skip_earlier"] = state.pop("paused", False) or event.source == "fork"
         record["starter"] = self.settings.starter and bool(self.about["project"]) and not state.get("starter")
         state["starter"] = event.kind != "end"
-        if event.kind == "turn" and state["prompts"] - state.get("noted", 0) >= PROMPTS_BETWEEN_NOTES:
-            record["note"], state["noted"] = True, state["prompts"]
+        # A turn that was interrupted has no end, so the next prompt stands for it.
+        answered = state["prompts"] - (event.kind != "turn")
+        if answered - state.get("noted", 0) >= PROMPTS_BETWEEN_NOTES:
+            record["note"], state["noted"] = True, answered
         self.spool.events.add(record)
         if is_prompt or event.kind == "start":
             # A session that has only been launched is the latest only until one has had a prompt.
@@ -135,12 +139,15 @@ class Hook:
         return awaited
 
     def wait_for(self, awaited: list[str]) -> None:
-        if not awaited or self.spool.age("missed.json") < NO_WAITING_AFTER_A_MISS:
+        """A miss stops this session's waiting, and other sessions' too until the server answers."""
+        places = (self.folder, self.spool)
+        if not awaited or any(place.age("missed.json") < NO_WAITING_AFTER_A_MISS for place in places):
             return
         deadline = time.monotonic() + WAIT_SECONDS
         while not all(os.path.exists(self.answers.file(name)) for name in awaited):
             if time.monotonic() >= deadline:
-                self.spool.write("missed.json", {})
+                for place in places:
+                    place.write("missed.json", {})
                 return
             time.sleep(0.002)
 
@@ -150,7 +157,7 @@ class Hook:
         with self:
             # A subagent's context ends with it, so it takes only what it asked for.
             names = [name for name in self.answers.names() if name in awaited or not self.event.in_subagent]
-            answers = [self.answers.read(name) for name in names]
+            answers = [self.answers.read(name) if self.answers.age(name) < _ANSWERS_KEEP else {} for name in names]
             for name, answer in zip(names, answers, strict=True):
                 self.answers.remove(name)
                 if flag := {"greeting": "greeted", "prompt": "advised"}.get(answer.get("unanswered", "")):

@@ -28,7 +28,8 @@ class Unavailable(WellwornError):
 class Server:
     def __init__(self, settings: Settings, spool: Spool) -> None:
         self.settings, self.spool = settings, spool
-        self.active_at = time.monotonic()
+        # When each thread's request in flight began.
+        self._asked_at: dict[int, float] = {}
         self.is_down = self.has_answered = False
         self._opening = threading.Lock()
 
@@ -40,6 +41,7 @@ class Server:
         """Raises Refused for what is wrong with this request, and Unavailable for anything else."""
         if self.is_down:
             raise Unavailable("The server is down.")
+        self._asked_at[threading.get_ident()] = time.monotonic()
         try:
             answer = self._request(method, path, body, query)
         except WellwornError as error:
@@ -48,7 +50,7 @@ class Server:
             self.report(type(error).__name__, str(error))
             raise Unavailable(str(error)) from error
         finally:
-            self.active_at = time.monotonic()
+            del self._asked_at[threading.get_ident()]
         self.has_answered = True
         return answer
 
@@ -62,6 +64,10 @@ class Server:
                 opened = {"id": found["id"]} | {key: found.get(key) for key in ("next_seq", "last_step_at")}
                 folder.write("opened.json", opened)
         return opened
+
+    def is_stalled(self) -> bool:
+        """A trickling answer or a hung name lookup outlasts the timeout of a socket."""
+        return any(time.monotonic() - began > 3 * _TIMEOUT for began in list(self._asked_at.values()))
 
     def report(self, kind: str, message: str) -> None:
         """Stop asking for the rest of this worker's life; the next hook's worker tries again."""

@@ -10,7 +10,7 @@ import json
 import os
 import time
 from contextlib import suppress
-from datetime import datetime
+from datetime import UTC, datetime
 from zlib import crc32
 
 from wellworn.hooks.agents import agent_named
@@ -67,23 +67,24 @@ class Trace:
             state["ended_seq"] = state["seq"]
             self._replace("end", {"outcome": state.get("answer"), "ended_at": at})
 
-    def read(self, path: str, size: int, at: str, *, without_results: bool = False) -> None:
-        """Add the transcript's new steps. Those with no time of their own get `at`."""
+    def read(self, path: str, size: int, until: str | None, *, without_results: bool = False) -> None:
+        """Add the transcript's new steps. Those with no time of their own get the file's."""
         state, about = self.state, self.state["about"]
         cursor = state.get("cursor", {"path": path})
         if os.path.getsize(path) < cursor.get("end", 0) or cursor["path"] != path:
             # Moved or rewritten: its times tell what is new.
             cursor, state["read_since"] = {"path": path}, state.get("last_at")
         state["cursor"] = cursor
+        written = datetime.fromtimestamp(os.path.getmtime(path), UTC).isoformat()
         floors = [state.get("since"), state.get("read_since")]
-        for entry in entries(agent_named(about["harness"]).reader(), path, cursor, size, until=at):
+        for entry in entries(agent_named(about["harness"]).reader(), path, cursor, size, until):
             state["has_answered"] = entry["kind"] == "answer"
             if not all(is_after(entry["at"], floor) for floor in floors):
                 continue
             if entry["kind"] == "command":
                 state["muted"] = True
             elif (without_results or entry.get("ok", True) is not None) and (step := step_of(entry, about["root"])):
-                self._add(step | {"at": entry["at"] if moment(entry["at"]) else at}, entry.get("id"), TRANSCRIPT)
+                self._add(step | {"at": entry["at"] if moment(entry["at"]) else written}, entry.get("id"), TRANSCRIPT)
 
     def make_room(self) -> None:
         """Keep what is unsent within a trace's limit: the oldest uneventful steps give way, then the oldest."""

@@ -15,6 +15,7 @@ from wellworn.hooks.starter import send_starter
 from wellworn.hooks.steps import now
 from wellworn.hooks.trace import Trace
 from wellworn.hooks.transcript import send_transcript
+from wellworn.hooks.upkeep import keep_within_bounds, prune, set_aside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,18 +23,14 @@ if TYPE_CHECKING:
     from wellworn.hooks.spool import Spool
     from wellworn.hooks.steps import Json
 
-SPOOL_BYTES = 64 * 1024 * 1024
 _STEPS_A_REQUEST = 200
-_REJECTED_KEPT = 100
 _TRIES_AT_A_FAULT = 3
-_DAY = 86_400
-_STATE_KEPT = 30 * _DAY
 _GONE = 410
 
 
 def upload(server: Server) -> None:
     spool = server.spool
-    _fold_events(server)
+    _fold_events(spool)
     try:
         for key in spool.waiting.names():
             Upload(server, key).run()
@@ -42,11 +39,10 @@ def upload(server: Server) -> None:
     if server.has_answered and not server.is_down:
         spool.remove("problem.json")
         spool.remove("told.json")
-    _prune(spool)
+    prune(spool)
 
 
-def _fold_events(server: Server) -> None:
-    spool = server.spool
+def _fold_events(spool: Spool) -> None:
     by_session: dict[str, list[tuple[str, Json]]] = {}
     for name in spool.events.names():
         if record := spool.events.read(name):
@@ -72,7 +68,6 @@ def _fold_events(server: Server) -> None:
         folder.write("trace.json", trace.state)
         for name, _ in records:
             spool.events.remove(name)
-        server.active_at = time.monotonic()
 
 
 class Upload:
@@ -80,35 +75,42 @@ class Upload:
         self.server, self.key, self.folder = server, key, server.spool.sessions / key
         self.state = self.folder.read("trace.json")
         self.outbox: list[tuple[str, Json]] = self.state.get("outbox", [])
+        self.at_once, self.has_reopened = _STEPS_A_REQUEST, False
 
     def run(self) -> None:
-        at_once, reopened = _STEPS_A_REQUEST, False
         while self.outbox:
-            items = list(takewhile(lambda item: item[0] == "step", self.outbox[:at_once])) or self.outbox[:1]
+            items = list(takewhile(lambda item: item[0] == "step", self.outbox[: self.at_once])) or self.outbox[:1]
             try:
                 self._send(items)
+                done = len(items)
             except Refused as error:
-                if isinstance(error, NotFound) and not reopened:
-                    # The store was replaced, or the session forgotten; opening it again tells which.
-                    reopened = self.folder.remove("opened.json") or True
-                    continue
                 if error.status == 500 and self._may_pass(items):
                     return
-                if error.status == _GONE:
-                    items = self.outbox[:1] if items[0][0] == "starter" else self.outbox[:]
-                elif items[0][0] != "starter" and not self.folder.read("opened.json"):
-                    items = self.outbox[:]
-                    set_aside(self.server.spool, self.state["about"], items, f"the session was refused: {error}")
-                elif len(items) > 1:
-                    at_once = len(items) // 2
-                    continue
-                else:
-                    set_aside(self.server.spool, self.state["about"], items, str(error))
-                    at_once = _STEPS_A_REQUEST
-            del self.outbox[: len(items)]
+                done = self._give_up(items, error)
+            del self.outbox[:done]
             self.state["faults"] = 0
             self.folder.write("trace.json", self.state)
         self.server.spool.waiting.remove(self.key)
+
+    def _give_up(self, items: list[tuple[str, Json]], error: Refused) -> int:
+        """How many items to give up on; none if another try may do better."""
+        needs_session = items[0][0] != "starter"
+        if isinstance(error, NotFound) and not self.has_reopened:
+            # The store was replaced, or the session forgotten; opening it again tells which.
+            self.folder.remove("opened.json")
+            self.has_reopened = True
+            return 0
+        if needs_session and error.status == _GONE:
+            self.state.pop("answer", None)
+            return len(self.outbox)
+        if needs_session and not self.folder.read("opened.json"):
+            items = self.outbox
+        elif len(items) > 1:
+            self.at_once = len(items) // 2
+            return 0
+        set_aside(self.server.spool, self.state["about"], items, str(error))
+        self.at_once = _STEPS_A_REQUEST
+        return len(items)
 
     def _send(self, items: list[tuple[str, Json]]) -> None:
         kind, body = items[0]
@@ -141,56 +143,3 @@ class Upload:
         self.state["faults"] = self.state.get("faults", 0) + 1
         self.folder.write("trace.json", self.state)
         return bool(self.state["faults"] < _TRIES_AT_A_FAULT)
-
-
-def set_aside(spool: Spool, about: Json, items: list[tuple[str, Json]], reason: str) -> None:
-    what = items[0][0] if len(items) == 1 else f"{len(items)} items"
-    if not spool.rejected.names():
-        spool.write("untold-rejection.json", {})
-    spool.rejected.add({"at": now(), "about": about, "what": what, "reason": reason[:500], "items": items})
-    for name in spool.rejected.names()[:-_REJECTED_KEPT]:
-        spool.rejected.remove(name)
-
-
-def put_back(spool: Spool, scope: str | None) -> None:
-    """Queue what was set aside again. A session that never opened takes `scope`, which may have been its fault."""
-    for name in spool.rejected.names():
-        rejected = spool.rejected.read(name)
-        items = [item for item in rejected["items"] if item[0] not in ("event", "session")]
-        key = items and session_key(rejected["about"]["harness"], rejected["about"]["external_id"])
-        if key and (state := (spool.sessions / key).read("trace.json")):
-            state["outbox"] += items
-            state["about"]["scope"] = scope
-            spool.waiting.write(key, {})
-            (spool.sessions / key).write("trace.json", state)
-        spool.rejected.remove(name)
-
-
-def keep_within_bounds(spool: Spool) -> None:
-    """Past the bound, the sessions that have waited longest give way; their transcripts can still be imported."""
-    room = SPOOL_BYTES
-    for key in sorted(spool.waiting.names(), key=spool.waiting.age):
-        folder = spool.sessions / key
-        room -= os.path.getsize(folder.file("trace.json")) if "trace.json" in folder.names() else 0
-        if room < 0:
-            reason = "the spool was full, so this session was dropped; `wellworn import --history` brings it back"
-            set_aside(spool, folder.read("trace.json").get("about", {}), [("session", {})], reason)
-            _drop(spool, key)
-
-
-def _prune(spool: Spool) -> None:
-    if spool.age("pruned.json") < _DAY:
-        return
-    spool.write("pruned.json", {})
-    for key in set(spool.sessions.names()) - set(spool.waiting.names()):
-        if _STATE_KEPT < (spool.sessions / key).age("hook.json") < float("inf"):
-            _drop(spool, key)
-
-
-def _drop(spool: Spool, key: str) -> None:
-    folder = spool.sessions / key
-    uncaptured = folder.read("hook.json").get("uncaptured")
-    shutil.rmtree(folder.path, ignore_errors=True)
-    spool.waiting.remove(key)
-    if uncaptured:
-        folder.write("hook.json", {"uncaptured": True, "paused": True})

@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
 _QUESTIONS_AT_ONCE = 4
-# Longer than a request may take, so this ends only a worker that a trickling answer or a lookup has hung.
-_STALL_SECONDS = 20
 
 
 def work(spool: Spool, lock: Lock) -> None:
@@ -34,7 +32,7 @@ def _work_until_idle(spool: Spool, server: Server) -> None:
     answering: list[threading.Thread] = []
     uploading: list[threading.Thread] = []
     due = False
-    while time.monotonic() - server.active_at < _STALL_SECONDS:
+    while not server.is_stalled():
         due = spool.remove("wake") or due
         answering = [thread for thread in answering if thread.is_alive()]
         uploading = [thread for thread in uploading if thread.is_alive()]
@@ -47,6 +45,7 @@ def _work_until_idle(spool: Spool, server: Server) -> None:
                 return
             due, uploading = False, [_start(server, _upload)]
         (answering or uploading)[0].join(0.005)
+    server.report("Unreachable", f"{server.settings.url} began an answer and never finished it.")
     os._exit(0)
 
 

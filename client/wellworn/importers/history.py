@@ -71,9 +71,7 @@ class History:
         if "trace.json" in (self.spool.sessions / session_key(agent.name, about["external_id"])).names():
             return "unchanged"
         trace = Trace({"about": about})
-        trace.read(
-            str(path), status.st_size, datetime.fromtimestamp(status.st_mtime, UTC).isoformat(), without_results=True
-        )
+        trace.read(str(path), status.st_size, None, without_results=True)
         trace.make_room()
         steps = [step for _, step in trace.outbox]
         if not steps:
@@ -107,6 +105,8 @@ class History:
         opened = self.client.request("POST", "/v1/sessions", json=body, params=params)
         path = f"/v1/sessions/{opened['id']}"
         new = [step for step in steps if step["seq"] > sent_seq and is_after(step["at"], opened["last_step_at"])]
+        if opened["next_seq"] and sent_seq < 0 and steps[0]["at"] == steps[-1]["at"]:
+            return False  # With no times, nothing tells which of its steps the server has already.
         if new:
             numbered = [step | {"seq": seq} for seq, step in enumerate(new, opened["next_seq"])]
             self.client.request("POST", f"{path}/steps", json={"steps": numbered, "make_room": True})
