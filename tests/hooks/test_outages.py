@@ -156,6 +156,7 @@ async def test_a_session_that_never_ended_is_sent_later_ended_by_the_server_and_
 
     idle = await eventually(ended)
     greeting = await claude.start("resume") + await claude.late()
+    await laptop.idle()
     resumed = await claude.stored(kim)
     assert (idle["outcome"], len(idle["steps"])) == ("answer 4", 10)
     assert (resumed["id"], resumed["ended_at"]) == (session_id, None) and session_id in greeting

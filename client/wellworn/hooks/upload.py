@@ -2,9 +2,6 @@
 
 from __future__ import annotations
 
-import os
-import shutil
-import time
 from itertools import takewhile
 
 from wellworn.errors import NotFound, Refused
@@ -12,7 +9,6 @@ from wellworn.hooks.reading import is_after
 from wellworn.hooks.server import Unavailable
 from wellworn.hooks.spool import session_key
 from wellworn.hooks.starter import send_starter
-from wellworn.hooks.steps import now
 from wellworn.hooks.trace import Trace
 from wellworn.hooks.transcript import send_transcript
 from wellworn.hooks.upkeep import keep_within_bounds, prune, set_aside
@@ -87,9 +83,10 @@ class Upload:
                 if error.status == 500 and self._may_pass(items):
                     return
                 done = self._give_up(items, error)
-            del self.outbox[:done]
-            self.state["faults"] = 0
-            self.folder.write("trace.json", self.state)
+            if done:
+                del self.outbox[:done]
+                self.state["faults"] = 0
+                self.folder.write("trace.json", self.state)
         self.server.spool.waiting.remove(self.key)
 
     def _give_up(self, items: list[tuple[str, Json]], error: Refused) -> int:

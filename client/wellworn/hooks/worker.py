@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import threading
-import time
 
 from wellworn.hooks.answers import answer
 from wellworn.hooks.server import Server
