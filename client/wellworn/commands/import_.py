@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 from tqdm import tqdm
 
+from wellworn import exports
 from wellworn.errors import WellwornError
 from wellworn.hooks.agents import HARNESSES, agent_named
 from wellworn.importers import commits, files, history
@@ -24,6 +25,9 @@ Report = tuple[dict[str, int], list[str]]
     "--git", "from_git", is_flag=True, help="The commit messages of the repositories in PATHS, or of this one."
 )
 @click.option("--project", help="A git remote or a name; '' for none.  [default: this folder's repository]")
+@click.option(
+    "--keep-scopes", is_flag=True, help="With an export: what was shared goes to this org's spaces of that name."
+)
 @scope_option
 @team_option
 @json_option
@@ -33,13 +37,15 @@ def command(
     harness: tuple[str, ...],
     from_git: bool,
     project: str | None,
+    keep_scopes: bool,
     scope: str | None,
     team: str | None,
     as_json: bool,
 ) -> None:
     """Learn from what you already have. Running it again adds only what is new.
 
-    PATHS are Markdown, text and JSON Lines files, or folders of them. History is yours alone, unless --scope team
+    PATHS are Markdown, text and JSON Lines files, or folders of them, or one file from `wellworn export`.
+    History is yours alone, unless --scope team
     makes team sessions of those in projects that your team shares.
 
     \b
@@ -52,6 +58,11 @@ def command(
     if not from_history and (harness or not (paths or from_git)):
         raise click.UsageError("Name files or folders, or pass --git or --history. --harness goes with --history.")
     client = connect(team=team, timeout=120)
+    if any(map(exports.is_export, paths)):
+        if len(paths) > 1 or from_git or project is not None or scope or team:
+            raise click.UsageError("An export is imported by itself, with no --git, --project, --scope or --team.")
+        _import_export(client, paths[0], keep_scopes, as_json)
+        return
     if from_history:
         counts, problems = import_history(client, harness or HARNESSES, to_teams=scope == "team")
     elif from_git:
@@ -84,6 +95,24 @@ def summary(counts: dict[str, int]) -> str:
     return (
         "In memory: " + ", from ".join(f"{n:,} {kind.removesuffix('s' * (n == 1))}" for kind, n in counts.items()) + "."
     )
+
+
+def _import_export(client: Client, path: Path, keep_scopes: bool, as_json: bool) -> None:
+    def passphrase() -> str:
+        return os.environ.get("WELLWORN_PASSPHRASE") or str(click.prompt("Passphrase", hide_input=True, err=True))
+
+    export = exports.Export(path, passphrase)
+    with tqdm(total=export.records, unit=" records", disable=None) as bar:
+        counts = export.send(client, keep_scopes, bar.update)
+    show(
+        counts,
+        as_json,
+        "Added " + ", ".join(f"{kind}: {counts[kind]:,}" for kind in ("episodes", "lessons", "sessions")) + ".",
+    )
+    if refused := counts["refused_transcript_parts"]:
+        click.echo(
+            f"Transcripts are off here, so {refused:,} parts were left out. Import again once they are on.", err=True
+        )
 
 
 def _import_commits(client: Client, repositories: tuple[Path, ...], project: str | None, scope: str | None) -> Report:
