@@ -23,6 +23,8 @@ class AuditFilter(msgspec.Struct):
     member: str | None = None
     since: datetime | None = None
     until: datetime | None = None
+    reads: bool = True
+    """Reads outnumber everything else."""
 
 
 class AuditRow(msgspec.Struct):
@@ -47,6 +49,8 @@ async def read(ctx: Context, wanted: AuditFilter, cursor: int | None = None, siz
         query = query.where((log.event == wanted.event) | log.event.startswith(f"{wanted.event}.", autoescape=True))
     if wanted.member:
         query = query.where((members.c.name == wanted.member.lower()) | (cast(log.member_id, Text) == wanted.member))
+    if not wanted.reads:
+        query = query.where(~log.event.regexp_match(r"\.(read|listed|searched|advised)$"))
     if wanted.since:
         query = query.where(log.at >= wanted.since)
     if wanted.until:
