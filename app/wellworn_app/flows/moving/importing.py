@@ -14,6 +14,7 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from wellworn.projects import normalise
+from wellworn.redaction import redact_values
 from wellworn_app import limits
 from wellworn_app.access import tombstones
 from wellworn_app.access.caller import Space
@@ -32,7 +33,7 @@ from wellworn_app.facts.schemas import Claim
 from wellworn_app.facts.tables import claims, unread
 from wellworn_app.flows.moving import exporting, records
 from wellworn_app.flows.moving.importing_sessions import add_sessions
-from wellworn_app.flows.moving.placing import Placing, columns, redacted
+from wellworn_app.flows.moving.placing import Placing, columns
 from wellworn_app.jobs.messages.facts import ExtractFacts, ScanEpisodes
 from wellworn_app.jobs.messages.lessons import EmbedLessons
 from wellworn_app.lessons import settling
@@ -95,7 +96,7 @@ def _decoded(given: list[Any]) -> list[records.Record]:
     decoded = []
     for number, each in enumerate(given, 1):
         try:
-            decoded.append(record := msgspec.convert(redacted(each), records.AnyRecord))
+            decoded.append(record := msgspec.convert(redact_values(each), records.AnyRecord))
         except msgspec.ValidationError as error:
             raise Invalid(f"Record {number} of the batch is not valid: {str(error)[:200]}.") from None
         if isinstance(record, records.Episode) and not 0 < len(record.text.strip().encode()) <= limits.EPISODE_BYTES:

@@ -2,16 +2,13 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 import msgspec
 
-from wellworn.redaction import redact
 from wellworn_app.access.caller import Caller, Space
 from wellworn_app.flows.moving.records import Header, Placed
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -53,12 +50,3 @@ class Placing:
 def columns(record: msgspec.Struct, table: Any, **others: object) -> dict[str, Any]:
     """The record's fields that are columns of the table."""
     return {name: value for name, value in msgspec.structs.asdict(record).items() if name in table.c} | others
-
-
-def redacted(value: Any) -> Any:
-    """A file may have been edited, so its text is held to the same rule as any other."""
-    if isinstance(value, dict):
-        return {name: redacted(child) for name, child in value.items()}
-    if isinstance(value, list):
-        return [redacted(child) for child in value]
-    return redact(value) if isinstance(value, str) else value
