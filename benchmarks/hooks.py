@@ -8,6 +8,7 @@ import asyncio
 import fcntl
 import json
 import os
+import resource
 import statistics
 import subprocess
 import sys
@@ -39,19 +40,19 @@ class Agent:
         self.session = ""
 
     def timed(self, program, *arguments, given=""):
-        """Milliseconds until the process has ended and closed its pipes, and what it printed."""
-        start = time.perf_counter()
+        """Milliseconds until the process has ended and closed its pipes, its own CPU time, and what it printed."""
+        start, used = time.perf_counter(), children_cpu()
         done = subprocess.run(
             [self.programs / program, *arguments], input=given.encode(), env=self.env, capture_output=True, check=True
         )
-        taken = (time.perf_counter() - start) * 1000
+        taken, used = (time.perf_counter() - start) * 1000, children_cpu() - used
         for path in self.folder.glob(".wellworn/hooks/*/worker.lock"):
             with path.open() as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
         # After a miss, hooks stop waiting for a minute, which would flatter the next rounds.
         for path in self.folder.glob(".wellworn/hooks/**/missed.json"):
             path.unlink()
-        return taken, done.stdout.decode()
+        return taken, used, done.stdout.decode()
 
     def fire(self, event, **fields):
         common = {"session_id": self.session, "cwd": str(self.repository), "transcript_path": str(self.transcript)}
@@ -75,6 +76,10 @@ class Agent:
         yield "A later prompt", None, self.fire("UserPromptSubmit", prompt="Go on.")
         yield "A turn ends", None, self.fire("Stop", last_assistant_message="It is done. " * 50)
         yield "Session end", None, self.fire("SessionEnd", reason="other")
+
+
+def children_cpu():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) * 1000
 
 
 def write_transcript(path, megabytes, session=""):
@@ -125,21 +130,21 @@ def fill(memory):
 
 def table(title, agent, rounds, settle):
     """The moments take turns, so that the machine's noise falls on all alike."""
-    times, on_time = {}, {}
+    times, cpu, on_time = {}, {}, {}
     for _ in range(rounds + 1):
-        for name, expected, (taken, printed) in agent.play():
+        for name, expected, (taken, used, printed) in agent.play():
             times.setdefault(name, []).append(taken)
+            cpu.setdefault(name, []).append(used)
             if expected:
                 on_time.setdefault(name, []).append(expected in printed)
         settle()
-    bare = statistics.median(next(iter(times.values()))[1:])
-    print(f"\n| {title} | Median, ms | Ratio | More, ms | Context on time |\n|---|--:|--:|--:|--:|")
+    times, cpu = ({name: statistics.median(each[1:]) for name, each in kept.items()} for kept in (times, cpu))
+    bare = next(iter(times))
+    print(f"\n| {title} | Median, ms | Ratio | More, ms | CPU ratio | Context on time |\n|---|--:|--:|--:|--:|--:|")
     for name, taken in times.items():
-        median, delivered = (
-            statistics.median(taken[1:]),
-            f"{sum(on_time[name][1:])}/{rounds}" if name in on_time else "",
-        )
-        print(f"| {name} | {median:.1f} | {median / bare:.1f} | {median - bare:.0f} | {delivered} |", flush=True)
+        figures = f"{taken:.1f} | {taken / times[bare]:.1f} | {taken - times[bare]:.0f} | {cpu[name] / cpu[bare]:.1f}"
+        delivered = f"{sum(on_time[name][1:])}/{rounds}" if name in on_time else ""
+        print(f"| {name} | {figures} | {delivered} |", flush=True)
 
 
 def history(agent, sessions, megabytes):
@@ -171,7 +176,7 @@ def main():
         far = agent(f"http://127.0.0.1:{far_away(int(memory.url.rpartition(':')[2]))}")
         table(f"{ROUND_TRIP * 1000:.0f} ms away", far, min(options.rounds, 5), server.settle)
         table("Server down", agent(f"http://127.0.0.1:{free_port()}"), options.rounds, server.settle)
-        history(agent(), 200, 1)
+        history(agent(), 10 * options.rounds, 1)
 
 
 if __name__ == "__main__":

@@ -3,11 +3,13 @@
 import fcntl
 import json
 import secrets
+import sys
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.laptop import HOOK
+from tests.support.server import eventually
 from wellworn.hooks import steps
 from wellworn.hooks.trace import TRACE_BYTES, Trace
 
@@ -65,6 +67,8 @@ async def test_steps_go_up_once_as_they_happen_and_notes_are_asked_for(laptop, l
     sent = [step for body in line.sent("/steps") for step in body["steps"]]
     assert [step["seq"] for step in sent] == list(range(8)) and len(sent[-1]["text"]) == 2000
     assert (notes_after_five, len(line.sent("/note"))) == (1, 2)
+    await kim.settled()
+    assert "make" in json.dumps(await kim.get(f"/v1/sessions/{before_any_end['id']}/note"))
 
 
 async def test_two_sets_of_hooks_record_once_but_a_repeated_command_counts_twice(laptop, kim):
@@ -226,3 +230,15 @@ async def test_an_answer_that_the_agent_writes_only_after_its_last_hook_is_the_o
 
     session = await claude.stored(kim)
     assert (texts(session), session["outcome"]) == (["Fix it.", "Fixed."], "Fixed.")
+
+
+async def test_where_a_fork_is_unsafe_the_worker_is_a_new_process(laptop, kim):
+    on_a_mac = "import sys; sys.platform = 'darwin'; from wellworn.hooks.main import main; main()"
+    payload = b'{"session_id": "s", "prompt": "From a Mac."}'
+
+    await laptop.execute(sys.executable, "-c", on_a_mac, "codex", "UserPromptSubmit", input=payload)
+
+    async def is_recorded():
+        return [session["task"] for session in (await kim.get("/v1/sessions"))["items"]] == ["From a Mac."]
+
+    await eventually(is_recorded)

@@ -84,3 +84,11 @@ async def test_login_answers_at_once_and_what_was_captured_before_it_is_sent_aft
 
     await eventually(is_signed_in)
     assert [session["task"] for session in (await kim.get("/v1/sessions"))["items"]] == ["Before signing in."]
+
+    saved = json.loads((laptop.home / "settings.json").read_text())
+    expired = saved["servers"][kim.server.url]
+    expired["expires_at"] = 0
+    (laptop.home / "settings.json").write_text(json.dumps(saved))
+    claude = laptop.claude()
+    await claude.play()
+    assert len((await claude.stored(kim))["steps"]) == 3 and expired["token"] not in laptop.stored()

@@ -1,12 +1,16 @@
 """`wellworn setup`, `service` and `doctor`."""
 
+import asyncio
 import json
 import plistlib
+import subprocess
 import sys
 
 import pytest
 
 from tests.support.laptop import Laptop
+from tests.support.server import WELLWORN
+from tests.support.sign_in import Visitor
 from wellworn.installers import service
 
 PROJECT = "github.com/acme/shop"
@@ -88,3 +92,18 @@ async def test_doctor_shows_each_part(tmp_path, kim):
 
     assert checks.keys() >= {"server", "versions", "sign-in", "round trip", "search", "model", "backlog", "spool"}
     assert kim.email in checks["sign-in"]["detail"] and "nothing came on stdin" in checks["codex"]["detail"]
+
+
+@pytest.mark.slow
+async def test_setup_signs_in_someone_who_has_no_key(tmp_path, acme, kim):
+    laptop = with_agents(Laptop(tmp_path), ".codex")
+    pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "env": laptop.env, "cwd": laptop.repository}
+    setup = await asyncio.create_subprocess_exec(
+        WELLWORN, "setup", f"{kim.server.url}/mcp", "--org", acme.name, **pipes
+    )
+
+    link = (await setup.stdout.readline()).decode().split()[1]
+    await (await Visitor.signed_in(kim)).submit(link, decision="allow")
+    printed = (await setup.communicate())[0].decode()
+
+    assert setup.returncode == 0 and kim.email in printed and "A team's admin can share it" in printed
