@@ -17,6 +17,7 @@ from wellworn_admin.rendering import STATIC
 from wellworn_app.access.policy import Policy
 from wellworn_app.api.addresses import Connection
 from wellworn_app.context import Runtime
+from wellworn_app.errors import Conflict
 from wellworn_app.oauth import browser
 
 
@@ -31,7 +32,7 @@ def routes(runtime: Runtime) -> list[ControllerRouterHandler]:
         ],
         request_class=PageRequest,
         opt={"authenticate": browser.by_cookie},
-        guards=[_check_csrf],
+        guards=[_check_form],
         exception_handlers={Exception: problems.respond},
         include_in_schema=False,
     )
@@ -45,6 +46,10 @@ async def home() -> Redirect:
     return Redirect(browser.HOME)
 
 
-async def _check_csrf(connection: Connection, _: BaseRouteHandler) -> None:
-    if (request := cast(PageRequest, connection)).method == "POST":
-        await browser.check_csrf(request)
+async def _check_form(connection: Connection, _: BaseRouteHandler) -> None:
+    if (request := cast(PageRequest, connection)).method != "POST":
+        return
+    await browser.check_csrf(request)
+    # Another tab may have switched org, and what was typed for one must not land in the other.
+    if (org := (await request.form()).get("in_org", request.caller.org)) != request.caller.org:
+        raise Conflict(f"This page is of {org}, but you have switched to {request.caller.org}. Switch back first.")

@@ -2,8 +2,11 @@
 
 from playwright.async_api import expect
 
+from tests.support.cookies import sign_in
 from tests.support.laptop import Laptop
+from tests.support.people import Person
 from tests.support.sessions import NO_PYTEST, RECOVERY, SHOP, advice, lessons, work
+from wellworn_app.accounts import members
 
 
 async def test_transcripts_reach_one_teams_members_and_never_the_admin(console, acme, kim, tmp_path):
@@ -88,7 +91,9 @@ async def test_search_and_details_work_by_keyboard_and_live_in_the_address(conso
 
     await expect(tab.pane).to_be_focused()
     await expect(tab.main.locator(".signals")).to_contain_text("Keyword")
-    await tab.page.reload()
+    await tab.page.keyboard.press("Escape")
+    await expect(tab.page.get_by_role("link", name="Refunds go")).to_be_focused()
+    await tab.page.go_back()
     await expect(tab.pane).to_contain_text(wanted)
     await expect(tab.page.get_by_role("searchbox")).to_have_value("refunds")
 
@@ -102,7 +107,7 @@ async def test_forgetting_many_shows_first_what_goes_with_them(console, kim):
 
     await tab.page.get_by_label("Select all").check()
     await tab.page.get_by_label("Select: Deploys").evaluate_all("boxes => boxes.forEach(box => box.checked = false)")
-    await tab.press("Forget the selected")
+    await tab.press("Forget these")
     await tab.shows("Forget 2 memories?")
     await expect(tab.page.get_by_role("row", name="Facts")).to_contain_text("1")
     assert len((await kim.get("/v1/episodes"))["items"]) == 3
@@ -209,3 +214,22 @@ async def test_a_local_server_opens_at_its_root_with_no_sign_in_on_a_phone(conso
     await tab.submit("Remember", "Remembered")
 
     await expect(tab.pane.get_by_text("Written on a phone.").first).to_be_in_viewport()
+
+
+async def test_a_form_left_open_does_not_write_to_the_org_that_another_tab_switched_to(console, acme, globex, kim):
+    member_id = await members.enrol(globex.operator, kim.email)
+    tab = await console(kim)
+    await sign_in(tab.page, kim, Person(kim.server, member_id=str(member_id)))
+    await tab.open("memory")
+    await tab.press("Remember")
+    await tab.fill(text="For one org alone.", place="org")
+    other = await tab.page.context.new_page()
+    await other.goto(tab.page.url)
+    await other.get_by_label("Org", exact=True).select_option(globex.name)
+    await other.get_by_role("button", name="Switch").click()
+    await expect(other.locator(".who")).to_contain_text(f"Member of {globex.name}")
+
+    await tab.press("Remember")
+
+    await expect(tab.dialog.get_by_role("alert")).to_contain_text("Switch back first")
+    assert (await globex.owner.get("/v1/episodes"))["items"] == []

@@ -31,15 +31,18 @@ document.addEventListener("keydown", (event) => {
   } else if (!typing && search && event.key === "/") {
     event.preventDefault();
     search.select();
+  } else if (!typing && event.key === "Escape" && !document.querySelector("dialog[open]")) {
+    document.getElementById("close")?.click();
   }
 });
 
 document.addEventListener("htmx:afterSettle", ({ target, detail }) => {
   if (target.id !== "pane") return;
+  const before = document.querySelector(".rows > .open");
   const row = detail.requestConfig.elt.closest(".rows > li");
-  if (!row) return;
-  for (const each of row.parentElement.children) each.classList.toggle("open", each === row);
-  target.focus();
+  before?.classList.remove("open");
+  row?.classList.add("open");
+  (row ? target : before?.querySelector("a"))?.focus();
 });
 
 document.addEventListener("htmx:sendError", () => {
