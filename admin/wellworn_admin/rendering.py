@@ -1,5 +1,6 @@
 """Templates, and the headers that every page carries."""
 
+import asyncio
 import functools
 import zlib
 from pathlib import Path
@@ -24,6 +25,17 @@ HEADERS = {
 
 def render(template: str, **values: object) -> str:
     return _environment().get_template(f"{template}.html").render(values)
+
+
+async def warm_up() -> None:
+    """Compiling what all pages share would double the first page's time. It waits, so as not to slow the start."""
+    await asyncio.sleep(2)
+    for name in ["document.html", "frame.html", *_environment().list_templates(filter_func=_is_part)]:
+        await asyncio.to_thread(_environment().get_template, name)
+
+
+def _is_part(name: str) -> bool:
+    return name.startswith("parts/")
 
 
 @functools.cache

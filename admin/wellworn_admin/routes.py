@@ -13,32 +13,40 @@ from litestar.types import ControllerRouterHandler
 
 from wellworn_admin import problems, views
 from wellworn_admin.page import PageRequest
-from wellworn_admin.rendering import STATIC
+from wellworn_admin.rendering import STATIC, warm_up
 from wellworn_app.access.policy import Policy
 from wellworn_app.api.addresses import Connection
 from wellworn_app.context import Runtime
-from wellworn_app.errors import Conflict
+from wellworn_app.errors import Conflict, NotFound
 from wellworn_app.oauth import browser
 
 
 def routes(runtime: Runtime) -> list[ControllerRouterHandler]:
-    modules = [
-        importlib.import_module(f"{views.__name__}.{each.name}") for each in pkgutil.iter_modules(views.__path__)
-    ]
-    pages = Router(
+    runtime.spawn(warm_up())
+    kept = CacheControlHeader(max_age=86_400)
+    assets = create_static_files_router("/admin/static", [STATIC], cache_control=kept, opt={"policy": Policy.PUBLIC})
+    return [home, pages(), assets]
+
+
+def pages() -> Router:
+    handlers = []
+    for found in pkgutil.iter_modules(views.__path__):
+        module = importlib.import_module(f"{views.__name__}.{found.name}")
+        handlers += [value for value in vars(module).values() if isinstance(value, HTTPRouteHandler)]
+    return Router(
         "/admin",
-        route_handlers=[
-            each for module in modules for each in vars(module).values() if isinstance(each, HTTPRouteHandler)
-        ],
+        route_handlers=[*handlers, missing],
         request_class=PageRequest,
         opt={"authenticate": browser.by_cookie},
         guards=[_check_form],
         exception_handlers={Exception: problems.respond},
         include_in_schema=False,
     )
-    kept = CacheControlHeader(max_age=86_400)
-    assets = create_static_files_router("/admin/static", [STATIC], cache_control=kept, opt={"policy": Policy.PUBLIC})
-    return [home, pages, assets]
+
+
+@get("/{rest:path}", policy=Policy.MEMBER)
+async def missing() -> None:
+    raise NotFound("The console has no such page.")
 
 
 @get("/", policy=Policy.PUBLIC, include_in_schema=False)

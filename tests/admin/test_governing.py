@@ -1,12 +1,15 @@
 """What admins do at the console, in Chromium."""
 
 import json
+from contextlib import closing
 
 from playwright.async_api import expect
 
 from tests.support.model import Http
 from tests.support.people import Person
+from tests.support.provider import Provider
 from tests.support.server import eventually
+from tests.support.sign_in import App, Visitor
 
 
 async def secret_shown(tab):
@@ -97,3 +100,25 @@ async def test_the_audit_log_is_filtered_and_exported(console, acme, kim):
 
     (row,) = map(json.loads, (await (await download.value).path()).read_text().splitlines())
     assert (row["event"], row["target"]) == ("episode.added", episode)
+
+
+async def test_single_sign_on_is_set_up_and_turned_off(console, acme):
+    tab = await console(acme.owner, "sso")
+    with closing(Provider()) as provider:
+        await tab.fill(**provider.settings, domains="Example.test, example.org")
+        await tab.submit("Save", "saved")
+
+    assert (await acme.owner.get("/v1/sso"))["domains"] == ["example.org", "example.test"]
+    assert provider.settings["client_secret"] not in await tab.page.content()
+    await tab.submit("Turn off", "off")
+    assert (await acme.owner.get("/v1/sso"))["issuer"] is None
+
+
+async def test_a_connected_app_is_disconnected(console, kim):
+    app = await App.register(kim.server)
+    tokens = await app.connect(await Visitor.signed_in(kim))
+    tab = await console(kim, "keys")
+
+    await tab.submit("Disconnect Editor", "disconnected")
+
+    assert not await app.works(tokens)

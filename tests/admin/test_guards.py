@@ -9,18 +9,16 @@ from hypothesis import strategies as st
 from markupsafe import Markup
 
 from tests.support.console import signed_in
-from wellworn_admin import charts, wording
-from wellworn_admin.routes import routes
+from wellworn_admin import charts, routes, wording
 from wellworn_app.access.policy import Policy
 
 _SAMPLES = {"uuid": str(uuid4()), "int": "0", "str": "general", "path": "none"}
 
 
 def console_routes(method, policy=None):
-    _, pages, _ = routes(None)
     return [
         re.sub(r"\{\w+:(\w+)\}", lambda found: _SAMPLES[found[1]], route.path)
-        for route in pages.routes
+        for route in routes.pages().routes
         for handler in route.route_handlers
         if method in handler.http_methods and policy in (None, handler.opt["policy"])
     ]

@@ -9,6 +9,7 @@ from playwright.async_api import expect
 
 from tests.support.packs import SAMPLES, Workshop
 from tests.support.sessions import shell, work
+from tests.support.sign_in import App, Visitor
 
 MARKUP = """"'></textarea></title><img class=injected src=x>"""
 SECTIONS = (
@@ -26,6 +27,8 @@ async def furnished(server, tmp_path_factory):
     await owner.post("/v1/teams/general/projects", {"project": project})
     await owner.post("/v1/invitations", {"email": "noor@example.test"})
     await owner.post("/v1/keys/service", {"name": MARKUP})
+    app = await App.register(server, client_name=MARKUP)
+    await app.connect(await Visitor.signed_in(owner))
     labels = dict.fromkeys(["thread", "speaker", "source", "document", "agent", "end_user"], MARKUP)
     for text in ("An older ledger.", f"The ledger {MARKUP} {'x' * 300}"):
         episode = await owner.remember(text, project=project, tags=[MARKUP], **labels)

@@ -9,7 +9,6 @@ from wellworn_admin import forms, transcripts
 from wellworn_admin.page import Html, PageRequest, html
 from wellworn_app.access.policy import Policy
 from wellworn_app.episodes import reading as episodes
-from wellworn_app.errors import NotFound
 from wellworn_app.lessons import reading as lessons
 from wellworn_app.lessons.report import report
 from wellworn_app.sessions import reading as sessions
@@ -36,11 +35,6 @@ async def show(request: PageRequest) -> Html:
         sessions=(await sessions.list_sessions(ctx, None, None, 1)).items,
         transcripts=await transcripts.kept_for(request.ctx),
     )
-
-
-@get("/{rest:path}", policy=Policy.MEMBER)
-async def missing() -> Html:
-    raise NotFound("The console has no such page.")
 
 
 @get("/first-session", policy=Policy.READ)

@@ -27,7 +27,9 @@ class Trial(Struct):
 @get("/playground", policy=Policy.READ)
 async def show(request: PageRequest) -> Html:
     known = await projects(request.ctx)
-    return await request.page("playground", trial=Trial("", project=min(known, default=None)), advice=None, projects=known)
+    return await request.page(
+        "playground", trial=Trial("", project=min(known, default=None)), advice=None, projects=known
+    )
 
 
 # A pasted error can hold a secret, so it stays out of the address and the browser's history.
