@@ -2,6 +2,7 @@ import zlib
 
 import msgspec
 
+from tests.support.console import signed_in
 from tests.support.packs import SAMPLE_KEY, SAMPLES
 from wellworn.packs.pack import read_files, read_pack
 from wellworn.packs.remote import upload
@@ -114,3 +115,13 @@ async def test_a_creators_name_is_theirs_alone(kims, sams):
         assert "is taken" in sams.refused("register", "--creator", name)
     assert "You publish as @kim" in kims.refused("register", "--creator", "sam")
     assert sams.json("register") == sams.json("register")
+
+
+async def test_the_console_lists_and_searches_packs_as_text(kims, sam):
+    kims.publish("billing", "[claim] Invoices are rounded half to even.", title="<b>Money</b>")
+    kims.publish("deploys")
+    http, _ = await signed_in(sam)
+
+    assert "deploys" in (await http.get("/admin/packs")).text
+    found = (await http.get("/admin/packs", params={"q": "invoices", "open": "kim/billing"})).text
+    assert "wellworn pack install @kim/billing" in found and "deploys" not in found and "<b>Money" not in found
