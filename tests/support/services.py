@@ -40,10 +40,10 @@ class Redis(Service):
     def __init__(self, folder):
         assert shutil.which("redis-server"), "Install Redis: `apt install redis-server` or `brew install redis`."
         self.folder, self.port = folder, free_port()
-        self.url = f"redis://:sesame@127.0.0.1:{self.port}"
+        self.url = f"redis://:se%2Fsame@127.0.0.1:{self.port}"
 
     async def start(self):
-        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--requirepass", "sesame"]
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--save", "", "--requirepass", "se/same"]
         self.launch(["redis-server", *options], self.folder)
         await eventually(lambda: self.ask("PING"))
         return self
@@ -53,7 +53,7 @@ class Redis(Service):
             reader, writer = await asyncio.open_connection("127.0.0.1", self.port)
         except OSError:
             return None
-        writer.write(f"AUTH sesame\r\n{command}\r\nQUIT\r\n".encode())
+        writer.write(f"AUTH se/same\r\n{command}\r\nQUIT\r\n".encode())
         return (await reader.read()).decode()
 
 

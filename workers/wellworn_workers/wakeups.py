@@ -5,6 +5,7 @@ import json
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
 import structlog
 from arq import Worker, create_pool, func
@@ -25,9 +26,12 @@ log = structlog.get_logger()
 class Wakeups:
     def __init__(self, url: str) -> None:
         try:
-            self._settings = replace(RedisSettings.from_dsn(url), conn_retries=0)
+            named = RedisSettings.from_dsn(url)
         except (RuntimeError, ValueError):
             raise CannotStart("WELLWORN_REDIS_URL must look like redis://:password@host:6379/0.") from None
+        # arq leaves a URL's %40 undecoded, and would take a certificate for any host.
+        user, password = (each and unquote(each) for each in (named.username, named.password))
+        self._settings = replace(named, username=user, password=password, ssl_check_hostname=True, conn_retries=0)
         self._wanted = asyncio.Event()
 
     def request(self) -> None:

@@ -43,6 +43,7 @@ async def open_store(
         if revision:
             await _check(db, mode, secret)
         if revision != wellworn_migrations.REVISIONS[-1]:
+            await _check_pgvector(db)
             if revision and before_migrating:
                 await before_migrating()
             await asyncio.to_thread(wellworn_migrations.upgrade, owner.connect)
@@ -120,6 +121,15 @@ async def _revision(db: Any) -> str | None:
         return None
     revision: str | None = await db.fetchval("SELECT version_num FROM alembic_version")
     return revision
+
+
+async def _check_pgvector(db: Any) -> None:
+    """Vectors are stored as `halfvec`, which came in 0.7."""
+    version = await db.fetchval(
+        "SELECT coalesce(installed_version, default_version) FROM pg_available_extensions WHERE name = 'vector'"
+    )
+    if not version or [int(part) for part in version.split(".")[:2]] < [0, 7]:
+        raise CannotStart(f"The database needs pgvector 0.7 or later, and has {version or 'none'}. Install that.")
 
 
 async def _check(db: Any, mode: Mode | None, secret: str) -> None:
