@@ -39,7 +39,8 @@ async def test_a_brief_with_no_model_says_what_stands_changed_and_is_open_with_c
 
 
 async def test_a_brief_fits_in_an_agents_context(kim):
-    texts = [f"The ledger depends on {'very' * 30}long{n}. The ledger {'漢' * 200}{n}." for n in range(80)]
+    texts = [" ".join(f"The ledger depends on {'very' * 30}long{n}." for n in range(35))]
+    texts += [" ".join(f"The ledger {'漢' * 200}{n}{m}." for m in range(2)) for n in range(3)]
     await kim.post("/v1/episodes/batch", {"episodes": [{"text": text} for text in texts]})
 
     answer = await brief(kim, "ledger")

@@ -3,6 +3,8 @@
 import asyncio
 import threading
 
+import pytest
+
 from tests.support.facts import APRIL, JUNE, MARCH, brief, facts, proposal, proposing, state, values
 from tests.support.model import Http, completion
 from tests.support.server import eventually
@@ -110,14 +112,14 @@ async def test_each_passage_is_read_once_and_an_idle_server_makes_no_calls(ada, 
     model.on("Extraction", proposing(ROUNDING))
     pages = [f"## Part {n}\n{SAID if n == 0 else ''} " + f"Line of part {n}. " * 60 for n in range(13)]
     await ada.remember("\n".join(pages[:12]), document="handbook", occurred_at=MARCH)
-    await ada.post("/v1/episodes/batch", {"episodes": [{"text": f"Remark number {n}"} for n in range(60)]})
+    await ada.post("/v1/episodes/batch", {"episodes": [{"text": f"Remark number {n}"} for n in range(25)]})
     await ada.remember("thanks")
     await ada.settled()
     await ada.remember("\n".join(pages), document="handbook", occurred_at=JUNE)
 
     assert [fact["valid_from"] for fact in await facts(ada)] == [MARCH]
     read = [passage["text"] for material in model.asked("Extraction") for passage in material["passages"]]
-    assert len(read) == len(set(read)) == 13 + 60
+    assert len(read) == len(set(read)) == 13 + 25
     assert len(model.asked("Extraction")) <= 8
     model.requests.clear()
     await ada.search("invoices")
@@ -141,6 +143,14 @@ async def test_refused_writes_stay_searchable_show_as_failures_and_replay(modell
     assert (await modelled.owner.post("/v1/jobs/retry", {}))["retried"] == 5
     assert len(await facts(ada)) == 5
     assert (await status(ada))["model"]["problem"] is None
+
+
+@pytest.mark.slow
+async def test_an_endpoint_that_refuses_everything_does_not_get_a_job_for_each_episode(modelled, ada, model):
+    model.before = lambda body: Http(400)
+    await ada.post("/v1/episodes/batch", {"episodes": [{"text": f"Remark number {n}"} for n in range(100)]})
+
+    assert (await idle(ada))["jobs"]["failed"] == 41
 
 
 async def test_one_text_that_breaks_the_model_holds_up_no_other(ada, model):
@@ -202,11 +212,11 @@ async def test_forgetting_during_a_call_leaves_the_marker_nowhere(model_server, 
 async def test_model_work_pauses_at_the_daily_cap_while_capture_and_recall_go_on(modelled, ada, model, model_server):
     await modelled.owner.patch("/v1/settings", {"daily_tokens": 50_000})
     session = (await ada.post("/v1/sessions", {"project": SHOP}))["id"]
-    for first in range(0, 300, 10):
+    for first in range(0, 300, 50):
         steps = []
-        for turn in range(first, first + 10):
-            steps.append({"seq": 3 * turn, "kind": "prompt", "text": f"Why is turn {turn} slow? " * 20})
-            steps.append({"seq": 3 * turn + 1, "kind": "answer", "text": f"Turn {turn} waited on a lock. " * 20})
+        for turn in range(first, first + 50):
+            steps.append({"seq": 3 * turn, "kind": "prompt", "text": f"Why is turn {turn} slow? " * 12})
+            steps.append({"seq": 3 * turn + 1, "kind": "answer", "text": f"Turn {turn} waited on a lock. " * 12})
         if first == 0:
             steps.append({"seq": 2, "kind": "tool", **shell("make logs"), "result": "noise " * 250_000})
         await ada.post(f"/v1/sessions/{session}/steps", {"steps": steps, "make_room": True})

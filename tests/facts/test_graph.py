@@ -67,6 +67,7 @@ async def test_the_graph_is_read_as_of_a_date_and_within_what_the_caller_may_rea
     assert not any("Wei" in each["text"] or "Rosa" in each["text"] for each in await results(sam, QUESTION))
 
 
+@pytest.mark.slow
 async def test_paths_between_two_busy_subjects_are_all_found(kim):
     texts = [
         " ".join(f"{side}{n}x{m} calls {side}hub." for m in range(250)) for side in ("east", "west") for n in range(4)

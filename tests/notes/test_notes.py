@@ -71,6 +71,13 @@ async def test_a_session_has_one_note_in_versions_and_dated_by_its_steps(kim):
     assert (found["text"], found["occurred_at"]) == ("Changed: cart.py\nChanged: tax.py", "2026-03-01T10:05:00Z")
 
 
+async def test_an_imported_sessions_note_has_the_sessions_date(kim):
+    await work(kim, [edit("cart.py")], started_at="2026-03-01T10:00:00Z", end={"ended_at": "2026-03-01T11:00:00Z"})
+
+    [found] = (await kim.post("/v1/search", {"query": "cart.py"}))["results"]
+    assert found["occurred_at"] == "2026-03-01T11:00:00Z"
+
+
 @pytest.mark.parametrize("road", ["withdraw", "forget the episode"])
 async def test_a_withdrawn_team_note_does_not_come_back(kim, sam, road):
     session = await work(kim, WORK, scope="team")

@@ -12,6 +12,7 @@ from wellworn_app.access.caller import Space
 from wellworn_app.accounts import model_use
 from wellworn_app.context import Context, Tx
 from wellworn_app.db.rows import Row
+from wellworn_app.episodes.tables import episodes
 from wellworn_app.facts import extraction, recording, scanning, stating, versions, wording
 from wellworn_app.facts.extraction import Shown
 from wellworn_app.facts.schemas import Claim
@@ -23,8 +24,9 @@ from wellworn_app.search import floor
 from wellworn_app.search.passages import cut
 
 _EPISODES, _MOST_KNOWN = 20, 30
-# These may be the fault of one text. Past this many episodes set aside they are the endpoint's, and the rest wait.
-_TEXT_FAULTS, _MOST_ASIDE = {"model_refused", "model_bad_reply", "model_reply_cut_off"}, 40
+# These may be the fault of one text. If most of the last few dozen met one, it is the endpoint's, and the rest wait.
+_TEXT_FAULTS = {"model_refused", "model_bad_reply", "model_reply_cut_off"}
+_RECENT, _MOST_ASIDE = 40, 30
 _NOTE_PROSE = re.compile(r"^(?:Decided|Found): (.*)", re.MULTILINE)
 
 # How many of each episode's passages have been read after a call, or None for all.
@@ -48,7 +50,8 @@ async def extract(ctx: Context, target: UUID) -> None:
     try:
         reply = await model_use.ask(ctx, extraction.PROMPT, material) if shown else extraction.Extraction([])
     except JobFailure as failure:
-        if target != space.id or failure.code not in _TEXT_FAULTS or not await _set_aside(ctx, space, list(progress)):
+        may_be_a_text = target == space.id and failure.code in _TEXT_FAULTS
+        if not may_be_a_text or not await _set_aside(ctx, space, batch[0], list(progress)):
             raise
         return
     found = extraction.grounded(reply, shown)
@@ -138,11 +141,12 @@ async def _advance(tx: Tx, progress: Progress) -> None:
             await tx.execute(update(unread).where(unread.c.episode_id == episode_id).values(passages_read=read))
 
 
-async def _set_aside(ctx: Context, space: Space, ids: Sequence[UUID]) -> bool:
+async def _set_aside(ctx: Context, space: Space, first: Row, ids: Sequence[UUID]) -> bool:
     """Give each episode a job of its own, so that one bad text holds up no other and each failure shows."""
     async with ctx.transaction() as tx:
-        aside = select(func.count()).where(unread.c.space_id == space.id, unread.c.stage == "aside")
-        if await tx.scalar(aside) >= _MOST_ASIDE:
+        earlier = select(episodes.c.id).where(episodes.c.space_id == space.id, episodes.c.seq < first.seq)
+        recent = unread.c.episode_id.in_(earlier.order_by(episodes.c.seq.desc()).limit(_RECENT))
+        if await tx.scalar(select(func.count()).where(recent, unread.c.stage == "aside")) >= _MOST_ASIDE:
             return False
         await tx.execute(update(unread).where(unread.c.episode_id.in_(ids)).values(stage="aside"))
         for target in (*ids, None):

@@ -22,10 +22,13 @@ from wellworn_app.jobs.messages.facts import ExtractFacts, ScanEpisodes
 # One job's share, so that a large import takes turns with other orgs.
 _EPISODES, _BYTES = 250, 200_000
 _MOST_CLAIMS = 500
+# A job costs as much as a write, so it first lets a burst of writes gather.
+_GATHER_SECONDS = 0.05
 
 
 async def scan(ctx: Context, space_id: UUID) -> None:
     space = ctx.caller.space(space_id)
+    await asyncio.sleep(_GATHER_SECONDS)
     async with ctx.transaction() as tx:
         batch, more = await waiting(tx, space_id, "rules", _EPISODES, _BYTES)
     named, found = await asyncio.to_thread(_read, batch)

@@ -76,6 +76,7 @@ class Fact(Struct):
     scope: Scope
     team: str | None
     project: str | None
+    end_user: str | None
     sources: Annotated[list[Source], Meta(description="The newest 20.")]
 
 

@@ -126,10 +126,13 @@ async def _store(tx: Tx, session: Row, space: Space, text: str) -> UUID | None:
     before = await tx.first(select(notes).filter_by(**key).with_for_update())
     if not text or (before and before.episode_id is None):
         return None
+    # Steps that were sent late with no time of their own are no later than the session's end.
+    worked_at = min(filter(None, [session.last_step_at, session.ended_at]), default=session.started_at)
+    last_version = before and await tx.scalar(select(episodes.c.occurred_at).where(episodes.c.id == before.episode_id))
     draft = NewEpisode(
         text,
         project=session.project,
-        occurred_at=session.last_step_at or session.started_at,
+        occurred_at=max(worked_at, last_version or worked_at),
         source="session note",
         document=document(session.id),
         agent=session.harness,
