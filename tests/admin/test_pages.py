@@ -1,12 +1,15 @@
 """Every page, empty and full."""
 
 import asyncio
+import html
 import json
+import re
 import shutil
 
 import pytest
 from playwright.async_api import expect
 
+from tests.support.console import signed_in
 from tests.support.packs import SAMPLES, Workshop
 from tests.support.sessions import shell, work
 from tests.support.sign_in import App, Visitor
@@ -88,6 +91,52 @@ async def test_markup_shows_as_text_and_every_page_fits_a_phone(console, furnish
         assert await tab.page.evaluate("document.documentElement.scrollWidth") <= 360, path
         if path not in PAGES:
             assert MARKUP in await tab.main.inner_text(), path
+
+
+async def test_a_plain_member_sees_what_is_in_force_and_no_controls(acme, kim):
+    await acme.owner.patch("/v1/settings", {"transcripts": True})
+    episode = await acme.owner.remember("For everyone.", scope="org")
+    lesson = await acme.owner.post("/v1/lessons", {"when": "always", "text": "Be brief.", "scope": "org"})
+    http, _ = await signed_in(kim)
+
+    for path, shown, control in [
+        ("", "Transcripts are on", "Audit log"),
+        ("settings?team=general", "inherited from the org", "Save"),
+        ("teams/general", "Leave", "Rename"),
+        ("keys", "New key", "New service key"),
+        (f"memory?open={episode}", "For everyone.", "Edit"),
+        (f"lessons?open={lesson['id']}", "Be brief.", "Edit"),
+    ]:
+        page = (await http.get(f"/admin/{path}")).text
+        assert (shown in page, control in page) == (True, False), path
+
+
+@pytest.mark.parametrize("first", ["/admin/memory?tag=a%26b", "/admin/memory?q=ticket&tag=a%26b"])
+async def test_paging_keeps_the_filters_and_shows_each_memory_once(kim, first):
+    drafts = [{"text": f"Ticket OPS-{number} is open.", "tags": ["a&b"][: number % 2]} for number in range(80)]
+    ids = (await kim.post("/v1/episodes/batch", {"episodes": drafts}))["ids"]
+    http, _ = await signed_in(kim)
+    seen, onward = [], [first]
+
+    while onward:
+        page = (await http.get(html.unescape(onward[0]))).text
+        seen += re.findall(r'name="id" value="([^"]+)"', page)
+        onward = re.findall(r'rel="next" href="([^"]+)"', page)
+
+    assert sorted(seen) == sorted(ids[1::2])
+
+
+async def test_the_overview_draws_the_lift_once_a_holdout_has_measured_it(acme, kim):
+    await acme.owner.patch("/v1/settings", {"holdout": 0.5})
+    await kim.post("/v1/lessons", {"when": "fixing the cart", "text": "Check the rounding of the cart first."})
+    while (lift := (await kim.get("/v1/advice/report"))["lift"])["estimate"] is None:
+        assert lift["advised"] + lift["held_out"] < 200
+        await asyncio.gather(*(work(kim, end={"reward": 1}) for _ in range(15)))
+
+    page = (await (await signed_in(kim))[0].get("/admin/")).text
+
+    assert f"over {lift['advised']} rated sessions with it and {lift['held_out']} held out" in page
+    assert 'aria-label="Effect 0 points' in page
 
 
 async def test_axe_finds_nothing_on_the_busiest_pages(console, furnished):

@@ -19,10 +19,12 @@ class Filters(Struct):
     member: str | None = None
     since: date | None = None
     until: date | None = None
+    reads: bool = False
     cursor: int | None = None
 
     def wanted(self) -> audit_log.AuditFilter:
-        return audit_log.AuditFilter(self.event, self.member, *forms.period(self.since, self.until))
+        period = forms.period(self.since, self.until)
+        return audit_log.AuditFilter(self.event, self.member, *period, reads=self.reads or bool(self.event))
 
 
 @get("/audit", policy=Policy.ADMIN)
