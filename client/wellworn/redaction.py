@@ -33,10 +33,17 @@ def redact(text: str) -> str:
 def redact_values(value: object) -> object:
     """A JSON value with every string in it redacted."""
     if isinstance(value, dict):
-        return {key: redact_values(item) for key, item in value.items()}
+        return {key: REDACTED if _names_secret(key, item) else redact_values(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [redact_values(item) for item in value]
     return redact(value) if isinstance(value, str) else value
+
+
+def _names_secret(key: object, value: object) -> bool:
+    """Some values are known as secrets only by their field, as in `{"password": "…"}`."""
+    if not isinstance(value, str) or not re.search("(?i)pass|pwd|secret|token|key|credential|auth", str(key)):
+        return False
+    return redact(f'"{key}": "{value[:256]}"').endswith(f'{REDACTED}"') and not redact(value[:256]).endswith(REDACTED)
 
 
 def _without_secrets(text: str) -> str:
@@ -51,6 +58,8 @@ def _without_secrets(text: str) -> str:
 def _secrets(text: str) -> Iterator[tuple[int, int]]:
     # Unlike str.lower, this keeps every position.
     lowered = text.encode("ascii", "replace").lower().decode()
+    if "@tcp(" in lowered or "@unix(" in lowered:  # The one hint that follows its secret.
+        yield from (match.span("secret") for match in re.finditer(_GO_DSN, text) if _is_literal(match))
     for hints, pattern, is_secret in _RULES:
         for hint in hints:
             if hint not in lowered:
@@ -150,6 +159,7 @@ _VALUE = (
 _ASSIGNED = r"""\\{0,3}["']?(?:\]|\*\*)?(?P<sign>[ \t]{0,40}(?::=|=>|=(?!=)|:(?!:))(?:\*\* )?[ \t]{0,40})""" + _VALUE
 _ARGUMENT = r"""["']?(?P<secret>(?<=["'])[^"'\n]{1,256}+|[^\s"'\\-][^\s"'\\]{0,256}+)"""
 _SAME_COMMAND = r"[^\n|;&]{0,200}?"
+_GO_DSN = r"""(?<![\w.-])[\w.-]{1,64}+:(?!//)(?P<secret>[^\s"'`]{1,128}?)@(?:tcp|unix)\("""
 _KEY_TAIL = r"[\w-]{16,}+(?:\.[\w-]{6,}+)*+"
 
 _VENDORS = (
@@ -192,6 +202,8 @@ _RULES: tuple[tuple[tuple[str, ...], str, Callable[[re.Match[str]], bool]], ...]
     (_VENDORS, _prefixed(_VENDORS), _always),
     (_SHORT_VENDORS, _prefixed(_SHORT_VENDORS), _is_random),
     (("akia", "asia", "aiza"), _START + r"(?P<secret>A[KS]IA[A-Z0-9]{16,}+|AIza[\w-]{30,}+)", _always),
+    (("dapi", "sk"), _START + r"(?P<secret>(?:dapi|SK)[0-9a-f]{32}(?:-\d)?)\b", _always),
+    ((":aa",), r"(?<=\d{8}):(?P<secret>AA[\w-]{30,}+)", _always),
     (("eyj",), r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}+\.[\w-]{2,}+(?:\.[\w-]*+)++)", _always),
     (
         ("authorization",),

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from wellworn.redaction import REDACTED, clean, redact
+from wellworn.redaction import REDACTED, clean, redact, redact_values
 
 
 def dummy(length, alphabet=string.ascii_letters + string.digits):
@@ -18,6 +18,7 @@ PASSWORD = dummy(10)
 PLACES = [
     "postgres://app:{}@db.internal:5432/shop",
     "redis://:{}@cache",
+    'dsn := "app:{}@tcp(db:3306)/shop"',
     "https://kim:p@{}@example.com/x",
     "https://kim:a/{}@example.com/x",
     '{{"password": "{}"}}',
@@ -62,6 +63,25 @@ def test_a_secret_is_known_by_its_place(place, secret):
 def test_a_vendor_key_is_known_anywhere(prefix):
     assert redact(f"use {prefix}{KEY}, then") == f"use {REDACTED}, then"
     assert KEY not in redact(json.dumps(f"one\n{prefix}{KEY}"))
+
+
+def test_databricks_twilio_and_telegram_tokens_go():
+    digits = "0f" * 16
+    assert (
+        redact(f"dapi{digits}-2 SK{digits} bot123456789:AA{dummy(33)}")
+        == f"{REDACTED} {REDACTED} bot123456789:{REDACTED}"
+    )
+    assert redact(f"task{digits}") == f"task{digits}"
+
+
+def test_a_json_field_names_its_secret():
+    kept = {"author": "kim", "key": "plan-2026", "token": "comma", "password": "$DB_PASSWORD", "max_tokens": 5}
+    secret = {"db_password": PASSWORD, "apiKey": KEY, "Authorization": f"Bearer {KEY}"}
+
+    assert redact_values([kept, secret]) == [
+        kept,
+        dict.fromkeys(secret, REDACTED) | {"Authorization": f"Bearer {REDACTED}"},
+    ]
 
 
 def test_aws_ids_and_signed_tokens_go():
