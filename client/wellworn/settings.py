@@ -38,6 +38,8 @@ class Settings:
         self.sign_in: dict[str, Any] = self.saved.get("servers", {}).get(self.url, {})
         env_applies = not env_url or server_url(env_url) == self.url
         self.env_token = _env("TOKEN") if env_applies else None
+        if not all(isinstance(self.sign_in.get(name) or "", str) for name in ("token", "org")):
+            raise NotConfigured(f"In {_file()}, write the token and the org of {self.url} in quotes.")
         self.token: str | None = self.env_token or self.sign_in.get("token")
         self.org: str | None = (_env("ORG") if env_applies else None) or self.sign_in.get("org")
         self.scope: str | None = str(_env("SCOPE") or self.saved.get("scope") or "").lower() or None
@@ -48,7 +50,9 @@ class Settings:
         self.starter = self._switch("starter")
 
     def captures(self, project: str | None) -> bool:
-        return self.capture and bool(self.saved.get("projects", {}).get(project, {}).get("capture", True))
+        """A project's switch that cannot be read is off."""
+        switch = self.saved.get("projects", {}).get(project, {}).get("capture", True)
+        return self.capture and _SWITCH.get(str(switch).strip().lower(), False)
 
     def _recall(self) -> str:
         """With which prompts memories are recalled: `first`, `every` or `off`."""
@@ -98,7 +102,7 @@ def read() -> dict[str, Any]:
             saved = json.load(file)
     except FileNotFoundError:
         return {}
-    except (OSError, ValueError) as error:
+    except (OSError, ValueError, RecursionError) as error:
         raise NotConfigured(f"Cannot read {_file()} ({error}): mend it or delete it.") from error
     if not isinstance(saved, dict) or not all(_is_table(saved.get(key, {})) for key in ("servers", "projects")):
         raise NotConfigured(f"{_file()} does not have the shape of Wellworn's settings: mend it or delete it.")

@@ -59,3 +59,10 @@ def test_a_misspelt_setting_is_refused(monkeypatch, name, value):
     monkeypatch.setenv(f"WELLWORN_{name}", value)
     with pytest.raises(NotConfigured, match=value):
         Settings()
+
+
+@pytest.mark.parametrize("typed", ["false", "Off", "no ", "nope"])
+def test_a_projects_capture_switch_typed_as_text_is_off(typed):
+    settings.set_capture("shop", typed)
+
+    assert not Settings().captures("shop")

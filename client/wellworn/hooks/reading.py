@@ -33,7 +33,7 @@ def entries(
                 return
             try:
                 row = json.loads(line.decode("utf-8-sig", "replace"))
-            except ValueError:
+            except (ValueError, RecursionError):
                 if not line.endswith(b"\n"):
                     return
                 row = None
@@ -70,5 +70,5 @@ def _read(reader: Reader, row: Json | None) -> list[Json]:
         return []
     try:
         return [{"at": row.get("timestamp")} | entry for entry in reader.read(row)]
-    except (LookupError, TypeError, AttributeError, ValueError):
+    except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
         return []  # A row of a shape that we do not know.

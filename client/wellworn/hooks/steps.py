@@ -8,7 +8,7 @@ import re
 import time
 
 from wellworn.fence import strip_served
-from wellworn.redaction import redact
+from wellworn.redaction import clean, redact
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ def said(kind: str, text: object) -> Json:
 
 
 def called(tool: str, arguments: object, output: object, ok: bool | None, call_id: str | None = None) -> Json:
-    return {"kind": "tool", "tool": tool, "input": arguments, "output": text_of(output), "ok": ok, "id": call_id}
+    return {"kind": "tool", "tool": str(tool), "input": arguments, "output": text_of(output), "ok": ok, "id": call_id}
 
 
 def text_of(content: object) -> str:
@@ -96,15 +96,17 @@ def _arguments(tool: str, arguments: object, root: str) -> tuple[str, str]:
 
 def _paths(fields: Json) -> list[str]:
     named = [fields[key] for key in ("file_path", "path", "notebook_path") if isinstance(fields.get(key), str)]
+    changes = fields.get("changes")
     return (
         named
-        or list(fields.get("changes", ()))
+        or (list(changes) if isinstance(changes, dict) else [])
         or re.findall(r"(?m)^\*\*\* \w+ File: (.+?)\r?$", text_of(fields.get("command") or fields.get("input")))
     )
 
 
 def _relative(path: str, root: str) -> str:
     # The folder is resolved as the root was; the file itself may be a link, and keeps its name.
+    path = clean(path)
     real = os.path.join(os.path.realpath(os.path.dirname(path)), os.path.basename(path))
     for candidate in (path, real) if os.path.isabs(path) else (path,):
         spelled, folder = candidate.replace("\\", "/"), root.replace("\\", "/").rstrip("/") + "/"

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
@@ -58,7 +59,7 @@ def read_json_lines(path: Path, name: str) -> list[Draft]:
                 raise WellwornError(f"line {number} is not JSON ({error.msg}); write one object a line") from error
             except (ValueError, RecursionError) as error:
                 raise WellwornError(f"line {number}: {error}") from error
-            digest = hashlib.sha256(json.dumps(draft, sort_keys=True).encode()).hexdigest()[:32]
+            digest = _digest(draft)
             seen[digest] += 1
             drafts.append({"source": name, "document": f"line:{digest}:{seen[digest]}"} | draft)
     return drafts
@@ -101,6 +102,15 @@ def _name(path: Path, root: str | None) -> str:
         if folder and full.is_relative_to(folder):
             return clean(prefix + full.relative_to(folder).as_posix())[-390:]
     return clean(full.as_posix())[-390:]
+
+
+def _digest(draft: Draft) -> str:
+    """The same however the line's accents, spaces and time are spelt, so that a file saved again adds nothing."""
+    text = " ".join(unicodedata.normalize("NFC", draft["text"]).split())
+    at = draft.get("occurred_at") and datetime.fromisoformat(draft["occurred_at"]).timestamp()
+    return hashlib.sha256(json.dumps(draft | {"text": text, "occurred_at": at}, sort_keys=True).encode()).hexdigest()[
+        :32
+    ]
 
 
 def _draft(fields: object) -> Draft:

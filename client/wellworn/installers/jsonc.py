@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 Path = Sequence[str | int]
 
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"|(//[^\r\n]*|/\*.*?\*/|\A\ufeff)', re.DOTALL)
+# What is never closed is matched too, and left for the parser to refuse: searching on inside it takes quadratic time.
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\\n]|\\.)*+"?|(//[^\r\n]*|/\*.*?\*/|\A\ufeff)|/\*.*', re.DOTALL)
 _BETWEEN = re.compile(r"[\s,:]*")
 _DECODER = json.JSONDecoder()
 

@@ -131,9 +131,11 @@ def _without_other_packs(name: str, data: bytes) -> bytes:
         blocks = find_blocks(data).values()
     except PackError as error:
         raise PackError(f"{name}: {error}.") from None
-    for block in reversed(blocks):
-        data = data[: block.start] + b"\n" * data.count(b"\n", block.start, block.end) + data[block.end :]
-    return data
+    kept, done = [], 0
+    for block in blocks:
+        kept += [data[done : block.start], b"\n" * data.count(b"\n", block.start, block.end)]
+        done = block.end
+    return b"".join([*kept, data[done:]])
 
 
 def _pieces(lines: list[str], at: int) -> Iterator[tuple[int, str, str, bool]]:

@@ -96,7 +96,7 @@ class ClaudeCode(Agent):
 def _prompt(texts: list[str]) -> Json | None:
     text = "\n".join(text for text in texts if not text.lstrip().startswith(_NOT_THE_PERSON))
     if text.startswith("<command-message>"):
-        text = " ".join(re.findall(r"(?s)<command-(?:name|args)>(.*?)</command-", text))
+        text = " ".join(re.findall(r"(?s)<command-(?:name|args)>(.*?)(?:</command-|\Z)", text))
     return said("command" if text.startswith("/wellworn:") else "prompt", text) if text else None
 
 

@@ -21,8 +21,8 @@ class CursorReader(Reader):
         blocks = row["message"]["content"]
         text = text_of([block for block in blocks if block["type"] == "text"])
         if row["role"] == "user":
-            query = re.search(r"(?s)<user_query>(.*)</user_query>", text)
-            yield said("prompt", query[1] if query else text)
+            query = text.partition("<user_query>")[2].rpartition("</user_query>")[0]
+            yield said("prompt", query or text)
             return
         yield said("answer", text)
         for block in blocks:
