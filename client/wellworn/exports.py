@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import os
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -57,9 +58,11 @@ class Export:
     def __init__(self, path: Path, ask_passphrase: Callable[[], str]) -> None:
         self._path, self._cipher = path, None
         if salt := next(self._values()).get("salt"):
+            if not re.fullmatch("[0-9a-f]{32}", str(salt)) or not isinstance(salt, str):
+                raise WellwornError(f"The first line of {path} is damaged: its salt must be 32 hex digits.")
             self._cipher = _cipher(ask_passphrase(), bytes.fromhex(salt))
         values = self._values()
-        self.header, self.records, last = next(values), 0, {}
+        self.header, self.records, last = next(values, {}), 0, {}
         for last in values:
             self.records += last.get("type") != "end"
         if last != {"type": "end", "records": self.records}:

@@ -16,6 +16,7 @@ from tests.support.packs import SAMPLES as PACKS
 from tests.support.sessions import RECOVERY, work
 from wellworn import settings as client_settings
 from wellworn.errors import WellwornError
+from wellworn.exports import Export
 from wellworn.fence import CLOSE, OPEN, fence, strip_served
 from wellworn.hooks.agents import agent_named
 from wellworn.hooks.reading import entries
@@ -95,6 +96,13 @@ def test_changed_settings_are_read_or_refused(changes, tmp_path, monkeypatch):
         with suppress(WellwornError):
             read = client_settings.Settings()
             assert isinstance(read.captures("shop"), bool) and isinstance(read.token or read.org or "", str)
+
+
+def test_an_export_with_a_changed_first_line_is_opened_or_refused(tmp_path):
+    for odd in changed({"wellworn_export": 1, "salt": ""}):
+        with suppress(WellwornError):
+            path = write_lines(tmp_path / "export", [odd, {"type": "end", "records": 0}])
+            assert Export(path, lambda: "passphrase").records == 0
 
 
 def renamed(turn, found):
