@@ -4,12 +4,14 @@ import asyncio
 import importlib
 import itertools
 import json
+import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from wellworn_app.config import Config
 from wellworn_app.jobs.message import JobFailure, Postpone
+from wellworn_app.llm.endpoint import asked_wait, connect
 from wellworn_app.llm.prompts import Prompt, R
 
 MOST_ROOM, LEAST_ROOM = 12_000, 1_500
@@ -18,6 +20,7 @@ _PROBE_TOKENS = 32
 # No tokenizer needs fewer tokens than this for our prompts, so a lower count means that the prompt was cut.
 _MOST_CHARS_A_TOKEN = 8
 _LEAST_REAL_CONTEXT = 500
+_TOO_LONG = re.compile("context|too long|number of tokens", re.IGNORECASE)
 _CODES = {401: "model_key_refused", 403: "model_key_refused", 404: "model_not_found", 429: "model_rate_limited"}
 
 
@@ -74,6 +77,7 @@ class Chat:
         self._takes_schema = True
         self._probing = asyncio.Lock()
         self._client: Any = None
+        self._limited_until = datetime.now(UTC)
 
     async def ask(self, prompt: Prompt[R], messages: list[dict[str, str]], limit: int, tally: Tally) -> R:
         """The reply, or a `JobFailure` whose code says what went wrong. An empty or cut-off reply is a failure."""
@@ -102,6 +106,11 @@ class Chat:
         if self.room > LEAST_ROOM:
             self.room //= 2
             raise Postpone(datetime.now(UTC), "model_context_too_small")
+
+    def _hold_off(self) -> None:
+        """Waiting as the endpoint asked is no failure, so a long backlog does not use up its attempts."""
+        if self._limited_until > datetime.now(UTC):
+            raise Postpone(self._limited_until, "model_rate_limited")
 
     async def _probe(self, tally: Tally) -> _Dialect | None:
         """The first parameters that are accepted and really end a long reply; failing that, just accepted."""
@@ -138,14 +147,8 @@ class Chat:
         # The import takes a second or more, which requests must not wait for.
         openai = await asyncio.to_thread(importlib.import_module, "openai")
         config = self._config
-        self._client = self._client or openai.AsyncOpenAI(
-            base_url=config.llm_url,
-            # Left out, these would be read from OPENAI_* variables and sent to whatever endpoint this is.
-            api_key=config.llm_key or "none",
-            default_headers={"OpenAI-Organization": openai.omit, "OpenAI-Project": openai.omit},
-            max_retries=0,
-            timeout=None,
-        )
+        self._client = self._client or connect(config.llm_url, config.llm_key)
+        self._hold_off()
         create = self._client.chat.completions.with_raw_response.create
         tally.calls += 1
         try:
@@ -154,7 +157,10 @@ class Chat:
         # Only codes are kept: an error's body may quote the prompt.
         except openai.APIStatusError as error:
             if error.status_code in (400, 413, 422):
-                raise _Refused(too_long=error.status_code == 413 or "context" in error.message.lower()) from None
+                raise _Refused(too_long=error.status_code == 413 or bool(_TOO_LONG.search(error.message))) from None
+            if error.status_code == 429:
+                self._limited_until = datetime.now(UTC) + timedelta(seconds=asked_wait(error))
+                self._hold_off()
             raise JobFailure(_CODES.get(error.status_code, "model_unavailable")) from None
         except openai.APIError:
             raise JobFailure("model_unreachable") from None

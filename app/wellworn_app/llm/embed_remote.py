@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wellworn_app.llm.embed import Embedder, EmbedderUnavailable, Vectors, unit
+from wellworn_app.llm.endpoint import asked_wait, connect
 
 if TYPE_CHECKING:
     import openai
@@ -39,10 +40,7 @@ class RemoteEmbedder(Embedder):
 
     @cached_property
     def _client(self) -> "openai.AsyncOpenAI":
-        import openai
-
-        # Always pass a key: left out, the library would send OPENAI_API_KEY to whatever endpoint this is.
-        return openai.AsyncOpenAI(base_url=self._url, api_key=self._key or "none", max_retries=0)
+        return connect(self._url, self._key)
 
     async def close(self) -> None:
         if "_client" in vars(self):
@@ -85,11 +83,13 @@ class RemoteEmbedder(Embedder):
             async with asyncio.timeout(seconds):
                 # Never `dimensions`: models of fixed width refuse it. The width is whatever comes back.
                 reply = await create(model=self.model, input=list(texts), encoding_format="float")
-            by_index = {item.index: item.embedding for item in reply.data}
+            # Gemini leaves out an index of 0, and some servers leave out all.
+            by_index = {at if item.index is None else item.index: item.embedding for at, item in enumerate(reply.data)}
             vectors = np.array([by_index[index] for index in range(len(texts))], np.float32)
             if vectors.ndim != 2 or not vectors.size or not np.isfinite(vectors).all():
                 raise ValueError
         except openai.APIStatusError as error:
+            self._jobs_rest_until = max(self._jobs_rest_until, time.monotonic() + asked_wait(error))
             # Only the status: an error's body may quote the text.
             self.problem = f"The embedding endpoint answered {error.status_code}."
             raise (TextRefused if error.status_code in TOO_MUCH else EmbedderUnavailable)(self.problem) from None
