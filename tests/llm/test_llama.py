@@ -24,7 +24,7 @@ async def finished(person, job):
 
 
 async def test_facts_are_extracted(kim):
-    text = "After the audit we settled that invoices round half to even."
+    text = "Invoices round half to even."
     await kim.remember(text)
 
     await finished(kim, "extract_facts")

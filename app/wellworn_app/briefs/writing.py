@@ -83,7 +83,8 @@ async def write(ctx: Context, brief_id: UUID) -> None:
             return
     shown = _fitting(found, model_use.room(ctx.runtime) * 2 // 3)
     items = [{"n": n, "kind": line.part, "date": line.date, "text": line.text} for n, line in enumerate(shown)]
-    reply = await model_use.ask(ctx, PROMPT, {"subject": brief.subject, "items": items}) if shown else Briefing([])
+    prompt = PROMPT.for_at_most(len(shown))
+    reply = await model_use.ask(ctx, prompt, {"subject": brief.subject, "items": items}) if shown else Briefing([])
     lines = grounded(reply, shown)
     if shown and brief.lines and not lines:
         raise JobFailure("model_bad_reply")

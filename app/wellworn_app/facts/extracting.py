@@ -23,7 +23,7 @@ from wellworn_app.jobs.messages.facts import ExtractFacts
 from wellworn_app.search import floor
 from wellworn_app.search.passages import cut
 
-_EPISODES, _MOST_KNOWN = 20, 30
+_EPISODES, _MOST_KNOWN, _CHARS_A_FACT = 20, 30, 25
 # These may be the fault of one text. If most of the last few dozen met one, it is the endpoint's, and the rest wait.
 _TEXT_FAULTS = {"model_refused", "model_bad_reply", "model_reply_cut_off"}
 _RECENT, _MOST_ASIDE = 40, 30
@@ -48,7 +48,8 @@ async def extract(ctx: Context, target: UUID) -> None:
         shown, progress = await _next_passages(tx, batch)
         material = extraction.material(shown, await _known(tx, shown)) if shown else None
     try:
-        reply = await model_use.ask(ctx, extraction.PROMPT, material) if shown else extraction.Extraction([])
+        prompt = extraction.PROMPT.for_at_most(sum(1 + len(each.text) // _CHARS_A_FACT for each in shown))
+        reply = await model_use.ask(ctx, prompt, material) if shown else extraction.Extraction([])
     except JobFailure as failure:
         may_be_a_text = target == space.id and failure.code in _TEXT_FAULTS
         if not may_be_a_text or not await _set_aside(ctx, space, batch[0], list(progress)):

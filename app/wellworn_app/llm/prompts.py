@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
@@ -34,6 +34,11 @@ class Prompt(Generic[R]):
     reply: type[R]
     """Give its own fields no defaults: `{}` must be a failure, not an answer that found nothing."""
     max_tokens: int = 2000
+    most_items: int | None = None
+
+    def for_at_most(self, items: int) -> "Prompt[R]":
+        """Bounds the reply's own lists by what this material can hold."""
+        return replace(self, most_items=items)
 
     @cached_property
     def schema(self) -> dict[str, Any]:
@@ -45,6 +50,9 @@ class Prompt(Generic[R]):
                 for field in fields.values():
                     field.pop("default", None)
         root: dict[str, Any] = definitions.pop(self.reply.__name__)
+        for field in root["properties"].values():
+            if self.most_items and "maxItems" in field:
+                field["maxItems"] = min(field["maxItems"], self.most_items)
         return root | ({"$defs": definitions} if definitions else {})
 
     def messages(self, material: object) -> list[dict[str, str]]:

@@ -49,7 +49,8 @@ async def summarise(ctx: Context, session_id: UUID) -> None:
         unread.insert(0, Step(-1, "prompt", session.task))
     steps, shown, left = _next_steps(unread, model_use.room(ctx.runtime) * 2 // 3)
     so_far = [{"n": n, "kind": line.kind, "text": line.text} for n, line in enumerate(before.lines)]
-    reply = await model_use.ask(ctx, summary.PROMPT, {"note": so_far, "steps": shown}) if shown else NoteLines([])
+    prompt = summary.PROMPT.for_at_most(1 + len(str(shown)) // 100)
+    reply = await model_use.ask(ctx, prompt, {"note": so_far, "steps": shown}) if shown else NoteLines([])
     proposals = await asyncio.to_thread(summary.grounded, reply, steps, before, trace) if reply.lines else []
     told = [*trace, Step(0, "prompt", session.task), Step(0, "answer", session.outcome)]
     lines = await _revised(ctx, row, before.lines, proposals, told)
