@@ -14,6 +14,7 @@ CONTEXT_BYTES = 9_000
 QUERY_CHARS = 8_000
 BATCH_EPISODES = 1_000
 JSON_DEPTH = 64
+JSON_VALUES = 500_000
 
 Label = Annotated[str, Meta(min_length=1, max_length=200)]
 Key = Annotated[str, Meta(min_length=1, max_length=400)]

@@ -11,6 +11,8 @@ from wellworn_app.errors import Invalid, TooLarge
 
 # The first group keeps an escaped backslash and a whole surrogate pair; the rest is NUL or half a character.
 _UNSTORABLE = re.compile(rb"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\u(?:0000|d[89a-f][0-9a-f]{2})", re.IGNORECASE)
+# Reaches one comma or opening bracket more than is allowed, passing over strings.
+_TOO_MANY = re.compile(rb'(?:(?:[^",\[{]++|"(?:[^"\\]++|\\.)*+")*+[,\[{]){%d}+' % (limits.JSON_VALUES + 1))
 _TOO_DEEP = f"JSON may nest at most {limits.JSON_DEPTH} deep. Flatten it."
 
 
@@ -21,6 +23,9 @@ def mended(body: bytes) -> bytes:
 
 
 def decode(body: bytes) -> Any:
+    # Decoded, 16 MB of empty lists take 400 MB and hold up every other request for seconds.
+    if sum(map(body.count, b",[{")) > limits.JSON_VALUES and _TOO_MANY.match(body):
+        raise TooLarge(f"JSON may hold at most {limits.JSON_VALUES:,} values. Send it in parts.")
     try:
         value = msgspec.json.decode(mended(body))
     except RecursionError:
