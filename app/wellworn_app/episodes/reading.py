@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, and_, func, select, union_all
@@ -51,10 +52,16 @@ class Listing:
 
 
 async def find(tx: Tx, episode_id: UUID) -> Row:
-    row = await tx.first(select(episodes, _AUTHOR).where(episodes.c.id == episode_id))
-    if row is None:
+    return (await find_all(tx, [episode_id]))[0]
+
+
+async def find_all(tx: Tx, episode_ids: Sequence[UUID], max_chars: int | None = None) -> list[Row]:
+    """In the order asked for, each once."""
+    rows = await tx.all(select(*_columns(max_chars), _AUTHOR).where(episodes.c.id.in_(episode_ids)))
+    by_id = {row.id: row for row in rows}
+    if by_id.keys() != set(episode_ids):
         raise NotFound("There is no such episode. Search to find its id.")
-    return row
+    return [by_id[each] for each in dict.fromkeys(episode_ids)]
 
 
 def versions_of(row: Row) -> ColumnElement[bool]:
@@ -69,6 +76,13 @@ async def get(ctx: Context, episode_id: UUID) -> Episode:
     ctx.audit_later(EpisodeEvent.READ, episode_id)
     ctx.runtime.shared(Uses).note(ctx.caller.space(row.space_id), episode_id)
     return _episode(ctx.caller, row)
+
+
+async def excerpts(ctx: Context, episode_ids: Sequence[UUID], max_chars: int) -> list[Episode]:
+    async with ctx.transaction() as tx:
+        rows = await find_all(tx, episode_ids, max_chars)
+    ctx.audit_later(EpisodeEvent.LISTED, episodes=len(rows))
+    return [_episode(ctx.caller, row) for row in rows]
 
 
 async def history(ctx: Context, episode_id: UUID, most: int = 50) -> list[Episode]:
@@ -102,10 +116,8 @@ async def list_episodes(
         tests.append(episodes.c.occurred_at < wanted.until)
     if cursor is not None:
         tests.append(episodes.c.seq < cursor)
-    text = func.substr(episodes.c.text, 1, max_chars).label("text") if max_chars else episodes.c.text
-    columns = [text if column is episodes.c.text else column for column in episodes.c]
     # Space by space, so that each is a short walk down its index.
-    newest = select(*columns, _AUTHOR).where(*tests).order_by(episodes.c.seq.desc()).limit(size + 1)
+    newest = select(*_columns(max_chars), _AUTHOR).where(*tests).order_by(episodes.c.seq.desc()).limit(size + 1)
     each = union_all(*(newest.where(episodes.c.space_id == space.id) for space in spaces)).subquery()
     async with ctx.transaction() as tx:
         rows = await tx.all(select(each).order_by(each.c.seq.desc()).limit(size + 1))
@@ -116,6 +128,11 @@ async def list_episodes(
 async def projects(ctx: Context) -> list[str]:
     async with ctx.transaction() as tx:
         return [name for (name,) in await tx.raw.fetch(_PROJECTS, [space.id for space in ctx.caller.readable()])]
+
+
+def _columns(max_chars: int | None) -> list[ColumnElement[Any]]:
+    text = func.substr(episodes.c.text, 1, max_chars).label("text") if max_chars else episodes.c.text
+    return [text if column is episodes.c.text else column for column in episodes.c]
 
 
 def _episode(caller: Caller, row: Row) -> Episode:

@@ -10,17 +10,19 @@ from wellworn_app.access import tombstones
 from wellworn_app.context import Tx
 from wellworn_app.db.rows import Row
 from wellworn_app.episodes import documents
-from wellworn_app.episodes.reading import find, versions_of
+from wellworn_app.episodes.reading import find_all, versions_of
 from wellworn_app.episodes.schemas import EpisodeEvent
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Forbidden
 
 
-async def with_versions(tx: Tx, episode_id: UUID) -> list[UUID]:
-    """What goes when this episode is forgotten: it, and the other versions of its document."""
-    row = await find(tx, episode_id)
-    versions = await tx.all(select(episodes.c.id, episodes.c.author_id).where(versions_of(row)))
-    if not tx.caller.governs(row.space_id) and any(each.author_id != tx.caller.member_id for each in versions):
+async def with_versions(tx: Tx, *episode_ids: UUID) -> list[UUID]:
+    """What goes when these episodes are forgotten: they, and the other versions of their documents."""
+    versions: list[Row] = []
+    for row in await find_all(tx, episode_ids, max_chars=1):
+        owners = select(episodes.c.id, episodes.c.space_id, episodes.c.author_id)
+        versions += await tx.all(owners.where(versions_of(row))) if row.document else [row]
+    if any(not tx.caller.governs(each.space_id) and each.author_id != tx.caller.member_id for each in versions):
         raise Forbidden("Only its author or an admin may forget or change a shared episode. Ask one of them.")
     return [version.id for version in versions]
 
