@@ -105,7 +105,7 @@ def loading(folder, history, queries, args):
         system.load("history", history[-SMALL:])
         quiet, busy, took = [], [], []
         for query in queries:
-            timed(quiet, texts, system, query)
+            timed(quiet, system.search, "history", query)
         load = loader.submit(timed, took, Wellworn(system.port).load, "other", history[-6 * SMALL : -SMALL])
         while not load.done():
             timed(busy, system.search, "history", queries[len(busy) % len(queries)])
