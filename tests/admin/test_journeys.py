@@ -190,7 +190,7 @@ async def test_the_playground_shows_what_a_hook_gives_and_serves_nothing(console
     assert await agent.shell(NO_PYTEST["args"], NO_PYTEST["result"], ok=False) + await agent.late() == shown
 
 
-async def test_a_refusal_shows_in_the_form_and_keeps_what_was_typed(console, acme):
+async def test_a_refusal_or_an_outage_shows_in_the_form_and_keeps_what_was_typed(console, acme):
     tab = await console(acme.owner, "teams")
     await tab.press("New team")
     await tab.fill(name="general")
@@ -198,6 +198,10 @@ async def test_a_refusal_shows_in_the_form_and_keeps_what_was_typed(console, acm
     await tab.press("Create")
 
     await expect(tab.dialog.get_by_role("alert")).to_contain_text("exists already")
+    for outage in (lambda route: route.abort(), lambda route: route.fulfill(status=502, body="<h1>Bad gateway</h1>")):
+        await tab.page.route("**/admin/teams", outage, times=1)
+        await tab.press("Create")
+        await expect(tab.dialog.get_by_role("alert")).to_contain_text("did not answer")
     await expect(tab.dialog.get_by_label("Name")).to_have_value("general")
 
 

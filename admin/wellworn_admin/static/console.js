@@ -45,9 +45,17 @@ document.addEventListener("htmx:afterSettle", ({ target, detail }) => {
   (row ? target : before?.querySelector("a"))?.focus();
 });
 
-document.addEventListener("htmx:sendError", () => {
-  document.getElementById("problem").innerHTML =
-    '<p class="notice error">The server did not answer. Check that it is running, then try again.</p>';
+function unanswered({ detail }) {
+  const place = detail.requestConfig.elt.querySelector(".problem") ?? document.getElementById("problem");
+  place.innerHTML = '<p class="notice error">The server did not answer. Check that it is running, then try again.</p>';
+}
+
+document.addEventListener("htmx:sendError", unanswered);
+document.addEventListener("htmx:beforeSwap", (event) => {
+  // The console's own refusals say where they go. A proxy's error page must not replace what was typed.
+  if (event.detail.xhr.status < 400 || event.detail.xhr.getResponseHeader("HX-Retarget")) return;
+  event.preventDefault();
+  unanswered(event);
 });
 document.addEventListener("htmx:beforeRequest", () => {
   for (const shown of document.querySelectorAll(".problem")) shown.replaceChildren();
