@@ -75,9 +75,9 @@ async def move(request: PageRequest, episode: FromPath[UUID]) -> Html:
 
 @get("/memory/forget", policy=Policy.WRITE)
 async def preview(request: PageRequest) -> Html:
-    ids = list(dict.fromkeys(request.query(Chosen).id))
+    ids = request.query(Chosen).id
     going = await forget.preview(request.ctx, ids)
-    return await request.page("forget", going=going, episodes=[await reading.get(request.ctx, each) for each in ids])
+    return await request.page("forget", going=going, episodes=await reading.excerpts(request.ctx, ids, SHOWN_CHARS))
 
 
 @post("/memory/forget", policy=Policy.WRITE)
