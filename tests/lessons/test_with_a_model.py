@@ -68,8 +68,12 @@ async def test_a_model_adds_edits_and_retires_lessons_one_by_one(kim, model):
 @pytest.mark.parametrize(
     "edits",
     [
-        [edit(text="Run `cargo xtask` after each endpoint."), edit(text="The cache uses LMDB."), edit("retire", 7)],
-        [edit(sessions=[0]), edit(sessions=[8, 9]), edit("edit", None)],
+        [
+            edit(text="Run `cargo xtask` after each endpoint."),
+            edit(text="The cache uses LMDB."),
+            edit() | {"when": "{$_},"},
+        ],
+        [edit(sessions=[0]), edit(sessions=[8, 9]), edit("retire", 7)],
     ],
     ids=["invented", "unsupported"],
 )

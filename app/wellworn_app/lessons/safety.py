@@ -16,7 +16,8 @@ _DANGERS = {
     rf"|\bfind\b{_LINE}-(?:delete|exec rm)"
     rf"|\bshred\b|\b(?:rmdir|rd|del)\s+/[sq]|Remove-Item{_LINE}-(?:Recurse|Force)|\brimraf\b|\brmtree\b"
     rf"|\brsync\b{_LINE}--delete|\bs3 (?:rm|rb)\b",
-    "runs downloaded or hidden code": rf"\|\s*(?:sudo\s+)?(?:\S*/)?(?:(?:ba|z|da)?sh|python\d?|node|perl|ruby|iex)\b"
+    "runs downloaded or hidden code": rf"\|\s*(?:sudo\s+)?(?:[^\s|]*/)?"
+    rf"(?:(?:ba|z|da)?sh|python\d?|node|perl|ruby|iex)\b"
     rf"|[$<]\(\s*(?:curl|wget)\b|\beval\s+[\"'$]|Invoke-Expression"
     rf"|\b(?:curl|wget)\b{_LINE}(?:&&|;)\s*(?:(?:ba)?sh|\./)"
     rf"|--(?:extra-)?index-url|--registry\b|\b(?:install|add|npx|uvx)\s+(?:git\+)?https?://",

@@ -18,7 +18,7 @@ _INSTRUCTION = re.compile(
 def objection(lesson: Prose, sessions: Sequence[tuple[str, Sequence[Step]]], served: Sequence[str]) -> str | None:
     """Why the lesson may not be kept, or None. Each session is what its person said, and its trace."""
     words = set(terms(lesson.text))
-    if not words or not lesson.when:
+    if not words or not re.search(r"[^\W\d_]{2}", lesson.when):
         return "it says nothing new"
     if any(len(words & set(terms(text))) >= 0.7 * len(words) for text in served):
         return "it repeats advice that the session was given"
