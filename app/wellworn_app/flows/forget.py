@@ -95,7 +95,7 @@ async def _forget(tx: Tx, episode_ids: Sequence[UUID]) -> Tally:
         raise Invalid("Name at least one episode to forget.")
     if len(episode_ids) > limits.BATCH_EPISODES:
         raise TooLarge(f"At most {limits.BATCH_EPISODES:,} episodes are forgotten at once. Send them in parts.")
-    ids = {version for episode_id in episode_ids for version in await removing.with_versions(tx, episode_id)}
+    ids = set(await removing.with_versions(tx, *episode_ids))
     async with tallied(tx) as removed:
         await remove_episodes(tx, sorted(ids))
     return removed
