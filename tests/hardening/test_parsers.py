@@ -12,7 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.support.facts import state
+from tests.support.laptop import HOOK, Laptop
 from tests.support.packs import SAMPLES as PACKS
+from tests.support.server import WELLWORN
 from tests.support.sessions import RECOVERY, work
 from wellworn import settings as client_settings
 from wellworn.errors import WellwornError
@@ -71,6 +73,25 @@ def test_no_row_stops_the_reading_of_a_transcript(path, changes, tmp_path):
         json.dumps([step_of(entry, "/home/dev/shop"), rendered(entry)])
 
     assert cursor["end"] == transcript.stat().st_size
+
+
+@pytest.mark.parametrize("count", [12, pytest.param(600, marks=pytest.mark.slow)])
+async def test_no_payload_fails_a_hook_or_holds_up_the_spool(count, tmp_path, kim):
+    laptop = Laptop(tmp_path, kim)
+    fired = [
+        (path.parent.name, path.name.partition(".")[0], odd)
+        for path in sorted(AGENTS.glob("*/*.json"))
+        for odd in changed(json.loads(path.read_text().replace("/home/dev/shop", str(laptop.repository))))
+    ]
+    for harness, event, payload in random.Random(1).sample(fired, count):
+        done = await laptop.execute(HOOK, harness, event, input=json.dumps(payload).encode())
+        assert (done.returncode, done.stderr) == (0, b"") and isinstance(json.loads(done.stdout or "{}"), dict)
+
+    await (claude := laptop.claude()).play()
+
+    assert len((await claude.stored(kim))["steps"]) == 3
+    assert "wait to be sent" not in (await laptop.execute(WELLWORN, "doctor")).stdout.decode()
+    await kim.settled()
 
 
 def test_a_changed_manifest_is_read_or_refused(changes):
