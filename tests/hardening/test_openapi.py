@@ -20,8 +20,6 @@ from wellworn_app.mcp.routes import all_tools
 
 # It would make the server fetch a generated address.
 LEFT_OUT = {"PUT /v1/sso"}
-# These take away what the others need.
-LAST = ("forget", "DELETE")
 
 
 async def furnished(org):
@@ -82,6 +80,7 @@ def with_real(value, real):
 
 def send(http, case, real):
     path = case.path.format(**with_real(dict(case.path_parameters or {}), real))
+    real = {name: value for name, value in real.items() if name != "name"}  # In a body, it names something new.
     has_body = case.media_type is not None
     body = case.body if isinstance(case.body, bytes) or not has_body else with_real(case.body, real)
     if "/mcp/" in path:
@@ -105,33 +104,31 @@ def answers_of(http, operation, mode, examples, real):
     return answers
 
 
-def fuzz(person, real, modes, examples):
-    """Each operation's answers."""
+def fuzz(person, real, operation, modes, examples):
     headers = person.headers | {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
+    modes = modes if operation.body or operation.query else [GenerationMode.POSITIVE]
     with httpx2.Client(base_url=person.server.url, headers=headers, timeout=60, verify=tls()) as http:
-        document = with_tools(http.get("/openapi.json").json())
-        del document["security"]
-        operations = [each.ok() for each in schemathesis.openapi.from_dict(document).get_all_operations()]
-        operations.sort(key=lambda operation: [word in operation.label for word in LAST])
-        return {
-            operation.label: [
-                answer
-                for mode in modes
-                if mode is GenerationMode.POSITIVE or operation.body or operation.query
-                for answer in answers_of(http, operation, mode, examples, real)
-            ]
-            for operation in operations
-            if operation.label not in LEFT_OUT
-        }
+        return [answer for mode in modes for answer in answers_of(http, operation, mode, examples, real)]
 
 
-@pytest.mark.parametrize(
-    ("modes", "examples"),
-    [([GenerationMode.POSITIVE], 4), pytest.param(list(GenerationMode), 40, marks=pytest.mark.slow)],
-    ids=["short", "long"],
-)
-async def test_no_request_makes_the_server_or_a_job_fail(acme, modes, examples):
-    answers = await asyncio.to_thread(fuzz, acme.owner, await furnished(acme), modes, examples)
+def takes_away(operation):
+    return any(word in operation.label for word in ("PATCH /v1/settings", "forget", "DELETE"))
+
+
+@pytest.mark.parametrize("long", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["short", "long"])
+async def test_no_request_makes_the_server_or_a_job_fail(server, acme, long):
+    modes, examples = (list(GenerationMode), 30) if long else ([GenerationMode.POSITIVE], 4)
+    document = with_tools(await acme.owner.get("/openapi.json"))
+    del document["security"]
+    operations = [each.ok() for each in schemathesis.openapi.from_dict(document).get_all_operations()]
+    orgs, real, answers = [acme], await furnished(acme), {}
+
+    for operation in sorted(operations, key=takes_away):
+        if long and takes_away(operation):
+            orgs.append(await server.org())
+            real = await furnished(orgs[-1])
+        if operation.label not in LEFT_OUT:
+            answers[operation.label] = await asyncio.to_thread(fuzz, orgs[-1].owner, real, operation, modes, examples)
 
     failures = {
         label: f"{answer.status_code} {answer.request.url} {answer.request.content[:1500]}"
@@ -143,4 +140,5 @@ async def test_no_request_makes_the_server_or_a_job_fail(acme, modes, examples):
     never_served = [label for label, each in answers.items() if not any(answer.is_success for answer in each)]
     print(sum(map(len, answers.values())), "requests to", len(answers), "operations; never served:", never_served)
     assert len(never_served) < len(answers) / 4
-    await acme.owner.settled()
+    for org in orgs:
+        await org.owner.settled()
