@@ -26,13 +26,17 @@ def read(pairs: Iterable[tuple[str, object]], kind: type[T]) -> T:
             continue
         text = clean(value).replace("\r\n", "\n")
         if takes_many[name]:
-            values.setdefault(name, []).extend(filter(None, map(str.strip, text.split(","))))
+            values.setdefault(name, []).extend(listed(text))
         else:
             values[name] = text
     try:
         return msgspec.convert(values, kind, strict=False)
     except msgspec.ValidationError as error:
         raise Invalid(_in_words(str(error))) from None
+
+
+def listed(text: str) -> list[str]:
+    return list(filter(None, map(str.strip, text.split(","))))
 
 
 def at(ctx: Context, place: str | None) -> tuple[Context, Scope | None]:

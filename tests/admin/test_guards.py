@@ -114,3 +114,15 @@ def test_columns_stay_inside_their_chart_and_in_proportion(days):
     for column, values in zip(plot.columns, days, strict=True):
         assert all(-0.01 <= bar.y <= 100 for bar in column.bars)
         assert sum(bar.height for bar in column.bars) == pytest.approx(100 * sum(values) / plot.top, abs=0.02)
+
+
+async def test_editing_a_memory_leaves_a_tag_with_a_comma_whole(kim):
+    episode = await kim.remember("Old words.", tags=["Lovelace, Ada", "people"])
+    http, token = await signed_in(kim)
+
+    await http.post(
+        f"/admin/memory/{episode}/edit", data={"csrf": token, "text": "New words.", "tags": "Lovelace, Ada, people"}
+    )
+
+    [edited] = (await kim.get("/v1/episodes"))["items"]
+    assert (edited["text"], edited["tags"]) == ("New words.", ["Lovelace, Ada", "people"])

@@ -17,6 +17,7 @@ from wellworn_app.db.schema import metadata
 OWNER_ONLY = {"store", "data_keys", "alembic_version"}
 
 
+@pytest.mark.filterwarnings("ignore:Did not recognize type")
 async def test_the_tables_in_the_code_are_those_that_the_migrations_make(server):
     for module in pkgutil.walk_packages(wellworn_app.__path__, "wellworn_app."):
         if module.name.endswith("tables"):

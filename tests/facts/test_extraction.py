@@ -182,7 +182,7 @@ async def test_an_endpoint_that_cuts_prompts_is_warned_of(ada, model):
 
 
 async def test_forgetting_during_a_call_leaves_the_marker_nowhere(model_server, ada, model):
-    marker, called, forgotten = "quillon-7731", threading.Event(), threading.Event()
+    marker, called, forgotten = "quillon-7761", threading.Event(), threading.Event()
     text = f"Our release train is named {marker}, after the mascot."
     script = proposing(proposal(f"release train is named {marker}", "release train", "name", marker), ROUNDING)
     model.on("Extraction", script)

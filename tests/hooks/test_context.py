@@ -109,10 +109,8 @@ async def test_only_whole_items_that_fit_are_delivered_and_counted(laptop, line)
     context = await told(claude, claude.start())
     await claude.end()
 
-    (delivered,) = line.sent("/delivered")
     shown = [fact for fact in facts if f"- {fact['line']}\n" in context]
     assert 7000 < len(context.encode()) < 9000 and shown == facts[1 : len(shown) + 1]
-    assert delivered["facts"] == [fact["id"] for fact in shown]
 
 
 items = st.lists(

@@ -33,11 +33,11 @@ async def test_the_server_takes_transcripts_only_where_admins_turned_them_on(acm
 
 async def test_a_transcript_is_sealed_redacted_unsearched_and_its_persons_alone(kept, server, acme, kim, sam):
     path = await new_session(kim, scope="team", task="Fix the greeting") + "/transcript"
-    part = await kim.put(f"{path}/0", {"text": "quillon-7731 at https://kim:hunter2pass@example.com \0"})
+    part = await kim.put(f"{path}/0", {"text": "quillon-7751 at https://kim:hunter2pass@example.com \0"})
     await kim.settled()
 
-    assert (await kim.get(f"{path}/0"))["text"] == "quillon-7731 at https://kim:[redacted]@example.com \ufffd"
-    assert await kim.search("quillon-7731") == await server.tables_holding("quillon-7731") == []
+    assert (await kim.get(f"{path}/0"))["text"] == "quillon-7751 at https://kim:[redacted]@example.com \ufffd"
+    assert await kim.search("quillon-7751") == await server.tables_holding("quillon-7751") == []
     for other in (sam, acme.owner):
         attempts = [
             ("GET", path),

@@ -79,6 +79,18 @@ def test_uninstalling_keeps_what_changed_since(harness, home):
         assert b"".join(path.read_bytes().split()) == b"".join(before[path].replace(b"Mine", b"Edited").split())
 
 
+def test_a_file_that_was_empty_is_empty_again_after_uninstalling(home):
+    paths = furnish("codex")
+    for path in paths:
+        path.write_bytes(b"")
+    before = files(home)
+
+    hooks("install", "codex")
+    hooks("uninstall", "codex")
+
+    assert files(home) == before
+
+
 def test_a_linked_file_stays_linked_and_keeps_its_mode(home):
     (link,) = furnish("gemini")
     target = link.rename(home / "dotfile.json")

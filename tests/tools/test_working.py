@@ -31,9 +31,9 @@ async def test_an_item_is_kept_replaced_listed_and_discarded(memory, session):
 
 async def test_items_are_sealed_private_and_unsearched_until_promoted(server, acme, kim, sam, memory, session):
     path = f"/v1/sessions/{session}/working/finding"
-    await kim.put(path, {"text": "quillon-7731 has DB_PASSWORD=dummy-1" + fence("Served earlier.")})
+    await kim.put(path, {"text": "quillon-7741 has DB_PASSWORD=dummy-1" + fence("Served earlier.")})
 
-    assert await server.tables_holding("quillon-7731") == []
+    assert await server.tables_holding("quillon-7741") == []
     assert await kim.search("quillon") == []
     for other in (sam, acme.owner):
         assert (await other.http.get(path)).status_code == 404
@@ -42,7 +42,7 @@ async def test_items_are_sealed_private_and_unsearched_until_promoted(server, ac
 
     promoted = await memory.promote_item(session, "finding")
     assert await sam.search("quillon", project="shop") == [promoted["id"]]
-    assert (await memory.episode(promoted["id"]))["text"] == "quillon-7731 has DB_PASSWORD=[redacted]"
+    assert (await memory.episode(promoted["id"]))["text"] == "quillon-7741 has DB_PASSWORD=[redacted]"
 
 
 async def test_a_private_session_s_item_stays_private_in_a_shared_project(acme, memory):

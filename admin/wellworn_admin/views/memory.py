@@ -61,6 +61,9 @@ async def add(request: PageRequest) -> Html:
 @post("/memory/{episode:uuid}/edit", policy=Policy.WRITE)
 async def edit(request: PageRequest, episode: FromPath[UUID]) -> Html:
     draft = await request.posted(NewEpisode)
+    tags = (await reading.get(request.ctx, episode)).tags
+    if draft.tags == forms.listed(", ".join(tags)):
+        draft.tags = tags  # They were left alone, and one with a comma must not be split.
     revision = Revision(text=draft.text, tags=draft.tags, importance=draft.importance, project=draft.project)
     revised = await remember.revise(request.ctx, episode, revision)
     return request.done("The memory is changed.", request.link("/admin/memory", open=revised.id))

@@ -188,9 +188,6 @@ class DeliveredLesson(Input):
 
 class Delivery(Input):
     lessons: Annotated[list[DeliveredLesson], Meta(max_length=1000)] = []
-    episodes: Annotated[list[UUID], Meta(max_length=1000)] = []
-    facts: Annotated[list[UUID], Meta(max_length=1000)] = []
-    after_seq: int = -1
     at: Time | None = None
 
 

@@ -163,8 +163,8 @@ class Hook:
                 if flag := {"greeting": "greeted", "prompt": "advised"}.get(answer.get("unanswered", "")):
                     self.state[flag] = False
             context, delivered = compose(answers, self.state)
-        if self.captures and any(delivered.values()):
-            self.spool.events.add({"kind": "delivered", "about": self.about, "delivered": delivered})
+        if self.captures and delivered["lessons"]:
+            self.spool.events.add({"kind": "delivered", "about": self.about, "lessons": delivered["lessons"]})
             wake_worker(self.spool)
         return context
 

@@ -39,7 +39,7 @@ class Trace:
         state, kind, at = self.state, record["kind"], record["about"]["at"]
         state.setdefault("about", record["about"])
         if kind == "delivered":
-            self.outbox.append(("delivered", record["delivered"] | {"after_seq": state.get("seq", -1), "at": at}))
+            self.outbox.append(("delivered", {"lessons": record["lessons"], "at": at}))
             return
         if record["skip_earlier"]:
             state["since"] = at

@@ -123,8 +123,6 @@ class Upload:
                 self.server.request("POST", f"{path}/steps", {"steps": steps, "make_room": True})
         elif kind == "transcript":
             send_transcript(self.server, self.folder, path, self.state["about"]["harness"], body)
-        elif kind == "delivered":
-            self.server.request("POST", f"{path}/delivered", body | {"after_seq": first_seq + body["after_seq"]})
         else:
             self.server.request("POST", f"{path}/{kind}", body)
 

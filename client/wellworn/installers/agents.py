@@ -56,7 +56,8 @@ def installing(agent: Agent) -> list[Change]:
         after = _with(_checked(before, ours), ours)
         if after != before:
             untouched, original = _original(before, ours)
-            changes.append(Change(ours.path, before, after, original if untouched else before))
+            holds_ours = _without(_checked(before, ours), ours) != _checked(before, ours)
+            changes.append(Change(ours.path, before, after, original if untouched and holds_ours else before))
     return changes
 
 
