@@ -76,7 +76,7 @@ def swe(client, data, rated):
                     count.update(other=1, noise=bool(advice["text"]))
         record(client, session, steps, 2 * run["reward"] - 1 if rated else None)
         wait_until_learned(client, 3600)
-    print(f"swe-runs, {'all' if rated else 'none'} rated (target; mined and nearest run in the reference)")
+    print(f"swe-runs, {'all' if rated else 'none'} rated (target; mined and nearest run in the prototype)")
     row("the fix is named at a fixable failure", count["named"], count["fixable"], ">= 70%; 68%, 11%")
     row("advice at any other failure", count["noise"], count["other"], "<= 3%; 2.2%, 97%")
     row("the start advice names a runner that the run used", count["told"], count["tested"], ">= 90%; 94%, 70%")
@@ -146,7 +146,7 @@ def sql(client, data):
         commonest = ", ".join(name for name, _ in counts[task["project"]].most_common())[:300]
         hits += sql_names(task["gold"]) <= sql_names(given)
         blind += sql_names(task["gold"]) <= sql_names(commonest)
-    print("sql-runs (target; mined, task-blind and nearest run in the reference)")
+    print("sql-runs (target; mined, task-blind and nearest run in the prototype)")
     row("the start advice holds every table and column needed", hits, len(tasks), ">= 75%; 77%, 72%, 48%")
     row("baseline: 300 characters of the commonest names", blind, len(tasks))
 

@@ -120,7 +120,7 @@ def main():
     def worlds(**kind):
         return [simulate(arguments.seed + n, **kind) for n in range(arguments.worlds)]
 
-    print(f"{'':44}{'ratings':>9}{'+ traces':>10}   target; the reference's regression, counters and similarity")
+    print(f"{'':44}{'ratings':>9}{'+ traces':>10}   target; the prototype's regression, counters and similarity")
     both = worlds(), worlds(checks=True)
     rows = [
         ("share of the oracle's gain", share_of_oracle, ".1%", ">= 47%, 60%; 50% (63%), 39%, -4%"),

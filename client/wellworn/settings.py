@@ -50,9 +50,12 @@ class Settings:
         self.starter = self._switch("starter")
 
     def captures(self, project: str | None) -> bool:
+        return self.capture and not self.switched_off(project)
+
+    def switched_off(self, project: str | None) -> bool:
         """A project's switch that cannot be read is off."""
         switch = self.saved.get("projects", {}).get(project, {}).get("capture", True)
-        return self.capture and _SWITCH.get(str(switch).strip().lower(), False)
+        return not _SWITCH.get(str(switch).strip().lower(), False)
 
     def _recall(self) -> str:
         """With which prompts memories are recalled: `first`, `every` or `off`."""

@@ -91,8 +91,7 @@ class History:
             for name in spools.names()
             if Path(spools.file(name)).is_dir()
         )
-        switched_off = self.client.settings.saved.get("projects", {}).get(project, {}).get("capture") is False
-        if not session or ran_uncaptured or switched_off:
+        if not session or ran_uncaptured or self.client.settings.switched_off(project):
             return None
         root = (root_of(cwd) if project else None) or cwd
         return {"harness": agent.name, "external_id": session, "project": project, "root": root}

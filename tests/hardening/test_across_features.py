@@ -1,4 +1,4 @@
-"""Faults that users of other memory systems met, each across several features. The rest are beside their feature."""
+"""Promises that hold across several features. The rest are tested beside their feature."""
 
 import asyncio
 import json
