@@ -6,8 +6,10 @@ import json
 import os
 import threading
 import time
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +26,7 @@ MAX_TOKENS = 256
 MAX_QUERY_TOKENS = 128
 LANES = min(os.cpu_count() or 1, 4)
 # For this many seconds after a query, jobs leave one core alone.
-COURTESY = 1.0
+COURTESY = 0.25
 
 
 class Model:
@@ -110,16 +112,17 @@ class LocalEmbedder(Embedder):
     async def embed(self, texts: Sequence[str]) -> Vectors:
         model = self._model or await asyncio.wrap_future(self._load())
         loop = asyncio.get_running_loop()
-        waiting = iter(enumerate(texts))
+        waiting = deque(enumerate(texts))
         done: dict[int, Vectors] = {}
 
         async def work(spare: bool) -> None:
-            while not (spare and time.monotonic() - self._last_query < COURTESY) and (item := next(waiting, None)):
-                if spare:
-                    done[item[0]] = await loop.run_in_executor(self._jobs, model.embed, item[1])
-                else:
-                    async with self._first_lanes:
-                        done[item[0]] = await loop.run_in_executor(self._jobs, model.embed, item[1])
+            while waiting:
+                if spare and time.monotonic() - self._last_query < COURTESY:
+                    await asyncio.sleep(0.02)
+                    continue
+                number, text = waiting.popleft()
+                async with nullcontext() if spare else self._first_lanes:
+                    done[number] = await loop.run_in_executor(self._jobs, model.embed, text)
 
         await asyncio.gather(*(work(spare=lane == 1) for lane in range(LANES)))
         return np.array([done[number] for number in range(len(texts))], np.float32)

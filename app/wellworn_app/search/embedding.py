@@ -11,6 +11,8 @@ from wellworn_app.llm.embed import EmbedderUnavailable, NoEmbedder
 from wellworn_app.search.mirror import IDLE_LIMIT
 
 BATCH = 64
+# The cores rest while a batch is stored, so a local model takes larger ones.
+LOCAL_BATCH = 256
 
 # Two ranges, because an index cannot serve `<>`. New passages, which have '', come first.
 _WAITING = """
@@ -31,10 +33,11 @@ async def embed_waiting(ctx: Context, space_id: UUID) -> None:
     """One batch; the rest is another job, so that orgs take turns. What fails is set aside and holds up nothing."""
     if isinstance(ctx.runtime.embedder, NoEmbedder):
         return
+    size = BATCH if ctx.runtime.embedder.remote else LOCAL_BATCH
     async with ctx.transaction() as tx:
-        batch = await tx.raw.fetch(_WAITING, space_id, ctx.runtime.embedder.model, BATCH + 1)
+        batch = await tx.raw.fetch(_WAITING, space_id, ctx.runtime.embedder.model, size + 1)
     if batch:
-        await _embed(ctx, space_id, batch[:BATCH], EmbedPassages(space_id) if len(batch) > BATCH else None)
+        await _embed(ctx, space_id, batch[:size], EmbedPassages(space_id) if len(batch) > size else None)
 
 
 async def embed_set_aside(ctx: Context, space_id: UUID) -> None:

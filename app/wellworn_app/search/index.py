@@ -88,6 +88,11 @@ class SpaceIndex:
         row = sum(getattr(self, name).itemsize for name in COLUMNS | DERIVED) + self.vectors.width * 9 // 8
         return int(self.size * row + self.postings.nbytes)
 
+    def reserve(self, more: int) -> None:
+        for name in COLUMNS | DERIVED:
+            setattr(self, name, grown(getattr(self, name), self.size + more))
+        self.vectors.reserve(self.size + more)
+
     def put(self, passages: Sequence[Sequence[Any]]) -> None:
         """Add `Stored` passages, or bring them up to date. A passage's terms never change."""
         if not passages:
@@ -145,9 +150,7 @@ class SpaceIndex:
         rows = np.arange(self.size, self.size + len(packed))
         if packed:
             self.size += len(packed)
-            for name in COLUMNS | DERIVED:
-                setattr(self, name, grown(getattr(self, name), self.size))
-            self.vectors.reserve(self.size)
+            self.reserve(0)
             postings = np.frombuffer(b"".join(packed), POSTING)
             owners = np.repeat(rows, [len(each) // POSTING.itemsize for each in packed])
             self.postings.add(postings["key"], owners.astype(np.int32), postings["count"])

@@ -1,7 +1,7 @@
 """Putting episodes into the index. Taking them out needs no call: passages go with their episode."""
 
 from collections.abc import Mapping, Sequence
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
@@ -10,6 +10,7 @@ from wellworn_app.context import Tx
 from wellworn_app.jobs.messages.search import EmbedPassages
 from wellworn_app.jobs.queue import SOON
 from wellworn_app.llm.embed import NoEmbedder
+from wellworn_app.search.embedding import BATCH
 from wellworn_app.search.entries import Entry, Source
 
 _INSERT = """
@@ -27,7 +28,7 @@ async def add(tx: Tx, space: Space, cut: Sequence[tuple[Source, Sequence[Entry]]
     ]
     await tx.raw.execute(_INSERT, space.org_id, space.id, *zip(*rows, strict=True))
     if not isinstance(tx.runtime.embedder, NoEmbedder):
-        tx.enqueue(EmbedPassages(space.id), SOON)
+        tx.enqueue(EmbedPassages(space.id), SOON if len(rows) < BATCH else timedelta())
 
 
 async def replace(tx: Tx, replaced_at: Mapping[UUID, datetime | None]) -> None:

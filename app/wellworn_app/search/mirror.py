@@ -109,13 +109,19 @@ class Mirror:
                 copy.index.put(rows)
                 copy.index.remove(list(set(ids).difference(row[0] for row in rows)))
         else:
-            index = SpaceIndex()
-            cursor = await tx.raw.cursor(_PASSAGES + "space_id = $1", space_id, self._model)
-            while rows := await cursor.fetch(LOAD_ROWS):
-                index.put(rows)
-            copy.index = index
+            copy.index = await self._load(tx, space_id)
         copy.reflects(snapshot)
         copy.nbytes = copy.index.nbytes
+
+    async def _load(self, tx: Tx, space_id: UUID) -> SpaceIndex:
+        index = SpaceIndex()
+        index.reserve(await tx.raw.fetchval("SELECT count(*) FROM passages WHERE space_id = $1", space_id))
+        cursor = await tx.raw.cursor(_PASSAGES + "space_id = $1", space_id, self._model)
+        rows = await cursor.fetch(LOAD_ROWS)
+        while rows:
+            # Nobody else has this index yet, so a thread can fill it while the database reads on.
+            rows, _ = await asyncio.gather(cursor.fetch(LOAD_ROWS), asyncio.to_thread(index.put, rows))
+        return index
 
     def _evict(self, sparing: int) -> None:
         held = sum(copy.nbytes for copy in self._copies.values())
