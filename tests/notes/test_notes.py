@@ -51,6 +51,17 @@ async def test_a_note_needs_no_model_and_the_teams_holds_only_paths_and_commits(
     assert (await sam.http.get(f"/v1/sessions/{session['id']}/note")).status_code == 404
 
 
+async def test_a_commit_in_another_repository_stays_out_of_the_teams_note(kim):
+    away = ["cd ~/diary && git", "git -C ../diary", "cd .. && git", "cd && git", "git --git-dir=$HOME/.dotfiles"]
+    here = ["cd web && git", 'cd "/home/kim/shop/" && git']
+    steps = [shell(f"{git} commit -m 'Step {n}'") for n, git in enumerate([*here, *away])]
+
+    own, team = await notes(kim, await work(kim, steps, scope="team"))
+
+    assert own.count("Committed: ") == len(steps)
+    assert team == "Committed: Step 0\nCommitted: Step 1"
+
+
 async def test_a_private_session_tells_the_team_nothing(kim, sam):
     assert (await notes(kim, await work(kim, WORK)))[1] is None
     assert await sam.search("cart") == []

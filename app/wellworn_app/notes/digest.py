@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from wellworn.shell import is_shell, parse, paths_in
 from wellworn_app.lessons.mining.runs import is_edit_tool, read_runs
@@ -34,14 +35,18 @@ class Digest:
     changed: list[str]
     commits: list[str]
     commands: list[Ran]
+    elsewhere: set[str]
+    """The commits that may be another repository's."""
 
 
-def digest(steps: Sequence[Step]) -> Digest:
+def digest(steps: Sequence[Step], project: str | None = None) -> Digest:
     calls = [step for step in steps if step.args]
     done = [step for step in calls if step.ok is not False]
     changed = dict.fromkeys(path for step in done for path in _changed(step) if len(path) <= _LONGEST)
-    commits = dict.fromkeys(subject for step in done if is_shell(step.tool) for subject in _commits(step.args or ""))
-    return Digest(list(changed)[-_MOST_PATHS:], list(commits)[-_MOST_COMMITS:], _commands(calls)[-_MOST_COMMANDS:])
+    made = [(subject, step.args or "") for step in done if is_shell(step.tool) for subject in _commits(step.args or "")]
+    commits = list(dict(made))[-_MOST_COMMITS:]
+    elsewhere = {subject for subject, line in made if _leaves(line, project)}
+    return Digest(list(changed)[-_MOST_PATHS:], commits, _commands(calls)[-_MOST_COMMANDS:], elsewhere)
 
 
 def in_repository(path: str) -> bool:
@@ -71,6 +76,20 @@ def _commits(line: str) -> Iterator[str]:
     if any(command.program == "git" and "commit" in (*command.lead, *command.rest) for command in parse(line)):
         for message in _MESSAGE.finditer(line[:4000]):
             yield re.sub(r'\\(["`$])', r"\1", next(filter(None, message.groups()))).strip()[:_LONGEST]
+
+
+def _leaves(line: str, project: str | None) -> bool:
+    """Whether it names a folder outside the repository. The root's path is not known here, so its name stands in."""
+    folders = []
+    for command in parse(line):
+        if command.program in ("cd", "pushd"):
+            folders.append(command.rest[-1] if command.rest else "~")
+        elif command.program == "git":
+            words = [part for word in (*command.env, *command.rest) for part in word.split("=", 1)]
+            folders += [folder for flag, folder in pairwise(words) if flag in ("-C", "--git-dir", "GIT_DIR")]
+    name = (project or "").rpartition("/")[2].lower()
+    paths = [folder.strip("'\"").replace("\\", "/").rstrip("/").lower() + "/" for folder in folders]
+    return any(not in_repository(path) and not (name and path.endswith(f"/{name}/")) for path in paths)
 
 
 def _commands(calls: Sequence[Step]) -> list[Ran]:

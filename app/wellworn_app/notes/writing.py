@@ -37,7 +37,7 @@ async def write(ctx: Context, session_id: UUID) -> None:
             return
         session, trace = reading.view(tx, row), await traces.read(tx, session_id)
         summary, _ = await summarising.stored(tx, session_id)
-    proved = await asyncio.to_thread(digest, trace)
+    proved = await asyncio.to_thread(digest, trace, session.project)
     own_words = " ".join([session.task or "", *(s.result or (s.kind == "prompt" and s.text) or "" for s in trace)])
     # Searching needs a transaction that has locked and written nothing.
     async with ctx.transaction() as tx:
@@ -80,7 +80,7 @@ def _own_lines(session: Session, proved: Digest, summary: Summary, outcome: str)
 def _team_lines(proved: Digest, summary: Summary) -> list[str]:
     lines = [f"{line.kind.capitalize()}: {line.text}" for line in summary.lines if line.shareable]
     lines += [f"Changed: {path}" for path in proved.changed if in_repository(path)]
-    return lines + [f"Committed: {subject}" for subject in proved.commits]
+    return lines + [f"Committed: {subject}" for subject in proved.commits if subject not in proved.elsewhere]
 
 
 def _ran(command: Ran) -> str:
