@@ -35,6 +35,44 @@ async def test_a_forgotten_person_is_in_no_table_and_their_teammate_keeps_all(ac
     assert await sam.search("invoices") == [kept]
 
 
+async def test_what_a_forgotten_person_replaced_holds_again(acme, kim, sam):
+    first = await sam.remember("The ledger listens on port 7410.", scope="team", document="ledger")
+    await sam.settled()
+    before = [fact["value"] for fact in (await sam.get("/v1/facts"))["items"]]
+    await kim.remember("The ledger listens on port 9000.", scope="team", document="ledger")
+    await kim.settled()
+
+    await acme.owner.post(f"/v1/members/{kim.email}/forget")
+
+    assert await sam.search("ledger port") == [first]
+    assert before and [fact["value"] for fact in (await sam.get("/v1/facts"))["items"]] == before
+
+
+async def test_a_lesson_no_longer_names_the_forgotten_person_who_paused_it(acme, kim, sam):
+    lesson = await sam.post("/v1/lessons", {"when": "Changing the schema", "text": "Add a migration.", "scope": "team"})
+    await acme.owner.patch(f"/v1/members/{kim.email}", {"role": "admin"})
+    await kim.patch(f"/v1/lessons/{lesson['id']}", {"paused": True})
+
+    await acme.owner.post(f"/v1/members/{kim.email}/forget")
+
+    assert await acme.server.tables_holding(kim.email) == []
+    assert (await sam.get(f"/v1/lessons/{lesson['id']}"))["state"] == "paused"
+
+
+async def test_a_deleted_team_takes_the_memory_of_a_service_whose_key_was_revoked(acme):
+    service = await acme.service()
+    session = await service.post("/v1/sessions", {"task": "Deploy"})
+    await service.post(f"/v1/sessions/{session['id']}/end", {"outcome": "Deployed quillonrevoked."})
+    await service.settled()
+    assert await acme.server.tables_holding("quillonrevoked")
+    [key] = [key for key in (await acme.owner.get("/v1/keys"))["items"] if key["service"]]
+    await acme.owner.delete(f"/v1/keys/{key['id']}")
+
+    await acme.owner.delete("/v1/teams/general")
+
+    await assert_gone(acme, "quillonrevoked")
+
+
 async def test_a_deleted_org_is_in_no_table(server, acme, globex, kim):
     await leave_marks(kim, "quillonorg")
     kept = await globex.owner.remember("Invoices round half to even.")

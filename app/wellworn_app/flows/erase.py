@@ -1,5 +1,6 @@
 """Forgetting wholesale: a person, a team, an org, and whatever is older than the org keeps."""
 
+from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
@@ -10,12 +11,15 @@ from wellworn_app.access.policy import Policy
 from wellworn_app.accounts import callers, orgs, settings
 from wellworn_app.accounts import members as membership
 from wellworn_app.accounts.events import AccountEvent
-from wellworn_app.accounts.tables import credentials, members, people, spaces, teams
+from wellworn_app.accounts.tables import members, people, spaces, team_members, teams
 from wellworn_app.accounts.tables import orgs as orgs_table
 from wellworn_app.context import Context, Tx, idempotent
+from wellworn_app.db.rows import Row
+from wellworn_app.episodes import documents
 from wellworn_app.episodes.tables import episodes
+from wellworn_app.facts import recording, versions
 from wellworn_app.flows import forget
-from wellworn_app.lessons import settling
+from wellworn_app.lessons import settling, writing
 from wellworn_app.lessons.tables import lessons
 from wellworn_app.sessions.tables import sessions
 
@@ -37,8 +41,11 @@ async def forget_person(ctx: Context, member: str) -> forget.Removed:
             pass
         for space in shared_and_theirs:
             await _remove_lessons(tx, space, lessons.c.author_id == row.id)
+            await writing.forget_pauser(tx, space, row.name)
+        superseded = await _versions_beside(tx, row.id)
         while await _remove_some_episodes(tx, episodes.c.author_id == row.id):
             pass
+        await _reinstate(tx, superseded)
         await tx.execute(delete(spaces).where(spaces.c.id == row.id))
         await tx.execute(delete(members).where(members.c.id == row.id))
         await tx.execute(select(func.forget_addresses(row.id)))
@@ -53,9 +60,11 @@ async def delete_team(tx: Tx, name: str) -> forget.Removed:
     """The team, its memory and its services. Its members keep their own."""
     Policy.ADMIN.enforce(tx.caller)
     team_id = await orgs.team_named(tx, name)
-    services = select(credentials.c.member_id).where(credentials.c.space_id == team_id)
+    # Not by their keys: a service whose key was revoked still has its traces.
+    joined = select(team_members.c.member_id).where(team_members.c.team_id == team_id)
+    services = members.c.id.in_(joined) & members.c.person_id.is_(None)
     async with forget.tallied(tx) as removed:
-        gone = await tx.scalars(delete(members).where(members.c.id.in_(services)).returning(members.c.id))
+        gone = await tx.scalars(delete(members).where(services).returning(members.c.id))
         await tx.execute(delete(spaces).where(spaces.c.id.in_([team_id, *gone])))
         await tx.execute(delete(teams).where(teams.c.id == team_id))
     tx.audit(AccountEvent.TEAM_DELETED, team_id, name=name)
@@ -103,6 +112,24 @@ async def _remove_some_episodes(tx: Tx, which: ColumnElement[bool]) -> bool:
     if ids := await tx.scalars(select(episodes.c.id).where(which).limit(_AT_ONCE)):
         await forget.remove_episodes(tx, ids)
     return bool(ids)
+
+
+async def _versions_beside(tx: Tx, member_id: UUID) -> Sequence[Row]:
+    """The documents in which a version by someone else was replaced, and this member wrote one too."""
+    key = episodes.c.space_id, episodes.c.document
+    theirs = select(*key).where(episodes.c.author_id == member_id, episodes.c.document.is_not(None))
+    replaced = episodes.c.author_id.is_distinct_from(member_id), episodes.c.replaced_at.is_not(None)
+    return await tx.all(theirs.intersect(select(*key).where(*replaced)))
+
+
+async def _reinstate(tx: Tx, changed: Sequence[Row]) -> None:
+    """The newest version that is left is current again, with its facts."""
+    for space_id in sorted({row.space_id for row in changed}):
+        space, rows = tx.caller.space(space_id), [row for row in changed if row.space_id == space_id]
+        await documents.lock(tx, space)
+        await documents.link(tx, space, [row._asdict() for row in rows])
+        await versions.follow(tx, space, rows)
+        await recording.settle(tx, space_id)
 
 
 async def _drop_people_with_no_org(tx: Tx, person_ids: list[UUID]) -> None:

@@ -25,6 +25,7 @@ from wellworn_app.lessons.shelf import revise
 from wellworn_app.lessons.tables import candidates, lessons
 
 _IDENTITY = ["space_id", "key", "project"]
+_PAUSED = "{} paused it."
 
 
 @idempotent
@@ -74,12 +75,20 @@ async def change(tx: Tx, lesson_id: UUID, asked: LessonChange) -> LessonRef:
     if asked.pinned is not None:
         values["pinned"] = asked.pinned
     if asked.paused:
-        values |= {"state": "paused", "reason": f"{tx.caller.name} paused it."}
+        values |= {"state": "paused", "reason": _PAUSED.format(tx.caller.name)}
     elif asked.paused is False and lesson.state == "paused":
         values |= settling.gated(when, text) | measuring.afresh()
     await tx.execute(update(lessons).where(lessons.c.id == lesson_id).values(revision=revision, **values))
     tx.audit(LessonEvent.CHANGED, lesson_id, edited="text" in values, pinned=asked.pinned, paused=asked.paused)
     return await _ref(tx, lesson_id)
+
+
+async def forget_pauser(tx: Tx, space: Space, name: str) -> None:
+    """What they paused stays paused, and no longer says by whom."""
+    theirs = lessons.c.space_id == space.id, lessons.c.reason == _PAUSED.format(name)
+    if await tx.first(select(lessons.c.id).where(*theirs).limit(1)):
+        unnamed = {"reason": _PAUSED.format("A former member"), "revision": await revise(tx, space)}
+        await tx.execute(update(lessons).where(*theirs).values(unnamed))
 
 
 @idempotent
