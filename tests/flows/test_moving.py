@@ -113,6 +113,68 @@ async def test_an_admins_export_holds_the_shared_memory_and_nobodys_own(exported
     assert "admins" in (await (await globex.member("kim")).run("import", file)).stderr
 
 
+async def carry(source, target, pages=None):
+    """Over HTTP. Answers the pages, which can be imported again."""
+    if not pages:
+        pages = [await source.get("/v1/export")]
+        while cursor := pages[-1]["next"]:
+            pages.append(await source.get("/v1/export", cursor=cursor))
+    for page in pages:
+        await target.post("/v1/import", {"header": page["header"], "records": page["items"]})
+    return pages
+
+
+async def test_a_document_that_was_moved_arrives_and_stays_forgotten_once_it_is(kim, globex):
+    episode = await kim.remember("CI runs Node 22.", document="ci")
+    await kim.patch(f"/v1/episodes/{episode}", {"scope": "team"})
+
+    pages = await carry(kim, globex.owner)
+
+    [arrived] = await globex.owner.search("Node")
+    await globex.owner.delete(f"/v1/episodes/{arrived}")
+    await carry(kim, globex.owner, pages)
+    assert await globex.owner.search("Node") == []
+
+
+async def test_transcript_parts_arrive_in_whatever_order_they_were_written(acme, kim, globex):
+    for org in (acme, globex):
+        await org.owner.patch("/v1/settings", {"transcripts": True})
+    session = await work(kim)
+    for part in (2, 0, 1):
+        await kim.put(f"/v1/sessions/{session['id']}/transcript/{part}", {"text": f"Part {part}."})
+
+    pages = await carry(kim, globex.owner)
+
+    [arrived] = (await globex.owner.get("/v1/sessions"))["items"]
+    path = f"/v1/sessions/{arrived['id']}/transcript"
+    await globex.owner.delete(f"{path}/2")
+    await carry(kim, globex.owner, pages)
+    assert [each["part"] for each in (await globex.owner.get(path))["parts"]] == [0, 1]
+
+
+async def test_a_trace_that_is_full_to_the_byte_can_be_imported(kim, globex):
+    session = await kim.post("/v1/sessions", {})
+    text = ("on " * 2**19)[: 2**20 - len('{"seq":0,"kind":"tool","result":""}') - 1] + "."
+    for seq in range(2):
+        await kim.post(f"/v1/sessions/{session['id']}/steps", {"steps": [{"seq": seq, "kind": "tool", "result": text}]})
+
+    await carry(kim, globex.owner)
+
+    assert [each["step_count"] for each in (await globex.owner.get("/v1/sessions"))["items"]] == [2]
+
+
+@pytest.mark.parametrize("removed", ["", "/note/team"])
+async def test_an_older_export_does_not_give_the_team_a_note_that_was_taken_back(kim, sam, removed):
+    session = await work(kim, [COMMITTED], scope="team")
+    pages = await carry(kim, kim)
+    assert await sam.search("cart")
+    await kim.delete(f"/v1/sessions/{session['id']}{removed}")
+
+    await carry(kim, kim, pages)
+
+    assert await sam.search("cart") == []
+
+
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [

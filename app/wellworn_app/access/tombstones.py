@@ -2,10 +2,11 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
+from datetime import datetime
 from uuid import UUID
 
 import msgspec
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.dialects.postgresql import insert
 
 from wellworn_app.access.caller import Space
@@ -27,10 +28,19 @@ def unplaced(digest: bytes) -> bytes:
     return digest[16:]
 
 
-async def bury(db: Db, space: Space, forgotten: Mapping[bytes, UUID]) -> None:
-    rows = [{**space.columns, "digest": key, "target_id": target} for key, target in forgotten.items()]
+async def bury(
+    db: Db, space: Space, forgotten: Mapping[bytes, UUID], at: Mapping[bytes, datetime] | None = None
+) -> None:
+    """Now, unless `at` says when. A tombstone keeps the latest time that its thing was forgotten."""
+    rows: list[dict[str, object]] = [
+        {**space.columns, "digest": key, "target_id": target} for key, target in forgotten.items()
+    ]
+    if at:
+        rows = [row | {"created_at": at[key]} for row, key in zip(rows, forgotten, strict=True)]
     if rows:
-        await db.execute(insert(tombstones).on_conflict_do_nothing(), rows)
+        new = insert(tombstones)
+        latest = {"created_at": func.greatest(tombstones.c.created_at, new.excluded.created_at)}
+        await db.execute(new.on_conflict_do_update(index_elements=["digest"], set_=latest), rows)
 
 
 async def buried(db: Db, digests: Iterable[bytes]) -> dict[bytes, UUID]:

@@ -20,7 +20,7 @@ _FULL = "A trace holds at most 2 MB. Shorten the steps, or send `make_room` to l
 
 async def append(tx: Tx, session_id: UUID, sent: NewSteps) -> int:
     """Returns how many steps were new."""
-    if len(msgspec.json.encode(sent.steps)) > limits.TRACE_BYTES:
+    if sum(map(_size, sent.steps)) > limits.TRACE_BYTES:
         raise TooLarge(_FULL)
     session = await lifecycle.find(tx, session_id, lock=True)
     stored = await tx.all(select(steps).where(_among(session_id, [step.seq for step in sent.steps])))

@@ -4,7 +4,7 @@ import asyncio
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import groupby
 from typing import Any, TypeVar
 from uuid import UUID
@@ -19,6 +19,7 @@ from wellworn_app import limits
 from wellworn_app.access import tombstones
 from wellworn_app.access.caller import Space
 from wellworn_app.access.policy import Policy
+from wellworn_app.access.tables import tombstones as graves
 from wellworn_app.accounts import orgs
 from wellworn_app.accounts.model_use import has_model
 from wellworn_app.accounts.tables import members
@@ -27,7 +28,7 @@ from wellworn_app.db.rows import Row
 from wellworn_app.episodes import documents
 from wellworn_app.episodes.finding import source_of
 from wellworn_app.episodes.tables import episodes
-from wellworn_app.errors import Forbidden, Invalid, NotFound, TooLarge
+from wellworn_app.errors import Forbidden, Gone, Invalid, NotFound, TooLarge
 from wellworn_app.facts import recording, versions
 from wellworn_app.facts.schemas import Claim
 from wellworn_app.facts.tables import claims, unread
@@ -39,6 +40,7 @@ from wellworn_app.jobs.messages.lessons import EmbedLessons
 from wellworn_app.lessons import settling
 from wellworn_app.lessons.shelf import revise
 from wellworn_app.lessons.tables import lessons
+from wellworn_app.notes.tables import notes
 from wellworn_app.search import indexing
 from wellworn_app.search.entries import entries
 from wellworn_app.sessions import transcripts
@@ -76,7 +78,7 @@ async def add(ctx: Context, batch: Batch) -> Imported:
             placing = replace(placing, authors={row.name: row.id for row in await tx.all(named)})
         for space, marks in _by_space(placing, given, records.Tombstone):
             if ctx.caller.governs(space.id):
-                await tombstones.bury(tx, space, {tombstones.placed(space, m.digest): m.target_id for m in marks})
+                await _add_tombstones(tx, placing, space, marks)
         for space, taught in _by_space(placing, given, records.Lesson):
             added["lessons"] += await _add_lessons(tx, placing, space, taught)
         for space, written in _by_space(placing, given, records.Episode):
@@ -129,6 +131,14 @@ def _by_space(placing: Placing, given: Sequence[records.Record], kind: type[R]) 
     return sorted(found.items(), key=lambda each: each[0].id)  # In one order, because each space has locks.
 
 
+async def _add_tombstones(tx: Tx, placing: Placing, space: Space, marks: Sequence[records.Tombstone]) -> None:
+    targets, times = {}, dict[bytes, datetime]()
+    for mark in marks:
+        digest, at = tombstones.placed(space, mark.digest), mark.created_at or placing.header.exported_at
+        targets[digest], times[digest] = mark.target_id, max(at, times.get(digest, at))
+    await tombstones.bury(tx, space, targets, times)
+
+
 async def _add_lessons(tx: Tx, placing: Placing, space: Space, taught: Sequence[records.Lesson]) -> int:
     shared, rows = {**space.columns, "revision": await revise(tx, space)}, []
     for lesson in taught:
@@ -149,8 +159,7 @@ async def _add_episodes(tx: Tx, placing: Placing, space: Space, written: Sequenc
     await recording.lock(tx, [space.id])
     await documents.lock(tx, space)
     rows = [_episode_row(placing, space, episode_id, each) for episode_id, each in by_id.items()]
-    buried = await tombstones.buried(tx, [row["grave"] for row in rows if row["document"]])
-    rows = [row for row in rows if row.pop("grave") not in buried]
+    rows = await _not_forgotten(tx, space, rows)
     new = rows and (await tx.execute(insert(episodes).on_conflict_do_nothing().returning(episodes.c.id), rows)).all()
     if not new:
         return 0
@@ -161,6 +170,19 @@ async def _add_episodes(tx: Tx, placing: Placing, space: Space, written: Sequenc
     stored = await tx.all(select(episodes).where(episodes.c.id.in_(ids)).order_by(episodes.c.seq))
     await _add_facts(tx, space, [(row, by_id[row.id]) for row in stored])
     return len(stored)
+
+
+async def _not_forgotten(tx: Tx, space: Space, rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    marked = graves.c.digest.in_([row["grave"] for row in rows if row["document"]])
+    buried_at = {row.digest: row.created_at for row in await tx.all(select(graves).where(marked))}
+    of_sessions = {row["session_id"] for row in rows if row["kind"] in ("note", "fact")} - {None}
+    gone = set(await tx.scalars(select(graves.c.target_id).where(graves.c.target_id.in_(of_sessions))))
+    emptied = notes.c.shared == (space.scope != "mine"), notes.c.episode_id.is_(None)
+    withdrawn = set(await tx.scalars(select(notes.c.session_id).where(notes.c.session_id.in_(of_sessions), *emptied)))
+    barred = {"fact": gone, "note": gone | withdrawn}
+    # A move buries a document in the space that it leaves, and an import can put both spaces into one.
+    rows = [row for row in rows if buried_at.get(row.pop("grave"), row["created_at"]) <= row["created_at"]]
+    return [row for row in rows if row["session_id"] not in barred.get(row["kind"], ())]
 
 
 def _episode_row(placing: Placing, space: Space, episode_id: UUID, episode: records.Episode) -> dict[str, Any]:
@@ -203,9 +225,9 @@ async def _add_facts(tx: Tx, space: Space, stored: Sequence[tuple[Row, records.E
 
 async def _add_part(ctx: Context, session_id: UUID, part: records.TranscriptPart) -> bool:
     try:
-        if part.part < (await transcripts.overview(ctx, session_id)).next_part:
+        if any(each.part == part.part for each in (await transcripts.overview(ctx, session_id)).parts):
             return False
-    except NotFound:
-        return False  # Its session was forgotten here.
-    await transcripts.store(ctx, session_id, part.part, part.text)
+        await transcripts.store(ctx, session_id, part.part, part.text)
+    except (NotFound, Gone):
+        return False  # It, or its session, was forgotten here.
     return True

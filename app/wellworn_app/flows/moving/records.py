@@ -41,6 +41,7 @@ class Record(Placed, tag_field="type", kw_only=True):
 class Tombstone(Record, tag="tombstone"):
     digest: Digest
     target_id: UUID
+    created_at: Time | None = None
 
 
 class Lesson(Record, tag="lesson"):
