@@ -108,6 +108,15 @@ async def test_a_key_shows_its_last_use_expires_and_is_revoked_by_its_person_alo
     assert [await status(Person(server, key["key"]), "GET", "/v1/me") for key in (first, second)] == [401, 401]
 
 
+async def test_a_key_that_expires_cannot_make_one_that_outlasts_it(server, kim):
+    tomorrow = (datetime.now(UTC) + timedelta(days=1)).isoformat()
+    draft = {"name": "for a day", "abilities": ["read", "manage"], "expires_at": tomorrow}
+    brief = Person(server, (await kim.post("/v1/keys", draft))["key"])
+
+    assert await status(brief, "POST", "/v1/keys", draft | {"expires_at": None}) == 403
+    assert await status(brief, "POST", "/v1/keys", draft) == 201
+
+
 async def test_settings_are_inherited_until_a_team_decides(acme, kim):
     async def transcripts():
         settings = await kim.get("/v1/settings", team="general")

@@ -90,6 +90,8 @@ async def test_a_write_happens_once_for_each_idempotency_key(kim, sam):
 
     assert len({answer.json()["id"] for answer in answers}) == len((await kim.get("/v1/episodes"))["items"]) == 1
     assert (await write(kim, "Something else.")).status_code == 409
+    too_long = await kim.http.post("/v1/episodes", json={"text": "No."}, headers={"Idempotency-Key": "k" * 201})
+    assert too_long.status_code == 400
     assert (await write(sam, "Sam's keys are Sam's.")).status_code == 201
     await kim.delete(f"/v1/episodes/{answers[0].json()['id']}")
     await write(kim, "Once.")

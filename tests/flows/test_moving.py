@@ -110,6 +110,7 @@ async def test_an_admins_export_holds_the_shared_memory_and_nobodys_own(exported
     texts = {json.loads(line).get("text") for line in file.read_text().splitlines()} - {None}
     assert texts == {"Deploys freeze on Fridays.", "Sam's word to the team.", "Research uses Julia."}
     assert await (await globex.member("ola", team="research")).search("Julia")
+    assert "service key" in (await (await globex.service()).run("import", file)).stderr
     assert "admins" in (await (await globex.member("kim")).run("import", file)).stderr
 
 

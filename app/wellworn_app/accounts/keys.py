@@ -142,6 +142,13 @@ def _governed(tx: Tx) -> ColumnElement[bool]:
 async def _issue(tx: Tx, draft: NewKey, abilities: set[Ability], **columns: object) -> IssuedKey:
     if draft.expires_at and draft.expires_at <= datetime.now(UTC):
         raise Invalid("`expires_at` is in the past. Give a later time, or leave it out.")
+    used = select(credentials.c.expires_at).where(
+        credentials.c.id == tx.caller.credential_id, credentials.c.kind == "key"
+    )
+    if (last_day := await tx.scalar(used)) and (draft.expires_at is None or draft.expires_at > last_day):
+        raise Forbidden(
+            f"A key cannot outlast the key that makes it, which ends on {last_day:%Y-%m-%d}. Set an earlier expiry."
+        )
     key_id, secret = await callers.issue(tx, "key", draft.name, abilities, draft.expires_at, **columns)
     tx.audit(AccountEvent.KEY_CREATED, key_id, abilities=sorted(abilities), member_id=columns["member_id"])
     return IssuedKey(key_id, secret)

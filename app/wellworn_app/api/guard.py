@@ -53,6 +53,8 @@ async def guard(connection: Connection, handler: BaseRouteHandler) -> None:
     headers = connection.headers
     if (scope := headers.get("wellworn-scope")) not in (None, *get_args(Scope)):
         raise Invalid("The header Wellworn-Scope takes mine, team or org.")
+    if len(headers.get("idempotency-key", "")) > 200:
+        raise Invalid("An Idempotency-Key holds at most 200 characters. A UUID will do.")
     connection.state.ctx = Context(
         runtime,
         caller,

@@ -68,6 +68,8 @@ async def add(ctx: Context, batch: Batch) -> Imported:
     if len(batch.records) > limits.BATCH_EPISODES:
         raise TooLarge(f"A batch holds at most {limits.BATCH_EPISODES:,} records. Send it in parts.")
     Policy.RECORD.enforce(ctx.caller)
+    if ctx.caller.is_service:
+        raise Forbidden("An import speaks for a person, so a service key cannot make one. Use a personal key.")
     given = await asyncio.to_thread(_decoded, batch.records)
     if batch.header.of == "org" and not ctx.runtime.local:
         ctx = await _with_its_teams(ctx, given)
