@@ -5,7 +5,7 @@ INSTALLED := .venv/installed
 # Without cached bytecode, every start and every hook compiles its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run install test test-agents test-llama test-slow lint format docs
+.PHONY: run install test test-agents test-llama test-slow test-thorough lint format docs
 
 run: $(INSTALLED)
 	$(BIN)/wellworn serve --local $(if $(PORT),--port $(PORT))
@@ -15,7 +15,7 @@ install: $(INSTALLED)
 test: $(INSTALLED)
 	$(BIN)/pytest -q -n 2 --dist loadfile
 
-test-agents test-llama test-slow: test-%: $(INSTALLED)
+test-agents test-llama test-slow test-thorough: test-%: $(INSTALLED)
 	$(BIN)/pytest -q -m $* --timeout 1800
 
 lint: $(INSTALLED)

@@ -3,6 +3,7 @@
 import json
 from contextlib import closing
 
+import pytest
 from playwright.async_api import expect
 
 from tests.support.model import Http
@@ -10,6 +11,8 @@ from tests.support.people import Person
 from tests.support.provider import Provider
 from tests.support.server import eventually
 from tests.support.sign_in import App, Visitor
+
+pytestmark = pytest.mark.thorough
 
 
 async def secret_shown(tab):

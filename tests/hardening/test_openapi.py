@@ -115,7 +115,11 @@ def takes_away(operation):
     return any(word in operation.label for word in ("PATCH /v1/settings", "forget", "DELETE"))
 
 
-@pytest.mark.parametrize("long", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["short", "long"])
+@pytest.mark.parametrize(
+    "long",
+    [pytest.param(False, marks=pytest.mark.thorough), pytest.param(True, marks=pytest.mark.slow)],
+    ids=["short", "long"],
+)
 async def test_no_request_makes_the_server_or_a_job_fail(server, acme, long):
     modes, examples = (list(GenerationMode), 30) if long else ([GenerationMode.POSITIVE], 4)
     document = with_tools(await acme.owner.get("/openapi.json"))

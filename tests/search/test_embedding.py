@@ -69,6 +69,7 @@ async def test_a_text_that_fails_to_embed_is_kept_holds_up_no_other_and_gets_its
     assert (await kim.search("automobile"))[0] == ids[3]
 
 
+@pytest.mark.thorough
 async def test_a_change_of_model_re_embeds_resumably_and_never_mixes_vectors(remote, endpoint):
     async def restarted(model):
         await remote.stop()
