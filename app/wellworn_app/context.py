@@ -9,12 +9,13 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Any, Concatenate, ParamSpec, TypeVar, get_type_hints
 
+import asyncpg
 import msgspec
 
 from wellworn_app.access import audit
 from wellworn_app.access.caller import Caller, Scope
 from wellworn_app.config import Config
-from wellworn_app.db.database import Database, Db
+from wellworn_app.db.database import Database, Db, driver_error
 from wellworn_app.db.store import Store
 from wellworn_app.errors import Conflict
 from wellworn_app.jobs import queue
@@ -150,6 +151,16 @@ def idempotent(
     reply_type = get_type_hints(change)["return"]
 
     @functools.wraps(change)
+    async def persistently(ctx: Context, /, *args: P.args, **kwargs: P.kwargs) -> T:
+        # Forgetting cascades through rows that a job may lock in another order. The loser is rolled back whole.
+        for _ in range(2):
+            try:
+                return await once(ctx, *args, **kwargs)
+            except Exception as error:
+                if not isinstance(driver_error(error), asyncpg.DeadlockDetectedError):
+                    raise
+        return await once(ctx, *args, **kwargs)
+
     async def once(ctx: Context, /, *args: P.args, **kwargs: P.kwargs) -> T:
         async with ctx.transaction() as tx:
             if not ctx.idempotency_key:
@@ -174,4 +185,4 @@ def idempotent(
             await tx.raw.execute("UPDATE receipts SET reply = $2 WHERE key = $1", key, msgspec.json.encode(reply))
             return reply
 
-    return once
+    return persistently

@@ -39,13 +39,19 @@ def wake_worker(spool: Spool) -> None:
 
 def start_detached(module: str, **variables: str) -> None:
     """Run one of our modules in a process that outlives this one."""
-    # -P: a folder named wellworn in the person's repository must not be imported.
-    command, environment = [sys.executable, "-P", "-m", module], os.environ | variables
-    if sys.platform == "win32":
-        import subprocess
+    import subprocess
 
-        hidden, nothing = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP, subprocess.DEVNULL
-        subprocess.Popen(command, env=environment, stdin=nothing, stdout=nothing, stderr=nothing, creationflags=hidden)
-    else:
-        closed = [(os.POSIX_SPAWN_OPEN, stream, os.devnull, os.O_RDWR, 0) for stream in range(3)]
-        os.posix_spawn(command[0], command, environment, file_actions=closed, setsid=True)
+    # -P: a folder named wellworn in the person's repository must not be imported.
+    command, nothing, hidden = [sys.executable, "-P", "-m", module], subprocess.DEVNULL, 0
+    if sys.platform == "win32":
+        hidden = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
+    # os.posix_spawn would spare the import, but many builds of Python cannot start a session with it.
+    subprocess.Popen(
+        command,
+        env=os.environ | variables,
+        stdin=nothing,
+        stdout=nothing,
+        stderr=nothing,
+        start_new_session=True,
+        creationflags=hidden,
+    )
