@@ -37,4 +37,5 @@ tombstones = Table(
     Column("target_id", Uuid, nullable=False),
     time_column("created_at", now=True),
     Index("tombstones_by_space", "space_id"),
+    Index("tombstones_by_target", "target_id"),
 )

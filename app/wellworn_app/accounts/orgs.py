@@ -110,11 +110,17 @@ async def team_named(tx: Tx, name: str) -> UUID:
     return team_id
 
 
-async def join_team(tx: Tx, member_id: UUID, team_id: UUID, *, admin: bool | None = None) -> None:
-    """With no `admin`, someone who is in the team already stays as they are."""
+async def join_team(
+    tx: Tx, member_id: UUID, team_id: UUID, *, admin: bool | None = None, accepted: bool = True
+) -> None:
+    """With no `admin`, someone who is in the team already stays as they are. What they accepted stays accepted."""
     row = insert(team_members).values(org_id=tx.caller.org_id, member_id=member_id, team_id=team_id, admin=bool(admin))
-    keep = team_members.c.admin if admin is None else admin
-    row = row.on_conflict_do_update(index_elements=["member_id", "team_id"], set_={"admin": keep})
+    row = row.values(accepted_at=func.now() if accepted else None)
+    again = {
+        "admin": team_members.c.admin if admin is None else admin,
+        "accepted_at": func.coalesce(team_members.c.accepted_at, row.excluded.accepted_at),
+    }
+    row = row.on_conflict_do_update(index_elements=["member_id", "team_id"], set_=again)
     is_admin = await tx.scalar(row.returning(team_members.c.admin))
     tx.audit(AccountEvent.TEAM_JOINED, member_id, team_id=team_id, admin=is_admin)
 

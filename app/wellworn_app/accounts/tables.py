@@ -74,6 +74,7 @@ team_members = Table(
     Column("team_id", Uuid, primary_key=True),
     Column("admin", Boolean, nullable=False, server_default="false"),
     Column("joined_at", DateTime(timezone=True), nullable=False, server_default=func.clock_timestamp()),
+    time_column("accepted_at"),
     ForeignKeyConstraint(["org_id", "member_id"], ["members.org_id", "members.id"], ondelete="CASCADE"),
     ForeignKeyConstraint(["org_id", "team_id"], ["teams.org_id", "teams.id"], ondelete="CASCADE"),
 )

@@ -51,6 +51,7 @@ async def create(ctx: Context, agent: str, draft: NewCell) -> Cell:
         "home_id": ctx.caller.writable(None).id,
         "type": draft.type,
         "created_by": agent,
+        "author_ids": [ctx.caller.member_id],
         "created_at": datetime.now(UTC),
     }
     _prepare(cell)
@@ -76,6 +77,8 @@ async def change(ctx: Context, agent: str, id: str, changes: CellChange) -> Cell
     async with storing.among_cells(ctx).transaction() as tx:
         old = await _allowed(tx, agent, id, rules.may_write)
         new = _changed(old, agent, changes, datetime.now(UTC))
+        if (changes.content or changes.provenance) and ctx.caller.member_id not in old["author_ids"]:
+            new["author_ids"] = [*old["author_ids"], ctx.caller.member_id]
         _prepare(new)
         await storing.store_text(tx, old, new)
         await storing.save(tx, new)

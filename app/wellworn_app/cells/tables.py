@@ -16,6 +16,7 @@ cells = Table(
     Column("owner_id", Text, nullable=False),
     Column("owner_type", Text, nullable=False),
     Column("created_by", Text, nullable=False),
+    Column("author_ids", ARRAY(Uuid), nullable=False, server_default="{}"),
     Column("session_id", Text),
     Column("status", Text, nullable=False),
     time_column("created_at", now=True),

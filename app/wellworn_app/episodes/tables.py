@@ -24,6 +24,7 @@ episodes = Table(
     Column("seq", BigInteger, Identity(), nullable=False),
     *in_space(),
     Column("author_id", Uuid, ForeignKey("members.id", ondelete="SET NULL")),
+    Column("coauthor_ids", ARRAY(Uuid)),
     Column("project", Text),
     Column("kind", Text, nullable=False),
     Column("text", Text, nullable=False),

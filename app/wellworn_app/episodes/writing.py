@@ -29,7 +29,7 @@ from wellworn_app.search.entries import entries
 # More text than this is redacted and cut on a thread, so that other requests go on meanwhile.
 INLINE_CHARS = 10_000
 
-_COLUMNS = [name for name in episodes.c.keys() if name not in ("seq", "created_at", "replaced_at")]  # noqa: SIM118
+_COLUMNS = [each.name for each in episodes.c if each.name not in ("seq", "created_at", "replaced_at", "coauthor_ids")]
 _INSERT = f"INSERT INTO episodes ({', '.join(_COLUMNS)}) VALUES (${', $'.join(map(str, range(1, len(_COLUMNS) + 1)))})"
 
 

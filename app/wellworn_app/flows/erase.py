@@ -21,6 +21,7 @@ from wellworn_app.facts import recording, versions
 from wellworn_app.flows import forget
 from wellworn_app.lessons import settling, writing
 from wellworn_app.lessons.tables import lessons
+from wellworn_app.registry.tables import pack_creators
 from wellworn_app.sessions.tables import sessions
 
 _AT_ONCE = 500
@@ -46,9 +47,10 @@ async def forget_person(ctx: Context, member: str) -> forget.Removed:
         while await _remove_some_episodes(tx, episodes.c.author_id == row.id):
             pass
         await _reinstate(tx, superseded)
+        creator = select(pack_creators.c.creator).where(pack_creators.c.member_id == row.id).scalar_subquery()
+        await tx.execute(select(func.forget_in_audit_log(row.id, creator)))
         await tx.execute(delete(spaces).where(spaces.c.id == row.id))
         await tx.execute(delete(members).where(members.c.id == row.id))
-        await tx.execute(select(func.forget_addresses(row.id)))
         await _drop_people_with_no_org(tx, [row.person_id])
         tx.jobs = {job: delay for job, delay in tx.jobs.items() if job.space_id != row.id}
         tx.entries = [ctx.audit_entry(AccountEvent.MEMBER_FORGOTTEN, row.id, {})]

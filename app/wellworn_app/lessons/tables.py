@@ -55,6 +55,7 @@ lessons = Table(
     Column("reason", Text),
     *_required(Boolean, "pinned", "curated", default="false"),
     Column("author_id", Uuid, ForeignKey("members.id", ondelete="SET NULL")),
+    *_required(JSONB, "edits", default="[]"),
     Column("origin", Text),
     *_required(Integer, "sessions", "people", "chances", "delivered", "followed", "failed", default="0"),
     *_required(Double, "weight", default="2"),

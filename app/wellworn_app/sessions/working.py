@@ -21,7 +21,7 @@ from sqlalchemy import (
     func,
     select,
 )
-from sqlalchemy.dialects.postgresql import insert
+from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from wellworn.redaction import redact
 from wellworn_app import limits
@@ -49,6 +49,7 @@ items = Table(
     Column("sealed", LargeBinary, nullable=False),
     Column("bytes", Integer, nullable=False),
     Column("expires_at", DateTime(timezone=True), nullable=False),
+    Column("episode_ids", ARRAY(Uuid), nullable=False, server_default="{}"),
 )
 
 

@@ -41,6 +41,8 @@ CREATE TABLE team_members (
     team_id uuid NOT NULL,
     admin boolean NOT NULL DEFAULT false,
     joined_at timestamptz NOT NULL DEFAULT clock_timestamp(),
+    -- Null while someone whom another member added has not accepted. The team's shared projects pass them by.
+    accepted_at timestamptz,
     PRIMARY KEY (member_id, team_id),
     FOREIGN KEY (org_id, member_id) REFERENCES members (org_id, id) ON DELETE CASCADE,
     FOREIGN KEY (org_id, team_id) REFERENCES teams (org_id, id) ON DELETE CASCADE

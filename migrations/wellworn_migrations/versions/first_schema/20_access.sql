@@ -12,10 +12,15 @@ CREATE TABLE audit_log (
 CREATE INDEX audit_log_by_org ON audit_log (org_id, id);
 CALL guard_by_org('audit_log');
 
--- The one change that the server's role may make to the log: a forgotten person's network addresses go.
-CREATE FUNCTION forget_addresses(member uuid) RETURNS void LANGUAGE sql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+-- The one change that the server's role may make to the log: a forgotten person's network addresses go, and the
+-- names of the packs that they published or imported.
+CREATE FUNCTION forget_in_audit_log(member uuid, creator text) RETURNS void LANGUAGE sql SECURITY DEFINER
+SET search_path FROM CURRENT AS $$
     UPDATE audit_log SET details = details - 'ip'
-    WHERE org_id = current_setting('wellworn.org')::uuid AND member_id = member AND details ? 'ip'
+    WHERE org_id = current_setting('wellworn.org')::uuid AND member_id = member AND details ? 'ip';
+    UPDATE audit_log SET details = details - 'origin', target = CASE WHEN event NOT LIKE 'pack.%' THEN target END
+    WHERE org_id = current_setting('wellworn.org')::uuid AND (event LIKE 'pack.%' OR details ? 'origin')
+        AND (member_id = member OR strpos(concat(target, details ->> 'origin'), '@' || creator || '/') > 0);
 $$;
 
 CREATE TABLE receipts (
@@ -39,4 +44,14 @@ CREATE TABLE tombstones (
     FOREIGN KEY (org_id, space_id) REFERENCES spaces (org_id, id) ON DELETE CASCADE
 );
 CREATE INDEX tombstones_by_space ON tombstones (space_id);
+CREATE INDEX tombstones_by_target ON tombstones (target_id);
 CALL guard_by_space('tombstones');
+
+-- By whatever road a row goes, its id is buried, so that an older export does not bring it back.
+CREATE FUNCTION bury_ids() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+    INSERT INTO tombstones (org_id, space_id, digest, target_id)
+    SELECT gone.org_id, space_id, uuid_send(space_id) || sha256(uuid_send(gone.id)), gone.id
+    FROM gone JOIN spaces ON spaces.id = space_id ON CONFLICT DO NOTHING;
+    RETURN NULL;
+END $$;

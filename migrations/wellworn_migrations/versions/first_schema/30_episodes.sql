@@ -4,6 +4,8 @@ CREATE TABLE episodes (
     org_id uuid NOT NULL,
     space_id uuid NOT NULL,
     author_id uuid REFERENCES members ON DELETE SET NULL,
+    -- For an edit of what others wrote: whose words it may still hold.
+    coauthor_ids uuid[],
     project text,
     kind text NOT NULL,
     text text NOT NULL,
@@ -29,3 +31,5 @@ CREATE INDEX episodes_by_project ON episodes (space_id, project, seq);
 CREATE INDEX episodes_by_document ON episodes (space_id, document) WHERE document IS NOT NULL;
 CREATE INDEX episodes_by_origin ON episodes (space_id, origin) WHERE origin IS NOT NULL;
 CALL guard_by_space('episodes');
+CREATE TRIGGER burying AFTER DELETE ON episodes REFERENCING OLD TABLE AS gone
+    FOR EACH STATEMENT EXECUTE FUNCTION bury_ids();

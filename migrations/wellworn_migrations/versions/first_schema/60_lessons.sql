@@ -28,6 +28,8 @@ CREATE TABLE lessons (
     -- A person has taken charge of its words, so the miners leave them alone.
     curated boolean NOT NULL DEFAULT false,
     author_id uuid REFERENCES members ON DELETE SET NULL,
+    -- Who else has edited it, in order, each with a written lesson's words before their first edit.
+    edits jsonb NOT NULL DEFAULT '[]',
     origin text,
     sessions integer NOT NULL DEFAULT 0,
     people integer NOT NULL DEFAULT 0,
@@ -47,6 +49,8 @@ CREATE TABLE lessons (
 );
 CREATE INDEX lessons_by_revision ON lessons (space_id, revision);
 CALL guard_by_space('lessons');
+CREATE TRIGGER burying AFTER DELETE ON lessons REFERENCING OLD TABLE AS gone
+    FOR EACH STATEMENT EXECUTE FUNCTION bury_ids();
 
 -- What one session shows, sealed, in the space whose lesson it may become. Only its person can read it, and a
 -- transaction that has said that it is comparing that one space's candidates.

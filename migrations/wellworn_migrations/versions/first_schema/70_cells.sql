@@ -12,6 +12,8 @@ CREATE TABLE cells (
     owner_id text NOT NULL,
     owner_type text NOT NULL,
     created_by text NOT NULL,
+    -- The members whose words it may hold.
+    author_ids uuid[] NOT NULL DEFAULT '{}',
     session_id text,
     status text NOT NULL CHECK (status IN ('active', 'stale', 'archived', 'deleted')),
     created_at timestamptz NOT NULL DEFAULT now(),

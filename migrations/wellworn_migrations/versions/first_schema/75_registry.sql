@@ -38,3 +38,13 @@ CREATE TABLE packs (
     UNIQUE (member_id, slug, version)
 );
 CALL guard_by_org('packs');
+
+-- As bury_ids does, in the org's space.
+CREATE FUNCTION bury_pack() RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER SET search_path FROM CURRENT AS $$
+BEGIN
+    INSERT INTO tombstones (org_id, space_id, digest, target_id)
+    SELECT org_id, id, uuid_send(id) || sha256(uuid_send(OLD.id)), OLD.id FROM spaces WHERE id = OLD.org_id
+    ON CONFLICT DO NOTHING;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER burying AFTER DELETE ON packs FOR EACH ROW EXECUTE FUNCTION bury_pack();
