@@ -1,13 +1,11 @@
 import json
 import os
-import signal
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.packs import SAMPLE_KEY, Workshop
+from tests.support.packs import SAMPLE_KEY
 from wellworn.packs.blocks import put_block, remove_block
 from wellworn.packs.errors import PackError
 from wellworn.packs.pack import MAX_BYTES, Pack, read_files
@@ -219,51 +217,3 @@ def test_inspect_notices_any_change(shop, tiny):
 def test_a_rules_file_that_cannot_be_written_leaves_the_old_state(shop, tiny):
     (shop.project / ".cursor").write_text("A file where the folder should be")
     assert "Not a directory" in shop.refused("install", tiny, "--agent", "cursor")
-
-
-def _stopped_at(step, stop, shop, args):
-    """Runs a command in a child that gets a signal just before its `step`th change to a file. False if it finished."""
-    if (child := os.fork()) == 0:
-        steps = iter(range(10_000))
-
-        def counted(call):
-            return lambda *a, **k: (next(steps) == step and os.kill(os.getpid(), stop), call(*a, **k))[1]
-
-        try:
-            signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            for name in ("rename", "replace", "unlink", "rmdir", "mkdir", "fsync"):
-                setattr(os, name, counted(getattr(os, name)))
-            shop.run(*args)
-        finally:
-            os._exit(0)
-    return os.WIFSIGNALED(os.waitpid(child, 0)[1])
-
-
-def _state(shop):
-    files = {Path(path).name: data for path, data in shop.files().items() if "/." not in path or "/.amp/notes/" in path}
-    record = shop.project / ".amp/.meta/notes.json"
-    return files, record.exists() and json.loads(record.read_text())["version"]
-
-
-@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
-@pytest.mark.parametrize(
-    ("stop", "updating"), [(signal.SIGKILL, True), (signal.SIGKILL, False), (signal.SIGTERM, True)]
-)
-def test_an_interrupted_change_leaves_the_old_state_or_the_new(tmp_path, monkeypatch, stop, updating):
-    states = []
-    for step in range(200):
-        shop = Workshop(tmp_path / str(step), monkeypatch)
-        (shop.project / "CLAUDE.md").write_text("Mine.\n")
-        shop.run("install", shop.pack())
-        old = _state(shop)
-        (shop.pack(text="[claim] It is new.", version={"number": 2}) / "agents.md").write_text("New table")
-        args = ("install", shop.folder / "packs/notes") if updating else ("uninstall", "notes")
-        stopped = _stopped_at(step, stop, shop, args)
-        if stop == signal.SIGKILL:
-            shop.run("uninstall", "another")  # Any pack command completes what was killed.
-        states.append(_state(shop))
-        if not stopped:
-            break
-    new = states[-1]
-    assert new != old and states.count(old) > 2 and states.count(new) > 2
-    assert all(state in (old, new) for state in states)

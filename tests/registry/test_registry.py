@@ -18,7 +18,7 @@ async def test_a_published_pack_installs_for_a_teammate(kims, sams):
     assert "Signature VALID" in sams.run("install", "@kim/notes").stdout
     assert read_files(sams.project / ".amp/notes") == read_files(folder)
     assert "<!-- amp:begin @kim/notes -->" in (sams.project / "CLAUDE.md").read_text()
-    assert "Uninstall it first" in sams.refused("install", sams.pack())
+    assert "Uninstall it first" in sams.refused("install", sams.pack(), "--allow-unverified")
     assert sams.run("uninstall", "@sam/notes").stdout == "Not installed.\n"
     sams.run("uninstall", "@kim/notes")
     assert sorted(path.name for path in sams.project.iterdir()) == [".git"]

@@ -1,8 +1,14 @@
 """Installing and removing packs.
 
-A change is first written whole under `.meta/<slug>.pending/`, which appears by one rename. Before that rename nothing
-has changed. After it, carrying the change out is a few more renames that can be repeated, so whichever pack command
-runs next completes one that was killed.
+An agent reads its rules file and then the folder named there, so a change takes effect when a rules file is renamed:
+
+1. The new version is written to `.meta/<slug>.pending/`, which nothing names.
+2. The rules files are switched to the copy there. The first of them commits the change.
+3. Nothing names `<slug>/` now, so it and the record are replaced.
+4. The rules files are switched back to `<slug>/`, and the pending folder goes.
+
+A removal likewise takes the blocks out first. Wherever a process dies, each agent has one whole version, and the next
+pack command tidies up: it finishes a change that was committed, and discards one that was not.
 """
 
 import shutil
@@ -12,46 +18,21 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Literal
 
-import msgspec
 from filelock import FileLock
 
 from wellworn import settings
+from wellworn.packs import keys
 from wellworn.packs.agents import AGENTS, PROJECT_SIGNS, Agent, RulesFile, Scope, rules_file
-from wellworn.packs.blocks import put_block, remove_block
+from wellworn.packs.blocks import find_blocks, put_block, remove_block
 from wellworn.packs.checks import checked
 from wellworn.packs.errors import PackError
 from wellworn.packs.manifest import checked_slug
-from wellworn.packs.pack import MANIFEST, Pack, read_files, read_pack, sha256
-from wellworn.packs.signing import differences, is_signed
-from wellworn.packs.writing import staged, write_files
-
-
-class Meta(msgspec.Struct, rename="camel", kw_only=True):
-    """`.meta/<slug>.json`. It may arrive with a cloned repository, so no path in it is ever followed."""
-
-    slug: str
-    creator: str = "local"
-    version: int = 1
-    sha256: str
-    installed_at: str
-    install_scope: Scope
-    pack_dir: str
-    activation_snippet: str | None = ""
-    agent: Agent
-    agents: list[Agent] = []
-    signature: Literal["valid", "unverified", "unsigned"] = "unverified"
-    signer: str | None = None
-    files: dict[str, str] | None = None
-
-    @property
-    def address(self) -> str:
-        return f"@{self.creator}/{self.slug}"
-
-    @property
-    def all_agents(self) -> list[Agent]:
-        return sorted({self.agent, *self.agents})
+from wellworn.packs.meta import Meta, read_meta
+from wellworn.packs.pack import MANIFEST, Pack, read_files, sha256
+from wellworn.packs.signing import differences
+from wellworn.packs.trust import Trust
+from wellworn.packs.writing import discard_drafts, write_files
 
 
 @dataclass(frozen=True)
@@ -82,7 +63,7 @@ class Shelf:
         # The reference tool records only the manifest's hash.
         return differences((now if meta.files is None else meta.files) | {MANIFEST: meta.sha256}, now)
 
-    def install(self, pack: Pack, agent: Agent, creator: str = "local", signer: str | None = None) -> Meta:
+    def install(self, pack: Pack, trust: Trust, agent: Agent, creator: str) -> Meta:
         if self.scope == "project" and not any((self.project / sign).exists() for sign in PROJECT_SIGNS):
             raise PackError(
                 f"This is not a project's top folder: it has none of {', '.join(PROJECT_SIGNS)}. "
@@ -105,8 +86,9 @@ class Shelf:
                 pack_dir=str(folder),
                 agent=agent,
                 agents=sorted({agent, *(old.all_agents if old else [])}),
-                signature="valid" if signer else "unverified" if is_signed(pack) else "unsigned",
-                signer=signer,
+                signature=trust.signature,
+                signer=keys.fingerprint(trust.key) if trust.key else pack.manifest.signer,
+                public_key=keys.public_pem(trust.key) if trust.key else None,
                 files=pack.hashes,
             )
             self._change(meta, pack)
@@ -132,10 +114,10 @@ class Shelf:
 
     def _installed(self, slug: str) -> Meta | None:
         path = self.root / ".meta" / f"{checked_slug(slug)}.json"
-        return _read_meta(path, slug) if path.exists() else None
+        return read_meta(path, slug) if path.exists() else None
 
     def _recover(self) -> None:
-        if any(self.root.glob(".meta/*.pending")):
+        if any(path.suffix in (".pending", ".scrap") for path in self.root.glob(".meta/*")):
             with self._locked():
                 pass
 
@@ -145,68 +127,83 @@ class Shelf:
         settings.home().mkdir(mode=0o700, parents=True, exist_ok=True)
         with FileLock(settings.home() / "packs.lock"):
             try:
+                self._sweep()
                 for pending in sorted(self.root.glob(".meta/*.pending")):
-                    self._complete(pending)
+                    self._settle(pending)
                 yield
             finally:
-                for scrap in self.root.glob(".meta/*.scrap"):
-                    shutil.rmtree(scrap)
+                self._sweep()
                 _prune(self.root / ".meta", self.root.parent)
+
+    def _sweep(self) -> None:
+        for scrap in self.root.glob(".meta/*.scrap"):
+            shutil.rmtree(scrap)
 
     def _change(self, meta: Meta, pack: Pack | None) -> None:
         """Installs `pack`, or with None removes what `meta` describes."""
-        rules = self._with_blocks(meta, pack) if pack else self._without_blocks(meta)[0]
         draft, pending = (self.root / ".meta" / f"{meta.slug}.{state}" for state in ("scrap", "pending"))
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
         if pack:
+            rules = self._with_blocks(meta, pack.routing.rstrip() + self._pointer(pending / "interim"))
+            pack.write(draft / "interim")
             pack.write(draft / "new")
-        (draft / ("install.json" if pack else "remove.json")).write_bytes(_encode(meta))
-        with _uninterrupted():
-            with staged(rules):
-                draft.rename(pending)
-                self._swap_folder(pending, meta.slug)
-            self._record(pending, meta)
-
-    def _complete(self, pending: Path) -> None:
-        slug = checked_slug(pending.stem)
-        self._check_inside(pending)
-        records = [path for path in (pending / "install.json", pending / "remove.json") if path.exists()]
-        if not records:
-            shutil.rmtree(pending)
-            return
-        meta = _read_meta(records[0], slug)
-        self._swap_folder(pending, slug)
-        installing = records[0].stem == "install"
-        pack = read_pack(self.root / slug) if installing else None
-        write_files(self._with_blocks(meta, pack) if pack else self._without_blocks(meta)[0])
-        self._record(pending, meta)
-
-    def _swap_folder(self, pending: Path, slug: str) -> None:
-        arriving = (pending / "new").exists()
-        if (self.root / slug).exists() and (arriving or (pending / "remove.json").exists()):
-            (self.root / slug).rename(pending / "old")
-        if arriving:
-            (pending / "new").rename(self.root / slug)
-
-    def _record(self, pending: Path, meta: Meta) -> None:
-        record = pending.with_suffix(".json")
-        if (pending / "install.json").exists():
-            (pending / "install.json").replace(record)
+            meta.write(draft / "new.json")
         else:
-            record.unlink(missing_ok=True)
-            for rules in self._rules_files(meta):
-                for path in (rules.path, *rules.companions) if rules.header else ():
-                    _prune(path.parent, self.root.parent)
-        shutil.rmtree(pending)
+            rules = self._without_blocks(meta)[0]
+            draft.mkdir()
+        meta.write(draft / "change.json")
+        with _uninterrupted():
+            draft.rename(pending)
+            try:
+                write_files(rules)
+            finally:
+                self._settle(pending)
+
+    def _settle(self, pending: Path) -> None:
+        """Finishes a change or discards it, as the rules files say. Every step can be repeated."""
+        self._check_inside(pending)
+        meta = read_meta(pending / "change.json", checked_slug(pending.stem))
+        files = self._rules_files(meta)
+        blocks = [_block(rules.path, meta.address) for rules in files]
+        interim = self._pointer(pending / "interim").strip()
+        if not (pending / "interim").exists():
+            if not blocks or not all(blocks):
+                self._finish_removal(pending, meta)
+        elif switched := [text for text in blocks if text.endswith(interim)]:
+            self._finish_install(pending, meta, switched[0].removesuffix(interim).rstrip())
+        for rules in files:
+            discard_drafts([rules.path, *rules.former_paths, *rules.companions])
+            for path in (rules.path, *rules.companions) if rules.header else ():
+                _prune(path.parent, self.root.parent)
+        pending.rename(pending.with_suffix(".scrap"))
+        self._sweep()
+
+    def _finish_install(self, pending: Path, meta: Meta, routing: str) -> None:
+        folder = self.root / meta.slug
+        if (pending / "new").exists():
+            write_files(self._with_blocks(meta, routing + self._pointer(pending / "interim")))
+            if folder.exists():
+                folder.rename(pending / "old")
+            (pending / "new").rename(folder)
+        if (pending / "new.json").exists():
+            (pending / "new.json").replace(pending.with_suffix(".json"))
+        write_files(self._with_blocks(meta, routing + self._pointer(folder)))
+
+    def _finish_removal(self, pending: Path, meta: Meta) -> None:
+        write_files(self._without_blocks(meta)[0])
+        pending.with_suffix(".json").unlink(missing_ok=True)
+        if (self.root / meta.slug).exists():
+            (self.root / meta.slug).rename(pending / "old")
+
+    def _pointer(self, folder: Path) -> str:
+        """How a block ends."""
+        path = folder.relative_to(self.root.parent).as_posix()
+        return f"\n\n> Pack files: {'' if self.scope == 'project' else '~/'}{path}/memory/"
 
     def _rules_files(self, meta: Meta) -> list[RulesFile]:
         usable = [agent for agent in AGENTS if agent != "openclaw" or self.scope == "user"]
         return [self.rules_file(agent, meta.slug) for agent in meta.all_agents if agent in usable]
 
-    def _with_blocks(self, meta: Meta, pack: Pack) -> dict[Path, bytes | None]:
-        folder = f"{'' if self.scope == 'project' else '~/'}.amp/{meta.slug}"
-        text = f"{pack.routing.rstrip()}\n\n> Pack files: {folder}/memory/"
+    def _with_blocks(self, meta: Meta, text: str) -> dict[Path, bytes | None]:
         changes: dict[Path, bytes | None] = {}
         for rules in self._rules_files(meta):
             try:
@@ -220,6 +217,8 @@ class Shelf:
         changes: dict[Path, bytes | None] = {}
         warnings = []
         for rules in self._rules_files(meta):
+            if not rules.path.exists():
+                changes |= dict.fromkeys(rules.companions)
             for path in filter(Path.exists, (rules.path, *rules.former_paths)):
                 try:
                     rest = remove_block(path.read_bytes(), meta.address)
@@ -233,30 +232,23 @@ class Shelf:
         return changes, warnings
 
 
-def _read_meta(path: Path, slug: str) -> Meta:
-    try:
-        meta = msgspec.json.decode(path.read_bytes(), type=Meta)
-    except msgspec.DecodeError as error:
-        raise PackError(f"{path} is damaged ({error}). Delete it and the pack's folder, and install again.") from None
-    if meta.slug != slug or not meta.creator.replace("-", "").replace("_", "").replace(".", "").isalnum():
-        raise PackError(f"{path} describes another pack. Delete it and the pack's folder, and install again.")
-    return meta
-
-
-def _encode(meta: Meta) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(meta)) + b"\n"
+def _block(path: Path, address: str) -> str:
+    with suppress(FileNotFoundError, NotADirectoryError, PackError, KeyError):
+        return find_blocks(path.read_bytes())[address].text
+    return ""
 
 
 def _prune(folder: Path, base: Path) -> None:
     with suppress(OSError):  # The first folder that still holds something.
         while folder != base:
-            folder.rmdir()
+            with suppress(FileNotFoundError):
+                folder.rmdir()
             folder = folder.parent
 
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Ctrl-C and a polite kill wait for the last renames."""
+    """Ctrl-C and a polite kill wait for the last renames, and leave nothing to tidy."""
     received: list[int] = []
     handlers = {n: signal.signal(n, lambda n, _: received.append(n)) for n in (signal.SIGINT, signal.SIGTERM)}
     try:

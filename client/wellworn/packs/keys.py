@@ -60,15 +60,19 @@ def read_pem(path: Path) -> str:
     return path.read_text("utf-8-sig", errors="replace")
 
 
-def known_keys() -> list[Ed25519PublicKey]:
+def known_keys() -> dict[Path, Ed25519PublicKey]:
     """Your own public key, and any colleague's that you put beside it."""
-    keys = []
+    keys = {}
     for path in sorted(default_key_path().parent.glob("*.pub")):
         try:
-            keys.append(load_public(read_pem(path)))
+            keys[path] = load_public(read_pem(path))
         except PackError as error:
             raise PackError(f"{path}: {error}") from None
     return keys
+
+
+def is_own(public: Path) -> bool:
+    return public.with_suffix(".key").exists() or public.with_suffix("").is_file()
 
 
 def public_pem(key: Ed25519PublicKey) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
-from wellworn.packs import keys, signing
+from wellworn.packs import keys, trust
 from wellworn.packs.errors import PackError
 from wellworn.packs.manifest import SLUG
 from wellworn.packs.pack import Pack
@@ -42,17 +42,14 @@ def upload(pack: Pack) -> dict[str, str]:
     return {path: base64.b64encode(data).decode() for path, data in pack.files.items()}
 
 
-def download(client: Client, address: Address, key: Ed25519PublicKey | None) -> tuple[Pack, str]:
-    """The pack and its signer, verified here: under `key` if one is given, else under the creator's registered key."""
+def download(client: Client, address: Address, key: Ed25519PublicKey | None) -> tuple[Pack, trust.Trust]:
+    """The pack, verified here: under `key` if one is given, else under the creator's registered key."""
     answer = client.request("GET", address.path, params=address.params)
     pack = Pack({path: base64.b64decode(data) for path, data in answer["files"].items()})
-    try:
-        signer = signing.verify(pack, [key or keys.load_public(answer["public_key_pem"])])
-    except PackError as error:
-        raise PackError(f"Signature INVALID. {error}") from None
+    trusted = trust.under(pack, key or keys.load_public(answer["public_key_pem"]))
     if pack.name != address.slug or address.version not in (None, pack.manifest.release.number):
         raise PackError(f"The registry sent version {pack.manifest.release.number} of {pack.name}, not what was asked.")
-    return pack, signer
+    return pack, trusted
 
 
 def every_page(client: Client, path: str, **filters: object) -> Iterator[dict[str, Any]]:

@@ -2,7 +2,7 @@
 
 import base64
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
@@ -36,23 +36,14 @@ def verify(pack: Pack, keys: Iterable[Ed25519PublicKey]) -> str:
     """The fingerprint of the key that signed the pack. It must be one of `keys`."""
     if not is_signed(pack):
         raise PackError("The pack is not signed.")
-    if signer := _signer(pack, keys):
-        return signer
-    raise PackError(_changes(pack) or "The pack changed after it was signed, or another key signed it.")
+    if key := signing_key(pack, keys):
+        return fingerprint(key)
+    raise PackError(changes(pack) or "The pack changed after it was signed, or another key signed it.")
 
 
-def verify_if_known(pack: Pack, keys: Sequence[Ed25519PublicKey]) -> str | None:
-    """As `verify`, but None when the pack is unsigned or, for all we can tell, a stranger signed it."""
-    if not is_signed(pack):
-        return None
-    signer = _signer(pack, keys)
-    if not signer and (_changes(pack) or pack.manifest.signer in [fingerprint(key) for key in keys]):
-        raise PackError(_changes(pack) or "The manifest changed after it was signed.")
-    return signer
-
-
-def _signer(pack: Pack, keys: Iterable[Ed25519PublicKey]) -> str | None:
-    if not pack.manifest.signature or not _SIGNATURE.fullmatch(pack.manifest.signature):
+def signing_key(pack: Pack, keys: Iterable[Ed25519PublicKey]) -> Ed25519PublicKey | None:
+    """The one of `keys` under which the pack verifies."""
+    if not pack.manifest.signed or not pack.manifest.signature or not _SIGNATURE.fullmatch(pack.manifest.signature):
         return None
     signature, signed = base64.urlsafe_b64decode(pack.manifest.signature + "=="), payload(pack)
     for key in keys:
@@ -65,7 +56,7 @@ def _signer(pack: Pack, keys: Iterable[Ed25519PublicKey]) -> str | None:
         listed = pack.manifest.file_hashes or {}
         if sorted(listed.values()) == sorted(pack.hashes.values()) and listed != pack.hashes:
             return None
-        return fingerprint(key)
+        return key
     return None
 
 
@@ -77,6 +68,6 @@ def differences(before: dict[str, str], after: dict[str, str]) -> list[str]:
     ]
 
 
-def _changes(pack: Pack) -> str | None:
-    changes = differences(pack.manifest.file_hashes or pack.hashes, pack.hashes)
-    return f"Since the pack was signed, {', '.join(changes[:5])}." if changes else None
+def changes(pack: Pack) -> str | None:
+    found = differences(pack.manifest.file_hashes or pack.hashes, pack.hashes)
+    return f"Since the pack was signed, {', '.join(found[:5])}." if found else None

@@ -2,38 +2,38 @@
 
 import os
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 Changes = Mapping[Path, bytes | None]  # None deletes the file.
 
 
 def write_files(changes: Changes, modes: Mapping[Path, int] | None = None) -> None:
-    with staged(changes, modes):
-        pass
-
-
-@contextmanager
-def staged(changes: Changes, modes: Mapping[Path, int] | None = None) -> Iterator[None]:
-    """Writes drafts beside the files, runs the body, and only then renames: a full disk changes nothing."""
+    """Writes drafts beside the files, and only then renames: a full disk changes nothing."""
     drafts: dict[Path, Path] = {}
     try:
         for path, data in changes.items():
             if data is not None:
                 target = path.resolve()  # CLAUDE.md is often a link to AGENTS.md, and stays one.
-                drafts[target] = target.with_name(f".{target.name}.amp-draft")
+                drafts[target] = _draft(target)
                 _write_draft(drafts[target], target, data, (modes or {}).get(path))
-        yield
         for path, data in changes.items():
             if data is None:
                 path.resolve().unlink(missing_ok=True)
         for target, draft in drafts.items():
             draft.replace(target)
     finally:
-        for draft in drafts.values():
-            if draft.exists():
-                draft.unlink()
+        discard_drafts(drafts)
+
+
+def discard_drafts(paths: Iterable[Path]) -> None:
+    """A process that is killed leaves them behind."""
+    for draft in filter(Path.exists, [_draft(path.resolve()) for path in paths]):
+        draft.unlink()
+
+
+def _draft(target: Path) -> Path:
+    return target.with_name(f".{target.name}.amp-draft")
 
 
 def _write_draft(draft: Path, target: Path, data: bytes, mode: int | None) -> None:

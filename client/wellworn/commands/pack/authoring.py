@@ -6,6 +6,7 @@ import click
 from wellworn.commands.pack import review, sources
 from wellworn.commands.pack.options import (
     FOLDER,
+    allow_unverified_option,
     named_public_key,
     print_json,
     public_key_option,
@@ -127,15 +128,22 @@ def check(folder: Path, as_json: bool) -> None:
 @click.option("--no-scaffold", is_flag=True, help="Fail if there is no wiki, rather than start one.")
 @click.option("--dry-run", is_flag=True, help="Only show the plan.")
 @public_key_option
+@allow_unverified_option
 @yes_option
 def unpack(
-    name: str | None, wiki_root: Path, no_scaffold: bool, dry_run: bool, public_key: str | None, yes: bool
+    name: str | None,
+    wiki_root: Path,
+    no_scaffold: bool,
+    dry_run: bool,
+    public_key: str | None,
+    allow_unverified: bool,
+    yes: bool,
 ) -> None:
     """Merge a pack, or every installed one, into a Markdown wiki. Safe to repeat after updates."""
     names, key = [name] if name else list(sources.installed_folders()), named_public_key(public_key)
     if not names:
         raise PackError("No pack is installed here. Install one, or name its folder.")
-    for found in [sources.find(name, key) for name in names]:
+    for found in [sources.find(name, key, allow_unverified) for name in names]:
         unpacking = Unpacking(found.pack, found.creator, found.installed, wiki_root, datetime.now(UTC).date())
         plan = unpacking.plan(scaffold=not no_scaffold)
         say("\n".join([f"{unpacking.address} → {wiki_root}", *(f"  {action:<9}{what}" for action, what in plan.steps)]))

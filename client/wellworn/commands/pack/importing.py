@@ -1,7 +1,13 @@
 import click
 
 from wellworn.commands.pack import sources
-from wellworn.commands.pack.options import named_public_key, public_key_option, warn, warn_of_skipped_text
+from wellworn.commands.pack.options import (
+    allow_unverified_option,
+    named_public_key,
+    public_key_option,
+    warn,
+    warn_of_skipped_text,
+)
 from wellworn.packs.checks import checked
 from wellworn.packs.errors import PackError
 from wellworn.packs.remote import Address, every_page, upload
@@ -16,6 +22,7 @@ from wellworn.terminal import connect, json_option, project_option, scope_option
 @team_option
 @project_option
 @public_key_option
+@allow_unverified_option
 @json_option
 def import_(
     name: str,
@@ -24,6 +31,7 @@ def import_(
     team: str | None,
     project: str | None,
     public_key: str | None,
+    allow_unverified: bool,
     as_json: bool,
 ) -> None:
     """Make a pack's directives your lessons, and its claims your memories.
@@ -34,7 +42,7 @@ def import_(
     """
     if remove:
         return _remove(connect(team=team, timeout=120), name, scope, as_json)
-    found = sources.find(name, named_public_key(public_key))
+    found = sources.find(name, named_public_key(public_key), allow_unverified)
     warn_of_skipped_text(checked(found.pack))
     client = connect(team=team, timeout=300)
     place = {"scope": scope or client.settings.scope, "project": project}

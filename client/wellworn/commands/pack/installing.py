@@ -5,6 +5,7 @@ import click
 from wellworn.commands.pack import sources
 from wellworn.commands.pack.options import (
     FOLDER,
+    allow_unverified_option,
     named_public_key,
     print_json,
     public_key_option,
@@ -15,7 +16,8 @@ from wellworn.commands.pack.options import (
 from wellworn.packs.agents import AGENTS, Agent, Scope, detect
 from wellworn.packs.blocks import find_blocks
 from wellworn.packs.errors import PackError
-from wellworn.packs.install import Meta, Shelf
+from wellworn.packs.install import Shelf
+from wellworn.packs.meta import Meta
 
 
 @click.command()
@@ -24,8 +26,14 @@ from wellworn.packs.install import Meta, Shelf
 @click.option("--agent", type=click.Choice(AGENTS), help="Default: the one whose files this project has.")
 @scope_option
 @public_key_option
+@allow_unverified_option
 def install(
-    source: str | None, from_path: Path | None, agent: Agent | None, scope: Scope, public_key: str | None
+    source: str | None,
+    from_path: Path | None,
+    agent: Agent | None,
+    scope: Scope,
+    public_key: str | None,
+    allow_unverified: bool,
 ) -> None:
     """Install a pack, from the registry or a folder, into an agent's rules.
 
@@ -43,13 +51,13 @@ def install(
     if source and source.startswith("@"):
         found = sources.from_registry(source, key)
     else:
-        found = sources.from_folder(from_path or Path(str(source)), key)
+        found = sources.from_folder(from_path or Path(str(source)), key, allow_unverified)
     shelf = Shelf(scope, Path.cwd())
-    meta = shelf.install(found.pack, agent, found.creator, found.signer)
+    meta = shelf.install(found.pack, found.trust, agent, found.creator)
     rules = shelf.rules_file(agent, meta.slug)
     if rules.read_limit and find_blocks(rules.path.read_bytes())[meta.address].end > rules.read_limit:
         warn(f"{agent} reads only the first {rules.read_limit:,} bytes of {rules.path}. Move the pack's block up.")
-    if meta.signer:
+    if meta.signature == "valid":
         say(f"✓ Signature VALID, by key {meta.signer}")
     say(f"Pack files: {meta.pack_dir}\nRules file: {rules.path}\nInstalled {meta.slug} ({agent}, scope={scope}).")
 

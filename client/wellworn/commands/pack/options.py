@@ -15,6 +15,9 @@ FOLDER = click.Path(path_type=Path)
 public_key_option = click.option(
     "--public-key", metavar="FILE|PEM", help="The signer's public key. AMP_PUBLIC_KEY, when set, wins."
 )
+allow_unverified_option = click.option(
+    "--allow-unverified", is_flag=True, help="Accept a folder that lacks the signature which was expected of it."
+)
 scope_option = click.option(
     "--scope",
     type=click.Choice(["project", "user"]),

@@ -7,7 +7,7 @@ from pathlib import Path
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 
 from wellworn.commands.pack.options import warn
-from wellworn.packs import keys, signing
+from wellworn.packs import trust
 from wellworn.packs.errors import PackError
 from wellworn.packs.install import Shelf
 from wellworn.packs.manifest import SLUG
@@ -19,34 +19,38 @@ from wellworn.terminal import connect
 @dataclass(frozen=True)
 class Found:
     pack: Pack
+    trust: trust.Trust
     creator: str = "local"
-    signer: str | None = None
     installed: str = datetime.now(UTC).date().isoformat()
 
 
-def from_folder(folder: Path, key: Ed25519PublicKey | None) -> Found:
+def from_folder(folder: Path, key: Ed25519PublicKey | None, allow_unverified: bool) -> Found:
     pack = read_pack(folder)
-    try:
-        signer = signing.verify(pack, [key]) if key else signing.verify_if_known(pack, keys.known_keys())
-    except PackError as error:
-        raise PackError(f"Signature INVALID. {error}") from None
-    if not signing.is_signed(pack):
+    if key:
+        return Found(pack, trust.under(pack, key))
+    installed = [meta for shelf in _shelves() if (meta := shelf.meta(pack.name))]
+    trusted = trust.judge(pack, installed, allow_unverified=allow_unverified)
+    if trusted.signature == "unsigned":
         warn(f"{pack.name} is unsigned: nothing shows who wrote it.")
-    elif not signer:
-        warn(f"{pack.name} is unverified: its key is not known here. Pass --public-key to check it.")
-    return Found(pack, signer=signer)
+    elif trusted.signature == "unverified":
+        why = "is that of the installed version, but not one that you keep" if trusted.key else "is not known here"
+        warn(f"{pack.name} is unverified: its key {why}. Pass --public-key to check it.")
+    return Found(pack, trusted)
+
+
+def _shelves() -> tuple[Shelf, Shelf]:
+    return Shelf("project", Path.cwd()), Shelf("user", Path.cwd())
 
 
 def from_registry(name: str, key: Ed25519PublicKey | None) -> Found:
     address = Address.parse(name)
-    pack, signer = download(connect(), address, key)
-    return Found(pack, address.creator, signer)
+    return Found(*download(connect(), address, key), address.creator)
 
 
 def installed_folders() -> dict[str, tuple[Path, Shelf | None]]:
     """By name; a project's pack hides the user's. MemoryMarket's installer uses `.memorymarket`."""
     folders: dict[str, tuple[Path, Shelf | None]] = {}
-    for shelf in (Shelf("project", Path.cwd()), Shelf("user", Path.cwd())):
+    for shelf in _shelves():
         slugs = shelf.slugs()
         for root in (shelf.root, shelf.root.with_name(".memorymarket")):
             for manifest in sorted(root.glob(f"[!.]*/{MANIFEST}")):
@@ -57,7 +61,7 @@ def installed_folders() -> dict[str, tuple[Path, Shelf | None]]:
     return folders
 
 
-def find(name: str, key: Ed25519PublicKey | None) -> Found:
+def find(name: str, key: Ed25519PublicKey | None, allow_unverified: bool) -> Found:
     """`name` is an installed pack's, a folder's, or an address in the registry."""
     if name.startswith("@"):
         return from_registry(name, key)
@@ -65,8 +69,9 @@ def find(name: str, key: Ed25519PublicKey | None) -> Found:
     if not folder.exists() and SLUG.fullmatch(name):
         raise PackError(f"No pack named {name} is installed. `wellworn pack list --installed` shows those that are.")
     if not shelf or not (meta := shelf.meta(name)):
-        return from_folder(folder, key)
+        return from_folder(folder, key, allow_unverified)
     if changes := shelf.changes(meta):
         raise PackError(f"Since {name} was installed, {', '.join(changes[:5])}. Install it again.")
     pack = read_pack(folder)
-    return Found(pack, meta.creator, signing.verify(pack, [key]) if key else meta.signer, meta.installed_at[:10])
+    trusted = trust.under(pack, key) if key else trust.Trust(meta.signature or "unverified")
+    return Found(pack, trusted, meta.creator, meta.installed_at[:10])
