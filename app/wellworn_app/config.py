@@ -1,6 +1,7 @@
 """The server's configuration. Each field is read from `WELLWORN_<NAME>`."""
 
 import os
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Literal
@@ -76,6 +77,11 @@ class Config(msgspec.Struct, frozen=True, kw_only=True):
             parts = urlsplit(url)
             if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.query:
                 raise CannotStart("WELLWORN_PUBLIC_URL must look like https://memory.example.com, with no path.")
+            if parts.scheme == "http" and not re.fullmatch(r"localhost|127(\.\d+){3}|::1", parts.hostname):
+                raise CannotStart(
+                    "WELLWORN_PUBLIC_URL must use https beyond loopback, since passwords and tokens go there. "
+                    "Put a TLS proxy in front of the server, and name the proxy's address."
+                )
             # Browsers leave the default port out of an Origin.
             host = parts.netloc.lower().removesuffix(":443" if parts.scheme == "https" else ":80")
             values["public_url"] = f"{parts.scheme}://{host}"

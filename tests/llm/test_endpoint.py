@@ -1,6 +1,7 @@
 """Answers that hosted endpoints are known to give."""
 
 from datetime import UTC, datetime, timedelta
+from email.utils import format_datetime
 
 import pytest
 from msgspec import Struct
@@ -29,8 +30,11 @@ async def ask(chat):
     return await chat.ask(prompt, prompt.messages("teal"), 100, Tally())
 
 
-async def test_a_rate_limit_postpones_every_job_for_as_long_as_the_endpoint_asks():
-    with Scripted.in_turn(LIMITED) as endpoint:
+@pytest.mark.parametrize("form", ["seconds", "milliseconds", "date"])
+async def test_a_rate_limit_postpones_every_job_for_as_long_as_the_endpoint_asks(form):
+    date = format_datetime(datetime.now(UTC) + timedelta(seconds=40), usegmt=True)
+    asked = {"seconds": LIMITED[2], "milliseconds": {"Retry-After-Ms": "40000"}, "date": {"Retry-After": date}}
+    with Scripted.in_turn((*LIMITED[:2], asked[form])) as endpoint:
         chat = chat_at(endpoint)
         for _ in range(3):
             with pytest.raises(Postpone) as later:
@@ -40,10 +44,43 @@ async def test_a_rate_limit_postpones_every_job_for_as_long_as_the_endpoint_asks
     assert timedelta(seconds=20) < later.value.until - datetime.now(UTC) <= timedelta(seconds=40)
 
 
-async def test_a_spent_quota_is_a_failure():
-    spent = Scripted.in_turn((429, {"error": {"code": "insufficient_quota"}}))
-    with spent, pytest.raises(JobFailure, match="model_rate_limited"):
-        await ask(chat_at(spent))
+@pytest.mark.parametrize(
+    ("answer", "code"),
+    [
+        ((429, {"error": {"code": "insufficient_quota"}}, {"Retry-After": "40"}), "model_out_of_credit"),
+        ((402, {}), "model_out_of_credit"),
+        ((429, {}, {"Retry-After": "soon", "Retry-After-Ms": "nan"}), "model_rate_limited"),
+    ],
+)
+async def test_what_no_wait_is_known_to_mend_is_a_failure(answer, code):
+    with Scripted.in_turn(answer) as endpoint, pytest.raises(JobFailure, match=code):
+        await ask(chat_at(endpoint))
+
+
+async def test_an_overloaded_endpoint_fails_one_job_and_is_left_alone_as_it_asks():
+    with Scripted.in_turn((503, {}, {"Retry-After": "40"})) as endpoint:
+        chat = chat_at(endpoint)
+        with pytest.raises(JobFailure, match="model_unavailable"):
+            await ask(chat)
+        with pytest.raises(Postpone):
+            await ask(chat)
+
+    assert len(endpoint.requests) == 1
+
+
+async def test_a_prompt_and_its_key_go_to_the_endpoint_alone_and_nothing_goes_with_them(monkeypatch):
+    for name in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
+        monkeypatch.setenv(f"OPENAI_{name}", "for-another")
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway-Key: for-another\nAUTHORIZATION: for-another")
+    with Scripted(lambda _: (200, {})) as other, Scripted.in_turn((307, {}, {"Location": other.url})) as endpoint:
+        for name, value in {"http_proxy": other.url, "no_proxy": "", "OPENAI_BASE_URL": other.url}.items():
+            monkeypatch.setenv(name, value)
+        with pytest.raises(JobFailure):
+            await ask(Chat(Config(llm_url=endpoint.url, llm_model="scripted", llm_key="ours")))
+
+    [request] = endpoint.requests
+    assert other.requests == [] and request.headers.get_all("authorization") == ["Bearer ours"]
+    assert "for-another" not in str(request.headers) and "x-stainless-os" not in request.headers
 
 
 async def test_a_prompt_that_is_called_too_long_is_asked_again_smaller():
@@ -56,24 +93,22 @@ async def test_a_prompt_that_is_called_too_long_is_asked_again_smaller():
     assert chat.room < MOST_ROOM
 
 
-async def test_embedding_jobs_wait_out_a_rate_limit():
+async def test_embedding_jobs_and_searches_wait_out_a_rate_limit():
     with Scripted.in_turn(LIMITED) as endpoint:
         embedder = open_embedder(None, "any", endpoint.url, None)
         for _ in range(3):
             with pytest.raises(EmbedderUnavailable, match="429"):
                 await embedder.embed(["one"])
+        assert await embedder.embed_query("two") is None
         await embedder.close()
 
     assert len(endpoint.requests) == 1
 
 
-async def test_vectors_with_no_index_go_by_their_place_and_no_openai_account_is_named(monkeypatch):
-    for name in ("OPENAI_API_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
-        monkeypatch.setenv(name, "for-another-endpoint")
+async def test_vectors_with_no_index_go_by_their_place():
     with Scripted.in_turn((200, {"data": [{"embedding": [1, 0]}, {"index": 1, "embedding": [0, 1]}]})) as endpoint:
         embedder = open_embedder(None, "any", endpoint.url, None)
         vectors = await embedder.embed(["one", "two"])
         await embedder.close()
 
     assert vectors.tolist() == [[1, 0], [0, 1]]
-    assert "for-another-endpoint" not in str(endpoint.requests[0].headers)

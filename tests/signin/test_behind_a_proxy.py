@@ -73,7 +73,9 @@ async def test_discovery_names_one_canonical_resource(replica, kims_browser):
             f'resource_metadata="{PUBLIC}/.well-known/oauth-protected-resource/mcp"'
             in answer.headers["www-authenticate"]
         )
-    for path in ("/mcp", "/mcp/", ""):
+    in_an_org = await http.post("/mcp?org=acme&other=1", json={})
+    assert 'oauth-protected-resource/mcp?org=acme"' in in_an_org.headers["www-authenticate"]
+    for path in ("/mcp", "/mcp/", "", "/mcp?org=acme"):
         found = (await http.get(f"/.well-known/oauth-protected-resource{path}")).json()
         assert (found["resource"], found["authorization_servers"]) == (PUBLIC + path.rstrip("/"), [PUBLIC])
     metadata = AuthorizationServerMetadata((await http.get("/.well-known/oauth-authorization-server")).json())

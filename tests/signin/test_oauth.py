@@ -98,6 +98,10 @@ async def test_codes_and_tokens_expire(server, kim, kims_browser, app):
     await server.sql(f"UPDATE grant_secrets SET expires_at = now() WHERE grant_id IN ({hers})", kim.id)
 
     assert error_of(await app.exchange(code)) == error_of(await app.refresh(tokens)) == "invalid_grant"
+    assert (await app.http.post("/mcp", params={"access_token": tokens["access_token"]})).status_code == 401
+    await server.sql("UPDATE credentials SET expires_at = now() WHERE member_id = $1 AND kind = 'token'", kim.id)
+    expired = await Person(server, tokens["access_token"]).http.post("/mcp")
+    assert expired.status_code == 401 and 'error="invalid_token"' in expired.headers["www-authenticate"]
 
 
 @pytest.mark.parametrize("host", ["localhost", "127.0.0.1", "[::1]"])
@@ -112,10 +116,30 @@ async def test_a_loopback_redirect_takes_any_port_but_no_other_host_or_path(serv
 
 async def test_an_apps_scheme_https_and_loopback_register_together(server, kims_browser):
     uris = ["cursor://anysphere.cursor-mcp/oauth/callback", "https://abc.chromiumapp.org/", "http://127.0.0.1:33418"]
+    uris += ["com.example.app:/back", "https://app.test/back?tenant=1"]
     app = await App.register(server, redirect_uris=uris, grant_types=["authorization_code", "refresh_token", "other"])
 
     for app.redirect_uri in [*uris, "http://127.0.0.1:50000/"]:
-        assert await app.works(await app.connect(kims_browser))
+        back = (await kims_browser.submit(app.link(), decision="allow")).headers["location"]
+        assert back.startswith(app.redirect_uri + ("&" if "?" in app.redirect_uri else "?"))
+        assert await app.works((await app.exchange(query_of(back)["code"])).json())
+
+
+async def test_a_registration_answers_with_all_that_was_kept_and_ignores_what_is_unknown(visitor):
+    unknown = {"application_type": "native", "client_name#de": 1, "software_statement": "a.b.c", "logo_uri": None}
+    answer = await visitor.http.post("/oauth/register", json={"redirect_uris": ["https://app.test/"], **unknown})
+
+    kept = answer.json()
+    assert (answer.status_code, answer.headers["content-type"]) == (201, "application/json")
+    assert all(kept.pop(name) for name in ("client_id", "client_id_issued_at", "client_secret"))
+    assert kept == {
+        "redirect_uris": ["https://app.test/"],
+        "grant_types": ["authorization_code", "refresh_token"],
+        "response_types": ["code"],
+        "scope": "read write record",
+        "token_endpoint_auth_method": "client_secret_basic",
+        "client_secret_expires_at": 0,
+    }
 
 
 async def test_faulty_registrations_get_a_json_error(visitor):
@@ -127,7 +151,8 @@ async def test_faulty_registrations_get_a_json_error(visitor):
 
 
 async def test_a_client_with_a_secret_must_send_it(server, kims_browser):
-    app = await App.register(server, token_endpoint_auth_method=None)
+    grant_types = ["authorization_code", "refresh_token", DEVICE]
+    app = await App.register(server, token_endpoint_auth_method=None, grant_types=grant_types)
     code = await app.code(kims_browser)
 
     for sent in ({}, {"client_secret": "wrong"}):
@@ -135,6 +160,10 @@ async def test_a_client_with_a_secret_must_send_it(server, kims_browser):
         assert (answer.status_code, error_of(answer)) == (401, "invalid_client")
     tokens = (await app.exchange(code, client_secret=app.secret)).json()
     assert error_of(await app.refresh(tokens, client_id="")) == "invalid_client"
+    begun = (await app.post("device", client_secret=app.secret, scope="", unknown="x")).json()
+    assert error_of(await app.post("device")) == "invalid_client"
+    assert error_of(await app.post("token", grant_type=DEVICE, device_code=begun["device_code"])) == "invalid_client"
+    assert error_of(await app.post("revoke", token=tokens["access_token"])) == "invalid_client"
     app.http.auth = (app.id, app.secret)
     assert error_of(await app.refresh(tokens, client_secret=app.secret)) == "invalid_request"
     assert (await app.refresh(tokens)).status_code == 200
@@ -179,14 +208,14 @@ async def test_a_refresh_may_narrow_but_not_widen(server, kims_browser, app):
     assert (await app.refresh(narrow, client_id="", unknown=["a", "b"])).json()["scope"] == "read write"
 
 
-@pytest.mark.parametrize("which", ["access_token", "refresh_token"])
-async def test_revoking_either_token_ends_both(kims_browser, app, which):
+@pytest.mark.parametrize(("which", "hint"), [("access_token", "refresh_token"), ("refresh_token", "unknown")])
+async def test_revoking_either_token_ends_both_whatever_the_hint(kims_browser, app, which, hint):
     tokens = await app.connect(kims_browser)
     assert (await app.post("revoke", token=tokens[which], client_id="wellworn-cli")).status_code == 400
     assert await app.works(tokens)
 
     for _ in range(2):
-        assert (await app.post("revoke", token=tokens[which], token_type_hint="refresh_token")).status_code == 200
+        assert (await app.post("revoke", token=tokens[which], token_type_hint=hint)).status_code == 200
 
     assert not await app.works(tokens)
     assert error_of(await app.refresh(tokens)) == "invalid_grant"
@@ -214,6 +243,8 @@ async def test_a_device_waits_slows_down_and_collects_once(server, kim, kims_bro
     await server.sql("UPDATE device_codes SET polled_at = now() + '1 min' WHERE client_id = $1", app.id)
     assert error_of(await poll(begun)) == "slow_down"
     await kims_browser.submit(f"/device?user_code={begun['user_code'].lower().replace('-', '+')}", decision="allow")
+    by_another = await app.post("token", grant_type=DEVICE, device_code=begun["device_code"], client_id="wellworn-cli")
+    assert error_of(by_another) == "invalid_grant"
     tokens = (await poll(begun)).json()
     assert (await app.works(tokens), tokens["scope"], "refresh_token" in tokens) == (True, "read", False)
     assert error_of(await poll(begun)) == "invalid_grant"

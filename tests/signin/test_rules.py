@@ -10,6 +10,8 @@ from hypothesis import strategies as st
 from wellworn.login import address
 from wellworn_app.accounts.signin import redirects
 from wellworn_app.accounts.signin.outbound import is_public
+from wellworn_app.config import Config
+from wellworn_app.errors import CannotStart
 from wellworn_app.oauth import resources
 from wellworn_app.oauth.browser import safe_next
 
@@ -68,3 +70,11 @@ def test_a_resource_is_ours_or_refused(rest):
 )
 def test_a_server_is_named_as_people_type_it(typed):
     assert address(typed) == "https://memory.example.com"
+
+
+def test_a_public_address_is_https_unless_it_is_loopback():
+    for url in ("https://memory.example.com", "http://localhost:8765", "http://127.0.0.1:8765", "http://[::1]:8765"):
+        assert Config.from_environment({"WELLWORN_PUBLIC_URL": url}).public_url == url
+    for url in ("http://memory.example.com", "http://127.0.0.1.example.com"):
+        with pytest.raises(CannotStart, match="must use https"):
+            Config.from_environment({"WELLWORN_PUBLIC_URL": url})

@@ -1,7 +1,7 @@
 """The runner on a real job table, with kinds of job that the shared server does not know."""
 
 import asyncio
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
 import msgspec
@@ -11,7 +11,7 @@ from tests.support.server import eventually
 from wellworn_app.context import Runtime
 from wellworn_app.db.database import Address
 from wellworn_app.db.store import open_store
-from wellworn_app.jobs.message import Job
+from wellworn_app.jobs.message import Job, Postpone
 from wellworn_workers.handlers import handles
 from wellworn_workers.runner import Runner
 
@@ -84,7 +84,9 @@ async def test_a_failing_job_is_retried_then_shown_and_can_be_replayed(acme, pro
 
     async def run(ctx, target):
         attempts.append(target)
-        if len(attempts) <= 5:
+        if len(attempts) == 3:
+            raise Postpone(datetime.now(UTC), "model_unavailable")
+        if len(attempts) <= 6:
             raise KeyError("text that must stay out of the job table")
 
     async def failed():
@@ -98,7 +100,7 @@ async def test_a_failing_job_is_retried_then_shown_and_can_be_replayed(acme, pro
     assert (await acme.owner.get("/v1/status"))["jobs"] == {"pending": 0, "failed": 1, "errors": {"KeyError": 1}}
     assert await acme.owner.post("/v1/jobs/retry", {}) == {"retried": 1}
     await acme.owner.settled()
-    assert len(attempts) == 6
+    assert len(attempts) == 7
 
 
 async def test_a_worker_that_lost_its_lease_cannot_commit(server, acme, probe):

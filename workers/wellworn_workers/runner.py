@@ -76,7 +76,8 @@ class Runner:
         except queue.LeaseLost:
             return
         except Postpone as later:
-            await self._release(claim, later.until, 0, later.code)
+            # A job that is held up keeps its count, or an endpoint that fails between waits would never show.
+            await self._release(claim, later.until, claim.failures if later.code else 0, later.code)
         except asyncio.CancelledError:
             await self._release(claim, datetime.now(UTC), claim.failures, None)
             raise

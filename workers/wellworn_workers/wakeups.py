@@ -15,6 +15,7 @@ from redis.exceptions import RedisError
 from wellworn_app.errors import CannotStart
 
 _QUEUE = "wellworn:wake"
+_MOST_WAITING = 10
 _JSON: dict[str, Any] = {
     "job_serializer": lambda job: json.dumps(job, default=repr).encode(),
     "job_deserializer": json.loads,
@@ -64,6 +65,8 @@ class Wakeups:
         while await self._wanted.wait():
             self._wanted.clear()
             await redis.enqueue_job("wake", _queue_name=_QUEUE, _expires=60)
+            # An expired message stays in arq's queue, which would grow for as long as no worker runs.
+            await redis.zremrangebyrank(_QUEUE, 0, -_MOST_WAITING - 1)
             await asyncio.sleep(0.02)
 
     async def _reconnecting(self, use: Callable[[Any], Any]) -> None:

@@ -1,6 +1,7 @@
 """The server's own addresses, as its callers know them."""
 
 from typing import Any
+from urllib.parse import parse_qsl, urlencode
 
 from litestar.connection import ASGIConnection
 
@@ -20,5 +21,12 @@ def base_url(connection: Connection) -> str:
 
 
 def resource_metadata_url(connection: Connection) -> str:
-    resource = "/mcp" if connection.scope["path"].rstrip("/") == "/mcp" else ""
+    resource = "/mcp" + resource_query(connection) if connection.scope["path"].rstrip("/") == "/mcp" else ""
     return f"{base_url(connection)}/.well-known/oauth-protected-resource{resource}"
+
+
+def resource_query(connection: Connection) -> str:
+    """A client must refuse metadata for any address but the one that it was given (RFC 9728, 3.3), `?org=` included."""
+    asked = parse_qsl(connection.scope["query_string"].decode("latin-1"))
+    query = urlencode([(name, value) for name, value in asked if name in ("org", "team")])
+    return query and f"?{query}"

@@ -22,6 +22,8 @@ _MOST_CHARS_A_TOKEN = 8
 _LEAST_REAL_CONTEXT = 500
 _TOO_LONG = re.compile("context|too long|number of tokens", re.IGNORECASE)
 _CODES = {401: "model_key_refused", 403: "model_key_refused", 404: "model_not_found", 429: "model_rate_limited"}
+# OpenAI says these with a 429, though no wait mends them. Others answer 402.
+_NO_CREDIT = ("insufficient_quota", "billing_not_active")
 
 
 @dataclass
@@ -77,7 +79,7 @@ class Chat:
         self._takes_schema = True
         self._probing = asyncio.Lock()
         self._client: Any = None
-        self._limited_until = datetime.now(UTC)
+        self._wait = Postpone(datetime.now(UTC))
 
     async def ask(self, prompt: Prompt[R], messages: list[dict[str, str]], limit: int, tally: Tally) -> R:
         """The reply, or a `JobFailure` whose code says what went wrong. An empty or cut-off reply is a failure."""
@@ -109,8 +111,8 @@ class Chat:
 
     def _hold_off(self) -> None:
         """Waiting as the endpoint asked is no failure, so a long backlog does not use up its attempts."""
-        if self._limited_until > datetime.now(UTC):
-            raise Postpone(self._limited_until, "model_rate_limited")
+        if self._wait.until > datetime.now(UTC):
+            raise Postpone(self._wait.until, self._wait.code)
 
     async def _probe(self, tally: Tally) -> _Dialect | None:
         """The first parameters that are accepted and really end a long reply; failing that, just accepted."""
@@ -158,10 +160,13 @@ class Chat:
         except openai.APIStatusError as error:
             if error.status_code in (400, 413, 422):
                 raise _Refused(too_long=error.status_code == 413 or bool(_TOO_LONG.search(error.message))) from None
-            if error.status_code == 429:
-                self._limited_until = datetime.now(UTC) + timedelta(seconds=asked_wait(error))
+            unpaid = error.status_code == 402 or error.code in _NO_CREDIT
+            code = "model_out_of_credit" if unpaid else _CODES.get(error.status_code, "model_unavailable")
+            if seconds := asked_wait(error):
+                self._wait = Postpone(datetime.now(UTC) + timedelta(seconds=seconds), code)
+            if code == "model_rate_limited":
                 self._hold_off()
-            raise JobFailure(_CODES.get(error.status_code, "model_unavailable")) from None
+            raise JobFailure(code) from None
         except openai.APIError:
             raise JobFailure("model_unreachable") from None
         except TimeoutError:

@@ -71,7 +71,7 @@ class RemoteEmbedder(Embedder):
         except TextRefused:
             return None
         except EmbedderUnavailable:
-            self._rest_until = time.monotonic() + REST_SECONDS
+            self._rest_until = max(self._rest_until, time.monotonic() + REST_SECONDS)
             return None
         return vector
 
@@ -89,7 +89,8 @@ class RemoteEmbedder(Embedder):
             if vectors.ndim != 2 or not vectors.size or not np.isfinite(vectors).all():
                 raise ValueError
         except openai.APIStatusError as error:
-            self._jobs_rest_until = max(self._jobs_rest_until, time.monotonic() + asked_wait(error))
+            until = time.monotonic() + asked_wait(error)
+            self._rest_until, self._jobs_rest_until = max(self._rest_until, until), max(self._jobs_rest_until, until)
             # Only the status: an error's body may quote the text.
             self.problem = f"The embedding endpoint answered {error.status_code}."
             raise (TextRefused if error.status_code in TOO_MUCH else EmbedderUnavailable)(self.problem) from None

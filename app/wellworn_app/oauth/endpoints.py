@@ -11,7 +11,7 @@ from litestar.handlers import HTTPRouteHandler
 from wellworn_app.access.policy import Policy
 from wellworn_app.accounts.signin import clients, throttle
 from wellworn_app.api import bodies, problems
-from wellworn_app.api.addresses import base_url, runtime_of
+from wellworn_app.api.addresses import base_url, resource_query, runtime_of
 from wellworn_app.errors import Invalid, Throttled
 from wellworn_app.oauth import resources
 from wellworn_app.oauth.browser import AnyRequest, visit_of
@@ -62,7 +62,7 @@ async def server_metadata(request: AnyRequest) -> Json:
 @_open(HttpMethod.GET, *(_RESOURCE + path for path in resources.PATHS))
 async def resource_metadata(request: AnyRequest) -> Json:
     path = request.scope["path"].removeprefix(_RESOURCE).rstrip("/")
-    return _json(resources.resource_metadata(base_url(request), path))
+    return _json(resources.resource_metadata(base_url(request), path + resource_query(request)))
 
 
 @_open(HttpMethod.POST, "/oauth/register")
