@@ -22,6 +22,7 @@ from wellworn_app.facts.subjects import naming
 from wellworn_app.facts.tables import claims
 
 MOST: dict[Part, int] = {"stands": 30, "changed": 10, "open": 6, "said": 10}
+NO_LONGER = "No longer so"
 _EPISODES, _AN_EPISODE, _LONGEST = 30, 3, 300
 _OPEN = re.compile(
     r"^open:|\b(?:blocked|pending|unresolved|waiting (?:for|on)|not yet|still (?:fail|broken|open))", re.I
@@ -75,7 +76,7 @@ def _fact_line(fact: Fact, now: datetime) -> Line:
     part: Part = "changed" if fact.attribute == wording.EVENT else "stands"
     text, when = fact.statement, fact.valid_from
     if fact.valid_to and fact.valid_to <= now:
-        part, text, when = "changed", f"No longer so (it held from {when.date()}): {text}", fact.valid_to
+        part, text, when = "changed", f"{NO_LONGER} (it held from {when.date()}): {text}", fact.valid_to
     cited = [source.episode_id for source in fact.sources[-3:]]
     return Line(part, text, when.date(), fact.sources[-1].author, fact.scope, cited, [_key(fact.id, part)])
 

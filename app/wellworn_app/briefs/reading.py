@@ -17,10 +17,10 @@ from wellworn_app.accounts.model_use import has_model
 from wellworn_app.briefs import evidence, writing
 from wellworn_app.briefs.schemas import TITLES, Brief, BriefEvent, Line, Section
 from wellworn_app.briefs.tables import briefs
-from wellworn_app.context import Context
+from wellworn_app.context import Context, Tx
 from wellworn_app.db.rows import Row
 from wellworn_app.errors import Invalid, NotFound
-from wellworn_app.facts import wording
+from wellworn_app.facts import outdating, wording
 from wellworn_app.jobs.messages.briefs import WriteBrief
 from wellworn_app.jobs.tables import jobs
 
@@ -39,6 +39,7 @@ async def get(
         found = {space: lines for space in spaces if (lines := await evidence.gather(tx, space, subject, project))}
         named = select(briefs).where(briefs.c.subject_key == key, briefs.c.project == project)
         stored = {row.space_id: row for row in await tx.all(named.where(briefs.c.space_id.in_([s.id for s in found])))}
+        await _date_old_notes(tx, [line for lines in found.values() for line in lines])
     if not found:
         raise NotFound(f"Nothing that you may read mentions {subject!r}. Try a search, or another spelling.")
     if has_model(ctx.runtime):
@@ -56,6 +57,16 @@ async def get(
     return _brief(subject, [*written, *evidence.trimmed(extracted)], written_at, out_of_date)
 
 
+async def _date_old_notes(tx: Tx, lines: list[Line]) -> None:
+    """Done for each reader, since what outdates one space's note may be in another."""
+    said = [line for line in lines if line.part == "said"]
+    outdated = await outdating.of_episodes(tx, [line.episode_ids[0] for line in said]) if said else {}
+    for line in said:
+        for each in outdated.get(line.episode_ids[0], []):
+            if each.quote in line.text:
+                line.part, line.text = "changed", f"{evidence.NO_LONGER}: {each.remark}"
+
+
 def _has_news(row: Row, lines: list[Line]) -> bool:
     return set(row.basis) != {key for line in lines for key in line.evidence}
 
@@ -66,7 +77,7 @@ def _is_due(row: Row | None, lines: list[Line]) -> bool:
 
 
 def _written_lines(row: Row, found: list[Line]) -> list[Line]:
-    current = {key for line in found for key in line.evidence}
+    current = {key for line in found if not line.text.startswith(evidence.NO_LONGER) for key in line.evidence}
     lines = msgspec.convert(row.lines, list[Line])
     for line in lines:
         if line.part == "stands" and not current.issuperset(line.evidence):

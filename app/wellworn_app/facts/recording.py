@@ -133,7 +133,7 @@ def _row(space: Space, episode: Row, claim: Claim, found_by: FoundBy) -> Fields:
         **space.columns,
         **vars(claim),
         **Standing(None, since, None, None, 0)._asdict(),
-        "id": new_id(),
+        "id": claim.id or new_id(),
         "episode": episode,
         "episode_id": episode.id,
         "project": episode.project,

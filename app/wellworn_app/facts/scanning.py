@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from uuid import UUID
 
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import func, select
 
 from wellworn.fence import strip_served
 from wellworn_app.access.caller import Space
@@ -24,6 +24,9 @@ _EPISODES, _BYTES = 250, 200_000
 _MOST_CLAIMS = 500
 # A job costs as much as a write, so it first lets a burst of writes gather.
 _GATHER_SECONDS = 0.05
+# One look-up for each id. Given a list, the planner reads the whole space until it has statistics of an import.
+_HELD = """SELECT e.id FROM unnest($1::uuid[]) AS asked (id),
+    LATERAL (SELECT id FROM episodes WHERE id = asked.id FOR KEY SHARE) e"""
 
 
 async def scan(ctx: Context, space_id: UUID) -> None:
@@ -39,9 +42,8 @@ async def scan(ctx: Context, space_id: UUID) -> None:
         await versions.follow(tx, space, [episode for episode in batch if episode.id in alive])
         await recording.settle(tx, space_id)
         for_model = [episode.id for episode in batch if episode.kind != "fact" and not _from_a_stranger(episode)]
-        await tx.execute(update(unread).where(unread.c.episode_id.in_(for_model)).values(stage="model"))
-        if done := alive.difference(for_model):
-            await tx.execute(delete(unread).where(unread.c.episode_id.in_(done)))
+        await tx.raw.executemany("UPDATE unread SET stage = 'model' WHERE episode_id = $1", zip(for_model))
+        await tx.raw.executemany("DELETE FROM unread WHERE episode_id = $1", zip(alive.difference(for_model)))
         if more:
             tx.enqueue(ScanEpisodes(space_id))
         if has_model(ctx.runtime):
@@ -71,8 +73,7 @@ async def queued_episodes(tx: Tx, ids: Sequence[UUID]) -> Sequence[Row]:
 async def still_there(tx: Tx, space: Space, batch: Sequence[Row]) -> set[UUID]:
     """Takes the space's lock, and holds on to those of the episodes that were not forgotten meanwhile."""
     await recording.lock(tx, [space.id])
-    held = select(episodes.c.id).where(episodes.c.id.in_({episode.id for episode in batch}))
-    return set(await tx.scalars(held.with_for_update(read=True, key_share=True)))
+    return {row["id"] for row in await tx.raw.fetch(_HELD, [episode.id for episode in batch])}
 
 
 def _read(batch: Sequence[Row]) -> tuple[list[tuple[Row, str, SubjectKind]], list[tuple[Row, Claim]]]:

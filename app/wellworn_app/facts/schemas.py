@@ -34,6 +34,8 @@ class Claim:
     denies: bool = False
     """The text says that this value no longer holds."""
     since: datetime | None = None
+    id: UUID | None = None
+    """An import keeps the one that it had."""
 
 
 class ProposedFact(Input):

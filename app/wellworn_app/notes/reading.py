@@ -1,14 +1,16 @@
 """A person's view of their session's notes, and their say over the team's."""
 
+from typing import Annotated
 from uuid import UUID
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from sqlalchemy import delete, insert, select
 
 from wellworn_app.access.audit import Event
 from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Conflict
+from wellworn_app.facts import outdating
 from wellworn_app.jobs.messages.notes import WriteNote
 from wellworn_app.notes.tables import notes
 from wellworn_app.sessions import lifecycle
@@ -23,6 +25,7 @@ class Note(Struct):
     episode_id: UUID
     text: str
     version: int
+    outdated: Annotated[str | None, Meta(description="What in the text no longer holds, and what does.")]
 
 
 class Notes(Struct):
@@ -36,8 +39,10 @@ async def of_session(ctx: Context, session_id: UUID) -> Notes:
         await lifecycle.find(tx, session_id)
         both = select(notes, episodes.c.text, episodes.c.version).outerjoin(episodes)
         rows = await tx.all(both.where(notes.c.session_id == session_id))
+        outdated = await outdating.of_episodes(tx, [row.episode_id for row in rows if row.text])
     ctx.audit_later(SessionEvent.READ, session_id)
-    written = {row.shared: Note(row.episode_id, row.text, row.version) for row in rows if row.text}
+    remarks = {note: " ".join(each.remark for each in found) for note, found in outdated.items()}
+    written = {r.shared: Note(r.episode_id, r.text, r.version, remarks.get(r.episode_id)) for r in rows if r.text}
     return Notes(written.get(False), written.get(True), any(row.shared and not row.episode_id for row in rows))
 
 
