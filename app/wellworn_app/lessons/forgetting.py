@@ -12,6 +12,7 @@ from wellworn_app.context import Tx
 from wellworn_app.db.rows import Row
 from wellworn_app.jobs.messages.lessons import MeasureLessons, ReflectOnSessions
 from wellworn_app.lessons import measuring, settling
+from wellworn_app.lessons.mining.candidates import Prose
 from wellworn_app.lessons.tables import candidates, judgements, lessons, trials
 from wellworn_app.search.terms import terms
 from wellworn_app.sessions.tables import sessions
@@ -26,10 +27,7 @@ async def withdraw(tx: Tx, session_ids: Sequence[UUID]) -> None:
         taught[row.space_id].append(row)
     tried = await tx.scalars(select(trials.c.space_id).where(trials.c.session_id.in_(session_ids)).distinct())
     for space_id in sorted({*taught, *tried}):
-        # A space that is out of reach is a team that the person has left.
-        space = next(
-            (each for each in tx.caller.spaces if each.id == space_id), Space(space_id, tx.caller.org_id, "team")
-        )
+        space = _space(tx, space_id)
         async with settling.comparing(tx, space) as revision:
             await tx.execute(
                 delete(candidates).where(candidates.c.space_id == space_id, candidates.c.session_id.in_(session_ids))
@@ -42,6 +40,28 @@ async def withdraw(tx: Tx, session_ids: Sequence[UUID]) -> None:
                 rows = [row for row in taught[space_id] if row.project == project]
                 await _remove_tainted(tx, space, project, rows)
                 await settling.settle(tx, space, revision, project, {row.key for row in rows})
+
+
+async def proposed(tx: Tx, session_id: UUID) -> list[tuple[Row, str]]:
+    """The session's candidates in a model's words, each with those words."""
+    own = select(candidates).where(candidates.c.session_id == session_id).order_by(candidates.c.space_id)
+    said = [(row, settling.unseal(tx, row)) for row in await tx.all(own.where(candidates.c.source != "mined"))]
+    return [(row, f"{lesson.when} {lesson.text}") for row, lesson in said if isinstance(lesson, Prose)]
+
+
+async def take_back(tx: Tx, candidate: Row) -> None:
+    """One candidate of a session that stays."""
+    space, project = _space(tx, candidate.space_id), candidate.project
+    async with settling.comparing(tx, space) as revision:
+        cast = settling.cast_for(space.id, project, candidate.key)
+        await tx.execute(delete(candidates).where(cast, candidates.c.session_id == candidate.session_id))
+        await _remove_tainted(tx, space, project, [candidate])
+        await settling.settle(tx, space, revision, project, [candidate.key])
+
+
+def _space(tx: Tx, space_id: UUID) -> Space:
+    """One that is out of reach is a team that the person has left."""
+    return next((each for each in tx.caller.spaces if each.id == space_id), Space(space_id, tx.caller.org_id, "team"))
 
 
 async def _remove_tainted(tx: Tx, space: Space, project: str | None, forgotten: Sequence[Row]) -> None:
