@@ -6,6 +6,7 @@ from typing import is_typeddict
 import pytest
 
 from tests.support.scripted import Scripted
+from tests.support.server import eventually
 from wellworn import AsyncClient, Client, errors
 from wellworn.sdk import types
 from wellworn.version import VERSION
@@ -58,12 +59,17 @@ async def test_a_text_is_remembered_found_and_forgotten(memory):
     await memory.forget(saved["id"])
     with pytest.raises(errors.NotFound):
         await memory.episode(saved["id"])
-    assert len((await memory.episodes())["items"]) == 2
+    first, second = (each["id"] for each in (await memory.episodes())["items"])
+    changed = (await memory.change_episode(first, text="Lunch is at noon.", project="shop"))["id"]
+    changed = (await memory.change_episode(changed, project=None))["id"]
+    assert (await memory.episode(changed)).items() >= {"text": "Lunch is at noon.", "project": None}.items()
+    assert await memory.forget_many([changed, second], preview=True) == await memory.forget_many([changed, second])
+    assert (await memory.episodes())["items"] == []
     assert memory.client.server_version == VERSION
 
 
 async def test_a_session_is_recorded_and_rated(memory):
-    session = (await memory.start_session("Fix the build", project="shop"))["id"]
+    session = (await memory.start_session("Fix the build", project="shop", scope="team"))["id"]
     await memory.add_steps(session, [{"seq": 0, "kind": "tool", "tool": "Bash", "args": "make", "ok": True}])
     with pytest.raises(errors.Conflict):
         await memory.add_steps(session, [{"seq": 0, "kind": "answer", "text": "Another"}])
@@ -72,6 +78,15 @@ async def test_a_session_is_recorded_and_rated(memory):
 
     kept = await memory.session(session)
     assert (kept["outcome"], kept["reward"], kept["steps"][0]["args"]) == ("Fixed.", 1, "make")
+    assert [each["id"] for each in (await memory.sessions(project="shop"))["items"]] == [session]
+
+    async def note():
+        return (await memory.notes(session))["own"]
+
+    await memory.refresh_notes(session)
+    assert "Fix the build" in (await eventually(note))["text"]
+    await memory.withdraw_team_note(session)
+    assert (await memory.notes(session))["team_withdrawn"]
 
 
 async def test_a_lesson_is_written_served_paused_and_forgotten(memory):
@@ -79,6 +94,7 @@ async def test_a_lesson_is_written_served_paused_and_forgotten(memory):
 
     assert [advised["id"] for advised in (await memory.advice("releasing the shop"))["lessons"]] == [lesson]
     await memory.change_lesson(lesson, paused=True)
+    assert (await memory.lesson(lesson))["state"] == "paused"
     assert (await memory.advice("releasing the shop"))["text"] == ""
     await memory.forget_lesson(lesson)
     assert (await memory.lessons())["items"] == []
@@ -89,11 +105,24 @@ async def test_facts_are_stated_linked_briefed_and_forgotten(memory):
     fact = await memory.add_fact("Payments", "led by", "Rosa", valid_from=datetime(2026, 3, 1, tzinfo=UTC))
 
     assert (await memory.facts(subject="Payments", as_of=datetime(2026, 2, 1, tzinfo=UTC)))["items"] == []
-    assert "Rosa" in str(await memory.neighbours("src/billing.py", hops=2))
+    assert [node["name"] for node in (await memory.neighbours("src/billing.py", hops=2))["nodes"]] == [
+        "Payments",
+        "Rosa",
+    ]
+    assert [each["name"] for each in (await memory.subjects(containing="billing"))["items"]] == ["src/billing.py"]
     assert len((await memory.paths("src/billing.py", "Rosa"))["paths"]) == 1
     assert "Payments" in (await memory.brief("src/billing.py"))["text"]
     await memory.forget_fact(fact["id"])
     assert [each["value"] for each in (await memory.facts())["items"]] == ["Payments"]
+
+
+async def test_a_superseded_fact_is_restored(memory):
+    old = (await memory.add_fact("Payments", "led by", "Rosa", valid_from="2026-01-01T00:00:00Z"))["id"]
+    new = (await memory.add_fact("Payments", "led by", "Ravi"))["id"]
+    assert (await memory.fact(old))["superseded_by"] == new
+
+    await memory.restore_fact(old)
+    assert {each["id"] for each in (await memory.facts())["items"]} == {old, new}
 
 
 async def test_the_types_name_only_fields_that_the_server_has(kim):

@@ -5,7 +5,7 @@ from collections.abc import Coroutine, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, Unpack, overload
 
 from wellworn.projects import normalise
-from wellworn.redaction import redact_values
+from wellworn.redaction import redact, redact_values
 from wellworn.sdk import types as t
 from wellworn.sdk.exchange import Call, Target
 from wellworn.sdk.exchange import segment as segment
@@ -54,13 +54,24 @@ class Routes(Target):
         return Call("GET", f"/v1/episodes/{segment(id)}")
 
     @operation
-    def episodes(self, **filters: Unpack[t.Listing]) -> Call[t.Page[t.Episode]]:
+    def episodes(self, **filters: Unpack[t.EpisodeListing]) -> Call[t.Page[t.Episode]]:
+        """Last written first."""
         return Call("GET", "/v1/episodes", params=fields(**filters))
 
     @operation
-    def forget(self, id: str) -> Call[t.Json]:
+    def change_episode(self, id: str, **changes: Unpack[t.EpisodeChange]) -> Call[t.SavedEpisode]:
+        """Edit or move an episode; answers the id that holds it now. `project=None` makes it every project's."""
+        return Call("PATCH", f"/v1/episodes/{segment(id)}", {**changes, **fields(**changes)})
+
+    @operation
+    def forget(self, id: str) -> Call[t.Removed]:
         """Remove an episode and all that was derived from it; answers with what went."""
         return Call("DELETE", f"/v1/episodes/{segment(id)}")
+
+    @operation
+    def forget_many(self, ids: Iterable[str], *, preview: bool = False) -> Call[t.Removed]:
+        """Forget up to 1,000 episodes, all or none. With `preview`, only say what would go."""
+        return Call("POST", "/v1/episodes/forget", {"ids": list(ids), "preview": preview})
 
     @operation
     def search(self, query: str, **options: Unpack[t.SearchOptions]) -> Call[t.Results]:
@@ -96,8 +107,28 @@ class Routes(Target):
         return Call("GET", f"/v1/sessions/{segment(session_id)}")
 
     @operation
+    def sessions(self, **filters: Unpack[t.SessionListing]) -> Call[t.Page[t.ListedSession]]:
+        """Your own, newest first."""
+        return Call("GET", "/v1/sessions", params=fields(**filters))
+
+    @operation
     def forget_session(self, session_id: str) -> Call[t.Json]:
         return Call("DELETE", f"/v1/sessions/{segment(session_id)}")
+
+    @operation
+    def notes(self, session_id: str) -> Call[t.Notes]:
+        """Your own note of a session, and the one that your team sees."""
+        return Call("GET", f"/v1/sessions/{segment(session_id)}/note")
+
+    @operation
+    def refresh_notes(self, session_id: str) -> Call[t.Saved]:
+        """Ask a worker to bring them up to date, as ending the session does."""
+        return Call("POST", f"/v1/sessions/{segment(session_id)}/note")
+
+    @operation
+    def withdraw_team_note(self, session_id: str) -> Call[t.Saved]:
+        """For good, even before it is written."""
+        return Call("DELETE", f"/v1/sessions/{segment(session_id)}/note/team")
 
     @operation
     def put_transcript(self, session_id: str, part: int, text: str) -> Call[t.Json]:
@@ -112,7 +143,11 @@ class Routes(Target):
         return Call("POST", "/v1/lessons", self._write(when=when, text=text, **place))
 
     @operation
-    def lessons(self, **filters: Unpack[t.Listing]) -> Call[t.Page[t.Lesson]]:
+    def lesson(self, id: str) -> Call[t.Lesson]:
+        return Call("GET", f"/v1/lessons/{segment(id)}")
+
+    @operation
+    def lessons(self, **filters: Unpack[t.LessonListing]) -> Call[t.Page[t.Lesson]]:
         return Call("GET", "/v1/lessons", params=fields(**filters))
 
     @operation
@@ -137,27 +172,41 @@ class Routes(Target):
         return Call("POST", "/v1/facts", self._write(subject=subject, attribute=attribute, value=value, **details))
 
     @operation
+    def fact(self, id: str) -> Call[t.FactHistory]:
+        """With its sources, and its attribute's other values."""
+        return Call("GET", f"/v1/facts/{segment(id)}")
+
+    @operation
     def facts(self, **filters: Unpack[t.FactListing]) -> Call[t.Page[t.Fact]]:
         return Call("GET", "/v1/facts", params=fields(**filters))
 
     @operation
-    def forget_fact(self, id: str) -> Call[t.Json]:
+    def restore_fact(self, id: str) -> Call[t.SavedFact]:
+        """A superseded fact holds again, beside the newer one."""
+        return Call("POST", f"/v1/facts/{segment(id)}/restore")
+
+    @operation
+    def forget_fact(self, id: str) -> Call[t.Removed]:
         return Call("DELETE", f"/v1/facts/{segment(id)}")
 
     @operation
-    def neighbours(self, subject: str, **options: Unpack[t.GraphOptions]) -> Call[t.Json]:
+    def subjects(self, **filters: Unpack[t.SubjectListing]) -> Call[t.Page[t.Subject]]:
+        return Call("GET", "/v1/subjects", params=fields(**filters))
+
+    @operation
+    def neighbours(self, subject: str, **options: Unpack[t.GraphOptions]) -> Call[t.Neighbours]:
         """The subjects that facts link to this one, within three hops at most."""
         return Call("GET", "/v1/graph/neighbours", params=fields(subject=subject, **options))
 
     @operation
-    def paths(self, source: str, target: str, **options: Unpack[t.GraphOptions]) -> Call[t.Json]:
+    def paths(self, source: str, target: str, **options: Unpack[t.GraphOptions]) -> Call[t.Paths]:
         """The chains of facts that link two subjects, shortest first."""
         return Call("GET", "/v1/graph/paths", params=fields(**{"from": source, "to": target}, **options))
 
     @operation
-    def brief(self, subject: str, *, project: str | None = None, refresh: bool = False) -> Call[t.Text]:
+    def brief(self, subject: str, **options: Unpack[t.BriefOptions]) -> Call[t.Text]:
         """Where a subject stands now, with citations."""
-        return Call("GET", f"/v1/briefs/{segment(subject)}", params=fields(project=project, refresh=refresh or None))
+        return Call("GET", f"/v1/briefs/{segment(redact(subject))}", params=fields(**options))
 
     @operation
     def change_settings(self, /, **changes: object) -> Call[t.Json]:

@@ -43,6 +43,18 @@ class SavedEpisode(Saved):
     scope: Scope
 
 
+class EpisodeChange(TypedDict, total=False):
+    text: str
+    tags: list[str]
+    importance: float
+    scope: Scope
+    project: str | None
+
+
+class Removed(TypedDict):
+    removed: dict[str, int]
+
+
 class SavedEpisodes(TypedDict):
     ids: list[str]
 
@@ -121,14 +133,31 @@ class Step(ToolUse):
     text: NotRequired[str | None]
 
 
-class Session(Saved):
+class ListedSession(Saved):
     scope: Scope
     project: str | None
     task: str | None
     outcome: str | None
     reward: float | None
     reason: str | None
+    started_at: str
+    ended_at: str | None
+
+
+class Session(ListedSession):
     steps: list[Step]
+
+
+class Note(TypedDict):
+    episode_id: str
+    text: str
+    version: int
+
+
+class Notes(TypedDict):
+    own: Note | None
+    team: Note | None
+    team_withdrawn: bool
 
 
 class Advised(Saved):
@@ -176,34 +205,118 @@ class StartedSession(Saved):
     next_seq: int
 
 
+class ProposedFact(TypedDict):
+    subject: str
+    attribute: str
+    value: str
+
+
 class Ending(TypedDict, total=False):
     reward: float | None
     reason: str | None
     lessons: list[Proposal] | None
+    facts: list[ProposedFact] | None
 
 
 class FactDetails(Place, total=False):
     valid_from: Time | None
+    many: bool | None
 
 
 class SavedFact(Saved):
     episode_id: str
 
 
-class Fact(Saved):
-    subject: str
-    attribute: str
-    value: str
+class Statement(Saved, ProposedFact):
+    valid_from: str
+    valid_to: str | None
+    scope: Scope
 
 
-class Listing(Place, total=False):
+class Source(TypedDict):
+    episode_id: str
+    quote: str
+    occurred_at: str
+    author: str | None
+
+
+class Fact(Statement):
+    project: str | None
+    superseded_by: str | None
+    sources: list[Source]
+
+
+class FactHistory(Fact):
+    history: list[Fact]
+
+
+class Subject(TypedDict):
+    name: str
+    kind: str
+    episodes: int
+    facts: int
+
+
+class Edge(Statement):
+    episode_id: str
+
+
+class Node(TypedDict):
+    name: str
+    kind: str
+    hops: int
+
+
+class Neighbours(TypedDict):
+    nodes: list[Node]
+    edges: list[Edge]
+    truncated: bool
+
+
+class Paths(TypedDict):
+    paths: list[list[Edge]]
+    truncated: bool
+
+
+class SessionListing(TypedDict, total=False):
+    project: str | None
     limit: int | None
     cursor: str | None
 
 
+class Listing(SessionListing, total=False):
+    scope: Scope | None
+
+
+class EpisodeListing(Listing, Labels, total=False):
+    session_id: str | None
+    tag: list[str] | None
+    since: Time | None
+    until: Time | None
+    kind: str | None
+    source: str | None
+    document: str | None
+    thread: str | None
+
+
+class LessonListing(Listing, total=False):
+    state: Literal["active", "review", "paused"] | None
+    containing: str | None
+
+
 class FactListing(Listing, total=False):
     subject: str | None
+    episode_id: str | None
     as_of: Time | None
+    superseded: bool | None
+
+
+class SubjectListing(Listing, total=False):
+    containing: str | None
+
+
+class BriefOptions(Place, total=False):
+    refresh: bool | None
 
 
 class GraphOptions(Place, total=False):
