@@ -2,6 +2,9 @@
 
 A rule is tried only where one of its hints occurs, and compiled only then: hooks start fast, and a long text costs
 little more than the search for the hints. A pattern that can fail reads a bounded stretch, so time is linear.
+
+After a change, `python -m web.redaction_rules` carries the patterns over to JavaScript. The functions have twins in
+`web/extension/redaction.js`, and a test holds the two to the same output.
 """
 
 from __future__ import annotations
@@ -41,7 +44,7 @@ def redact_values(value: object) -> object:
 
 def _names_secret(key: object, value: object) -> bool:
     """Some values are known as secrets only by their field, as in `{"password": "…"}`."""
-    if not isinstance(value, str) or not re.search("(?i)pass|pwd|secret|token|key|credential|auth", str(key)):
+    if not isinstance(value, str) or not re.search(SECRET_FIELD, str(key)):
         return False
     return redact(f'"{key}": "{value[:256]}"').endswith(f'{REDACTED}"') and not redact(value[:256]).endswith(REDACTED)
 
@@ -59,8 +62,8 @@ def _secrets(text: str) -> Iterator[tuple[int, int]]:
     # Unlike str.lower, this keeps every position.
     lowered = text.encode("ascii", "replace").lower().decode()
     if "@tcp(" in lowered or "@unix(" in lowered:  # The one hint that follows its secret.
-        yield from (match.span("secret") for match in re.finditer(_GO_DSN, text) if _is_literal(match))
-    for hints, pattern, is_secret in _RULES:
+        yield from (match.span("secret") for match in re.finditer(GO_DSN, text) if _is_literal(match))
+    for hints, pattern, is_secret in RULES:
         for hint in hints:
             if hint not in lowered:
                 continue
@@ -82,7 +85,7 @@ def _always(match: re.Match[str]) -> bool:
 def _is_literal(match: re.Match[str]) -> bool:
     """Not a variable, a template's slot or a mask."""
     value = match["secret"]
-    return REDACTED not in value and not re.fullmatch(_STAND_IN, value)
+    return REDACTED not in value and not re.fullmatch(STAND_IN, value)
 
 
 def _is_random(match: re.Match[str]) -> bool:
@@ -102,15 +105,15 @@ def _is_generated(match: re.Match[str]) -> bool:
 
 def _is_assigned_password(match: re.Match[str]) -> bool:
     value = match["secret"]
-    if not _is_literal(match) or value.lower() in _NOT_VALUES:
+    if not _is_literal(match) or value.lower() in NOT_VALUES:
         return False
     if match["quote"]:
         return True
-    if value.endswith(("(", "[")) or re.fullmatch(_PATH, value):
+    if value.endswith(("(", "[")) or re.fullmatch(PATH, value):
         return False
     if match["sign"] == "=" and match[0][:3].isupper():
         return True  # An environment variable, whose value is never code.
-    if re.fullmatch(_CODE, value):
+    if re.fullmatch(CODE, value):
         return False
     if match["sign"] == "=" or not value.rstrip(".:!?").replace("_", "").replace("-", "").isalpha():
         return True
@@ -131,35 +134,36 @@ def _is_assigned_key(match: re.Match[str]) -> bool:
 
 def _is_spoken_secret(match: re.Match[str]) -> bool:
     value = match["secret"]
-    return _is_literal(match) and _has_digit(value) and not value.replace("-", "").isdigit() and value not in _HASHES
+    return _is_literal(match) and _has_digit(value) and not value.replace("-", "").isdecimal() and value not in HASHES
 
 
 def _has_digit(value: str) -> bool:
-    return any(map(str.isdigit, value))
+    return any(map(str.isdecimal, value))
 
 
-_STAND_IN = r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$[{(].*|\{.*|<.*|%\(?\w*\)?[s%]|[*xX.…]+|\[redacted"
-_CODE = r"[\w.]*[(\[].*|[a-z_]+(?:\.[A-Za-z_]+)+|(?i:\w+_(?:password|secret|token|key)|passwd|token)|OAuth\w+"
-_PATH = r"(?:~|\.\.?)?(?:/[a-z_.-]+)+|--.*"
-_NOT_VALUES = {
+SECRET_FIELD = "(?i)pass|pwd|secret|token|key|credential|auth"
+STAND_IN = r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+|\$[{(].*|\{.*|<.*|%\(?\w*\)?[s%]|[*xX.…]+|\[redacted"
+CODE = r"[\w.]*[(\[].*|[a-z_]+(?:\.[A-Za-z_]+)+|(?i:\w+_(?:password|secret|token|key)|passwd|token)|OAuth\w+"
+PATH = r"(?:~|\.\.?)?(?:/[a-z_.-]+)+|--.*"
+NOT_VALUES = {
     *("none", "null", "nil", "undefined", "true", "false", "yes", "no", "required", "optional", "await", "new"),
     *("str", "string", "bytes", "int", "bool", "boolean", "text", "secretstr", "password"),
 }
-_HASHES = {"argon2", "argon2id", "base64", "pbkdf2", "sha256", "sha-256", "sha512", "ed25519"}
+HASHES = {"argon2", "argon2id", "base64", "pbkdf2", "sha256", "sha-256", "sha512", "ed25519"}
 
 # A word starts here, or after an escaped line end in JSON.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
 # Quotes may be escaped, as in JSON within JSON.
 _VALUE = (
     r"""(?P<quote>\\{0,3}["'`])?"""
-    r"""(?P<secret>(?(quote)(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+"""
+    r"""(?P<secret>(?<=["'`])(?:(?!(?P=quote))(?:\\.|[^\n])){1,4096}+"""
     # Unquoted, it ends at a space, a tag, or a separator before the next name.
-    r"""|(?:[^\s"'`\\,;&)}<]|<(?!/?[a-z-]{1,40}>)|[,;&)}](?=\w++(?!=))){1,4096}+))"""
+    r"""|(?<!["'`])(?:[^\s"'`\\,;&)}<]|<(?!/?[a-z-]{1,40}>)|[,;&)}](?=\w++(?!=))){1,4096}+)"""
 )
 _ASSIGNED = r"""\\{0,3}["']?(?:\]|\*\*)?(?P<sign>[ \t]{0,40}(?::=|=>|=(?!=)|:(?!:))(?:\*\* )?[ \t]{0,40})""" + _VALUE
 _ARGUMENT = r"""["']?(?P<secret>(?<=["'])[^"'\n]{1,256}+|[^\s"'\\-][^\s"'\\]{0,256}+)"""
 _SAME_COMMAND = r"[^\n|;&]{0,200}?"
-_GO_DSN = r"""(?<![\w.-])[\w.-]{1,64}+:(?!//)(?P<secret>[^\s"'`]{1,128}?)@(?:tcp|unix)\("""
+GO_DSN = r"""(?<![\w.-])[\w.-]{1,64}+:(?!//)(?P<secret>[^\s"'`]{1,128}?)@(?:tcp|unix)\("""
 _KEY_TAIL = r"[\w-]{16,}+(?:\.[\w-]{6,}+)*+"
 
 _VENDORS = (
@@ -179,7 +183,7 @@ def _prefixed(prefixes: tuple[str, ...]) -> str:
     return rf"(?a){_START}(?P<secret>(?i:{'|'.join(prefixes).replace('.', '[.]')}){_KEY_TAIL})"
 
 
-_RULES: tuple[tuple[tuple[str, ...], str, Callable[[re.Match[str]], bool]], ...] = (
+RULES: tuple[tuple[tuple[str, ...], str, Callable[[re.Match[str]], bool]], ...] = (
     (
         ("-----begin ",),
         # To its last line or, where the text was cut, for as long as it looks like a key.

@@ -10,6 +10,8 @@ import pytest
 from tests.support import node
 from tests.support.scripted import Scripted
 from tests.support.server import environment
+from wellworn.sdk.operation import operation
+from wellworn.sdk.routes import Routes
 
 DOCS = node.WEB.parent / "docs"
 
@@ -31,7 +33,39 @@ const lesson = await memory.addLesson({ when: "releasing the shop", text: "Tag t
 assert.deepEqual((await memory.lessons()).items.map(({ id }) => id), [lesson.id]);
 assert.match((await memory.advice({ question: "releasing the shop" })).text, /Tag the commit/);
 
-assert.equal((await new Wellworn({ url: process.env.FLAKY! }).remember("x")).id, "1");
+const rosa = await memory.addFact({ subject: "Payments", attribute: "led by", value: "Rosa" });
+await memory.addFact({ subject: "Payments", attribute: "led by", value: "Ravi" });
+assert.ok((await memory.fact(rosa.id)).superseded_by);
+await memory.restoreFact(rosa.id);
+const { paths } = await memory.paths("src/billing.py", "Rosa");
+assert.deepEqual(paths[0].map((edge) => edge.value), ["Payments", "Rosa"]);
+assert.equal((await memory.neighbours("src/billing.py", { hops: 2 })).nodes.length, 3);
+
+const { id } = await memory.startSession({ task: "Find the slow query", scope: "team" });
+await memory.putItem(id, "finding", "An index is missing.");
+await memory.promoteItem(id, "finding", { agent: "tuner" });
+assert.equal((await memory.episodes({ agent: "tuner" })).items[0].text, (await memory.item(id, "finding")).text);
+await assert.rejects(memory.discardItem(id, ".."), /not an id or a name/);
+await memory.discardItem(id, "finding");
+assert.deepEqual((await memory.items(id)).items, []);
+await memory.withdrawTeamNote(id);
+assert.ok((await memory.notes(id)).team_withdrawn);
+
+const flaky = new Wellworn({ url: process.env.FLAKY! });
+assert.equal((await flaky.remember("x")).id, "1");
+"""
+SECRETS = """
+import { Wellworn } from "wellworn";
+
+const memory = new Wellworn({ url: process.env.WELLWORN_URL! });
+const secret = "DB_PASSWORD=dummy-7731";
+await memory.remember(secret, { tags: [secret], project: "https://kim:dummy-7731@github.com/acme/shop" });
+await memory.addSteps("1", [{ seq: 0, kind: "tool", result: secret }]);
+await memory.search(secret);
+await memory.facts({ subject: secret });
+await memory.brief(secret);
+await (await memory.memoryTools()).call("page_out", JSON.stringify({ text: secret }));
+console.log(Object.getOwnPropertyNames(Wellworn.prototype).join(" "));
 """
 
 
@@ -55,6 +89,7 @@ def package(server, tmp_path_factory):
     """Built, with the examples compiled against it."""
     folder = node.build(server, tmp_path_factory.mktemp("node"))
     programs = {"sdk": examples("sdk.md", "ts"), "tools": examples("tools.md", "ts"), "behaviour": BEHAVIOUR}
+    programs["secrets"] = SECRETS
     for name, text in programs.items():
         (folder / f"{name}.ts").write_text(text)
     flags = ["--strict", "--skipLibCheck", "--module", "nodenext", "--target", "es2022", "--types", "node"]
@@ -95,6 +130,16 @@ def test_the_typescript_client_is_typed_and_tries_a_write_again_under_one_key(pa
 
     (key,) = {request.headers["Idempotency-Key"] for request in flaky.requests}
     assert key
+
+
+def test_the_typescript_client_has_pythons_methods_and_they_send_no_secret(package, env):
+    with Scripted(lambda request: (200, {"tools": []})) as mock:
+        methods = node.run(package, "node", "secrets.js", env=env | {"WELLWORN_URL": mock.url}).lower().split()
+
+    sent = [f"{request.path} {request.body}" for request in mock.requests]
+    assert sum("redacted" in each for each in sent) == 6 and "dummy-7731" not in str(sent)
+    pythons = {name.replace("_", "") for name, value in vars(Routes).items() if isinstance(value, operation)}
+    assert pythons ^ set(methods) == {"request", "constructor", "memorytools"}
 
 
 def test_the_extension_agrees_with_the_server_s_types(package):

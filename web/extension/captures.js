@@ -1,6 +1,7 @@
 // What is captured, and how much it weighs.
 
 import { enqueue } from "./queue.js";
+import { redact } from "./redaction.js";
 import { digest, read, write } from "./store.js";
 
 /**
@@ -11,6 +12,7 @@ import { digest, read, write } from "./store.js";
  */
 
 const MOST_HIGHLIGHT_CHARS = 200_000;
+const MOST_READING_CHARS = 20_000;
 const MOST_INTERESTS = 2_000;
 const INTEREST_MS = 30 * 24 * 3600 * 1000;
 const SEARCH_PARAMETERS = ["q", "query", "search", "search_query", "searchTerm", "keywords", "jql"];
@@ -19,7 +21,7 @@ const SEARCH_PARAMETERS = ["q", "query", "search", "search_query", "searchTerm",
 export async function saveHighlight(page, text) {
   if (!text.trim()) throw new Error("Highlight some text on the page first.");
   if (text.length > MOST_HIGHLIGHT_CHARS) throw new Error("Not saved: a highlight holds at most 200,000 characters.");
-  await enqueue(episode("highlight", page, `${text.trim()}\n\nHighlighted in ${named(page)}`, 0.9));
+  await enqueue(episode("highlight", page, `${withoutSecrets(text).trim()}\n\nHighlighted in ${named(page)}`, 0.9));
 }
 
 /**
@@ -30,7 +32,7 @@ export async function saveHighlight(page, text) {
 export async function attend(seen) {
   return navigator.locks.request("interests", async () => {
     const search = searchIn(seen.url);
-    const key = await digest(search ? search.toLowerCase() : `${bare(seen.url)} ${seen.title}`);
+    const key = await digest(search ? search.toLowerCase() : `${bare(seen.url)} ${withoutSecrets(seen.title)}`);
     const interests = await read("interests");
     const interest = (interests[key] ??= { seconds: 0, visits: 0, lastVisit: "", saved: 0, at: 0 });
     // Reloading and going back are not signs of interest.
@@ -57,14 +59,15 @@ function weight({ seconds, visits }) {
 /** @param {Attention} seen @param {Interest} interest */
 function reading(seen, { seconds, visits }) {
   const time = seconds < 120 ? `${Math.round(seconds)} s` : `${Math.round(seconds / 60)} min`;
-  return seen.text && `Read for ${time}${visits > 1 ? ` over ${visits} visits` : ""}: ${named(seen)}\n\n${seen.text}`;
+  const text = seen.text && withoutSecrets(seen.text).slice(0, MOST_READING_CHARS);
+  return text && `Read for ${time}${visits > 1 ? ` over ${visits} visits` : ""}: ${named(seen)}\n\n${text}`;
 }
 
 /** @param {string} kind @param {Page} page @param {string} text @param {number} importance @returns {NewEpisode} */
 function episode(kind, page, text, importance) {
   return {
     // Pages show their own address, and others', in titles and links.
-    text: text.toWellFormed().replace(/\bhttps?:\/\/[^\s"'<>)]+/gi, (url) => url.replace(/[?#].*/, "")),
+    text: redact(text).replace(/\bhttps?:\/\/[^\s"<>]+/gi, withoutQuery),
     scope: "mine",
     origin: "web",
     tags: ["web", kind],
@@ -77,20 +80,37 @@ function episode(kind, page, text, importance) {
 /** A page with no title is given its address as one, query string and all. @param {Page} page */
 function named({ url, title }) {
   const untitled = !title || /[?&][^\s=]+=/.test(title);
-  return untitled ? bare(url) : `“${title.slice(0, 300)}” (${bare(url)})`;
+  return untitled ? bare(url) : `“${withoutSecrets(title).slice(0, 300)}” (${bare(url)})`;
+}
+
+/** The punctuation after an address belongs to its sentence. @param {string} url */
+function withoutQuery(url) {
+  return url.replace(/[?#].*?([)'”.,]{0,3})$/, "$1");
 }
 
 /** With no user, password, query string, path parameter or fragment. @param {string} url */
 function bare(url) {
   const { protocol, host, pathname } = new URL(url);
-  return ["http:", "https:", "file:"].includes(protocol) ? `${protocol}//${host}${pathname.split(";")[0]}` : protocol;
+  if (!["http:", "https:", "file:"].includes(protocol)) return protocol;
+  return withoutSecrets(`${protocol}//${host}${pathname.split(";")[0]}`);
+}
+
+/**
+ * Comes before any cut or digest: half a secret is not known as one. In an address, escapes can hide one too.
+ * @param {string} text
+ */
+function withoutSecrets(text) {
+  return redact(text).replace(/\S+/g, (word) => {
+    const plain = word.replace(/%[2-7][\da-f]|%0[9ad]/gi, decodeURIComponent);
+    return plain === word || redact(plain) === plain ? word : redact(plain).replace(/[\s?#]/g, encodeURIComponent);
+  });
 }
 
 /** @param {string} url */
 function searchIn(url) {
   const { searchParams } = new URL(url);
   const typed = SEARCH_PARAMETERS.map((name) => searchParams.get(name)).find(Boolean);
-  return typed?.trim().replace(/\s+/g, " ").slice(0, 500);
+  return typed && withoutSecrets(typed).trim().replace(/\s+/g, " ").slice(0, 500);
 }
 
 /** @param {Record<string, Interest>} interests */

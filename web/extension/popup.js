@@ -1,6 +1,7 @@
 import { saveSelection } from "./highlight.js";
 import { byId, element, keepDrawn, telling } from "./page.js";
 import { flush } from "./queue.js";
+import { redact } from "./redaction.js";
 import { post } from "./server.js";
 import { allow, allowed, stop } from "./sites.js";
 import { read } from "./store.js";
@@ -11,7 +12,7 @@ const [tab] = await chrome.tabs.query({ active: true, currentWindow: true });
 const site = tab?.url?.startsWith("http") ? new URL(tab.url) : null;
 
 byId("search").onsubmit = telling(async () => {
-  const { results } = await post("/v1/search", { query: byId("query").value, k: 8 });
+  const { results } = await post("/v1/search", { query: redact(byId("query").value), k: 8 });
   byId("results").replaceChildren(...results.map(listed));
   return results.length ? "" : "Nothing found.";
 });

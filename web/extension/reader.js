@@ -7,7 +7,8 @@
   world.wellwornReads = true;
 
   const IDLE_MS = 90_000;
-  const MOST_CHARS = 20_000;
+  // Twice what is kept, so that a secret at the end of what is kept is still whole when it is redacted.
+  const MOST_CHARS = 40_000;
   const NOT_CONTENT =
     "nav, footer, aside, script, style, noscript, textarea, select, button, dialog, [aria-hidden=true]";
   const [arrival] = /** @type {PerformanceNavigationTiming[]} */ (performance.getEntriesByType("navigation"));

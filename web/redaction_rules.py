@@ -1,0 +1,113 @@
+"""Writes the redaction rules as JavaScript: `python -m web.redaction_rules`.
+
+The extension loads only what is in its own folder, with no build, so the result is kept in the repository. Patterns go
+through Python's own parser, because JavaScript has no possessive repeats and means other things by \\w, \\s and case.
+"""
+
+import json
+import re
+from itertools import count
+from pathlib import Path
+from re import _parser
+
+from wellworn import redaction
+
+TARGET = Path(__file__).parent / "extension" / "redaction-rules.js"
+NOTICE = "// Written by `python -m web.redaction_rules` from client/wellworn/redaction.py. Edit that."
+# Of each category, as Unicode and as ASCII.
+MEMBERS = {
+    "WORD": (r"\p{L}\p{N}_", r"\w"),
+    "DIGIT": (r"\p{Nd}", r"\d"),
+    "SPACE": (r"\t-\r\x1c-\x1f\x85\p{Z}", r"\t-\r "),
+}
+# Python takes these for cases of ASCII letters.
+OTHER_CASES = {"i": "\u0130\u0131", "k": "\u212a", "s": "\u017f"}
+
+
+class Translation:
+    def __init__(self, pattern):
+        tree = _parser.parse(pattern)
+        self.names = {number: name for name, number in tree.state.groupdict.items()}
+        self.held = count()
+        self.source = self.sequence(tree, tree.state.flags)
+
+    def sequence(self, nodes, flags):
+        return "".join(self.node(str(kind), value, flags) for kind, value in nodes)
+
+    def node(self, kind, value, flags):
+        match kind, value:
+            case "LITERAL", _:
+                members = cases(value, value, flags)
+                return members if members == escaped(value) else f"[{members}]"
+            case "NOT_LITERAL", _:
+                return f"[^{cases(value, value, flags)}]"
+            case "ANY", _:
+                return r"[^\n]"
+            case "IN", [(_, _parser.CATEGORY_NOT_WORD)]:
+                return f"[^{category('WORD', flags)}]"
+            case "IN", _:
+                return f"[{''.join(member(str(kind), item, flags) for kind, item in value)}]"
+            case "AT", _parser.AT_BOUNDARY:
+                word = f"[{category('WORD', flags)}]"
+                return f"(?:(?<={word})(?!{word})|(?<!{word})(?={word}))"
+            case "BRANCH", (_, choices):
+                return f"(?:{'|'.join(self.sequence(choice, flags) for choice in choices)})"
+            case "SUBPATTERN", (number, added, removed, nodes):
+                name = f"<{self.names[number]}>" if number else ":"
+                return f"(?{name}{self.sequence(nodes, (flags | added) & ~removed)})"
+            case "GROUPREF", _:
+                return rf"\k<{self.names[value]}>"
+            case "ASSERT" | "ASSERT_NOT", (direction, nodes):
+                return f"(?{'<' * (direction < 0)}{'=' if kind == 'ASSERT' else '!'}{self.sequence(nodes, flags)})"
+            case "MAX_REPEAT" | "MIN_REPEAT", (least, most, nodes):
+                times = f"{{{least},{'' if most == _parser.MAXREPEAT else most}}}"
+                return f"(?:{self.sequence(nodes, flags)}){times}{'?' * (kind == 'MIN_REPEAT')}"
+            case "POSSESSIVE_REPEAT", _:
+                # A lookahead is never entered again, so what it captured is not given back.
+                name = f"held{next(self.held)}"
+                return rf"(?=(?<{name}>{self.node('MAX_REPEAT', value, flags)}))\k<{name}>"
+        raise ValueError(f"JavaScript has no translation of {kind} {value} yet.")
+
+
+def member(kind, value, flags):
+    if kind == "NEGATE":
+        return "^"
+    if kind == "CATEGORY":
+        return category(str(value).removeprefix("CATEGORY_"), flags)
+    return cases(*(value if kind == "RANGE" else (value, value)), flags)
+
+
+def category(name, flags):
+    return MEMBERS[name][bool(flags & re.ASCII)]
+
+
+def cases(first, last, flags):
+    """A range of characters, with their other cases where case is ignored."""
+    letters = [chr(code) for code in range(first, last + 1) if chr(code).isalpha() and flags & re.IGNORECASE]
+    others = "".join(
+        each.swapcase() + ("" if flags & re.ASCII else OTHER_CASES.get(each.lower(), "")) for each in letters
+    )
+    return escaped(first) + (f"-{escaped(last)}" if last > first else "") + "".join(escaped(ord(c)) for c in others)
+
+
+def escaped(code):
+    return chr(code) if code < 128 and chr(code).isalnum() else rf"\u{{{code:x}}}"
+
+
+def module():
+    lines = [NOTICE, f"export const REDACTED = {json.dumps(redaction.REDACTED)};"]
+    for name in ("NOT_VALUES", "HASHES"):
+        lines.append(f"export const {name} = new Set({json.dumps(sorted(getattr(redaction, name)))});")
+    for name in ("STAND_IN", "CODE", "PATH"):
+        lines.append(f"export const {name} = /^{Translation(getattr(redaction, name)).source}$/u;")
+    lines.append(f"export const SECRET_FIELD = /{Translation(redaction.SECRET_FIELD).source}/u;")
+    lines.append(f"export const GO_DSN = /{Translation(redaction.GO_DSN).source}/dgu;")
+    lines.append("export const RULES = /** @type {const} */ ([")
+    for hints, pattern, is_secret in redaction.RULES:
+        check = re.sub("_(.)", lambda after: after[1].upper(), is_secret.__name__.lstrip("_"))
+        lines.append(f'  [{json.dumps(hints)}, /{Translation(pattern).source}/duy, "{check}"],')
+    return "\n".join([*lines, "]);\n"])
+
+
+if __name__ == "__main__":
+    TARGET.write_text(module())
