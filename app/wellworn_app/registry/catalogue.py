@@ -43,7 +43,7 @@ async def publish(ctx: Context, draft: NewPack) -> PackRef:
     pack, version = upload.pack, upload.pack.manifest.release.number
     if not 1 <= version <= MAX_VERSION:
         raise Invalid(f"`version.number` in manifest.json must be from 1 to {MAX_VERSION:,}.")
-    row = await asyncio.to_thread(_row, upload)
+    row = await asyncio.to_thread(row_of, upload)
     async with ctx.transaction() as tx:
         own = pack_creators.c.member_id == ctx.caller.member_id
         await tx.execute(select(pack_creators).where(own).with_for_update())
@@ -64,7 +64,7 @@ async def publish(ctx: Context, draft: NewPack) -> PackRef:
     return PackRef(key.creator, pack.name, version)
 
 
-def _row(upload: Upload) -> dict[str, object]:
+def row_of(upload: Upload) -> dict[str, object]:
     pack, manifest = upload.pack, upload.pack.manifest
     title = clean(manifest.title or pack.name)[:200]
     said = [pack.name.replace("-", " "), pack.name, title, *(primitive.text for primitive in upload.primitives)]
@@ -78,6 +78,10 @@ def _row(upload: Upload) -> dict[str, object]:
         "digest": sha256(signing.payload(pack)),
         "archive": zlib.compress(msgspec.msgpack.encode(pack.files)),
     }
+
+
+def files_of(archive: bytes) -> dict[str, bytes]:
+    return msgspec.msgpack.decode(zlib.decompress(archive), type=dict[str, bytes])
 
 
 async def list_packs(
@@ -114,7 +118,7 @@ async def download(ctx: Context, creator: str, slug: str, version: int | None = 
     if row.revoked:
         raise Gone(f"The key that signed version {row.version} was revoked. Ask @{creator} to publish a new version.")
     ctx.audit_later(RegistryEvent.DOWNLOADED, f"@{creator}/{slug}", version=row.version)
-    return to_struct(row, PackDownload, files=msgspec.msgpack.decode(zlib.decompress(row.archive)))
+    return to_struct(row, PackDownload, files=files_of(row.archive))
 
 
 @idempotent

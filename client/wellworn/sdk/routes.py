@@ -64,7 +64,7 @@ class Routes(Target):
         return Call("PATCH", f"/v1/episodes/{segment(id)}", {**changes, **fields(**changes)})
 
     @operation
-    def forget(self, id: str) -> Call[t.Removed]:
+    def forget(self, id: str) -> Call[t.Json]:
         """Remove an episode and all that was derived from it; answers with what went."""
         return Call("DELETE", f"/v1/episodes/{segment(id)}")
 
@@ -186,7 +186,7 @@ class Routes(Target):
         return Call("POST", f"/v1/facts/{segment(id)}/restore")
 
     @operation
-    def forget_fact(self, id: str) -> Call[t.Removed]:
+    def forget_fact(self, id: str) -> Call[t.Json]:
         return Call("DELETE", f"/v1/facts/{segment(id)}")
 
     @operation
