@@ -9,10 +9,8 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.recall import data
-from benchmarks.recall.offline import Vectors, index_of, position, question_of
+from benchmarks.recall.offline import Vectors, index_of, position, ranking_of
 from wellworn_app.search import ranking
-from wellworn_app.search.candidates import gather
-from wellworn_app.search.index import Filter
 
 FITTED = [name for name in ranking.WEIGHTS if name != "strength"]
 RIDGE = 1.0
@@ -22,8 +20,7 @@ def examples(corpus, vectors):
     """For each question: its candidates' signals, and the share of the evidence that each candidate is."""
     index = index_of(corpus["memories"], vectors)
     for asked in corpus["questions"]:
-        question = question_of(asked["question"], vectors)
-        [(pool, signals)] = ranking.score(gather([index], question, Filter(), ranking.BREADTH), question)
+        [(pool, signals)] = ranking_of(index, asked["question"]).scored(vectors[asked["question"]])
         evidence = set(asked["evidence"])
         hits = [corpus["memories"][position(index, row)]["id"] in evidence for row in pool.rows[1:]]
         yield signals[: len(FITTED), 1:].T.astype(float), np.array(hits) / len(evidence)

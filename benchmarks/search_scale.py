@@ -14,12 +14,10 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.recall import data, stores
-from benchmarks.recall.offline import Vectors, index_of, question_of
+from benchmarks.recall.offline import Vectors, index_of, ranking_of
 from benchmarks.recall.systems import Wellworn
 from benchmarks.search import TURN, timed
-from wellworn_app.search.index import Filter
 from wellworn_app.search.passages import cut
-from wellworn_app.search.ranking import rank
 
 SMALL = 1000
 CLIENTS = 32
@@ -76,7 +74,7 @@ def exact_tens(memories, vectors, queries):
     floats = np.array([vectors[passage] for passage in [passages[0], *passages]])
     index.vectors.cosines = lambda rows, query: (floats @ query)[rows]
     for query in queries:
-        hits = rank([index], question_of(query, vectors), Filter(), 10, breadth=len(floats))
+        hits = ranking_of(index, query, breadth=len(floats)).best(vectors[query])
         yield [passages[hit.passage - 1] for hit in hits]
 
 

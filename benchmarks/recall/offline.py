@@ -9,9 +9,10 @@ import numpy as np
 
 from wellworn_app.llm import embed_local
 from wellworn_app.llm.embed import DEFAULT_MODEL
-from wellworn_app.search.candidates import Question
 from wellworn_app.search.entries import Source, entries
-from wellworn_app.search.index import SpaceIndex, Stored
+from wellworn_app.search.index import Filter, SpaceIndex, Stored
+from wellworn_app.search.question import Question
+from wellworn_app.search.ranking import Ranking
 
 
 class Vectors(dict):
@@ -54,7 +55,5 @@ def position(index, row):
     return int.from_bytes(index.episode[row].tobytes())
 
 
-def question_of(text, vectors):
-    question = Question.read(text, datetime.now(UTC))
-    question.vector = vectors[text] if vectors is not None else None
-    return question
+def ranking_of(index, text, **options):
+    return Ranking([index], Question.read(text, datetime.now(UTC)), Filter(), 10, **options)

@@ -7,11 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from wellworn_app.llm.embed import unit
-from wellworn_app.search.candidates import Question
 from wellworn_app.search.entries import Source, entries, label
 from wellworn_app.search.index import Filter, SpaceIndex, Stored
 from wellworn_app.search.matrix import Matrix
-from wellworn_app.search.ranking import rank
+from wellworn_app.search.question import Question
+from wellworn_app.search.ranking import Ranking
 
 NOW = datetime(2026, 1, 1, tzinfo=UTC)
 WORDS = [f"{a}{b}x" for a in "bcdfg" for b in "aeiou"]
@@ -25,9 +25,8 @@ def stored(number, text, vector=None, **fields):
 
 
 def ranked(index, query, vector=None, wanted=None, **options):
-    question = Question.read(query, NOW)
-    question.vector = vector
-    return [(hit.passage, round(hit.score, 4)) for hit in rank([index], question, wanted or Filter(), 10, **options)]
+    ranking = Ranking([index], Question.read(query, NOW), wanted or Filter(), 10, **options)
+    return [(hit.passage, round(hit.score, 4)) for hit in ranking.best(vector)]
 
 
 def index_of(passages):
@@ -85,3 +84,11 @@ def test_one_note_written_many_times_does_not_hide_the_rest():
     index = index_of([stored(n, "deploy deploy") for n in range(1, 2000)] + [stored(2000, "We deploy on some days.")])
 
     assert [passage for passage, _ in ranked(index, "deploy")] == [1999, 2000]
+
+
+def test_passages_that_arrive_while_the_query_is_embedded_join_the_ranking():
+    index = index_of([stored(number, f"{WORDS[number % 25]} {number}", thread="t") for number in range(1, 200)])
+    ranking = Ranking([index], Question.read("bax", NOW), Filter(), 10, breadth=1)
+    index.put([stored(number, "bax bax", thread="t") for number in range(200, 900)])
+
+    assert [hit.passage for hit in ranking.best(None)] == [passage for passage, _ in ranked(index, "bax", breadth=1)]

@@ -1,5 +1,6 @@
 """Connections, and transactions that tell row-level security what they may touch."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -8,10 +9,13 @@ from uuid import UUID
 
 import asyncpg
 import msgspec
-from sqlalchemy import CursorResult, Executable, event, exc
+from sqlalchemy import CursorResult, Executable, NullPool, exc
 from sqlalchemy.ext.asyncio import AsyncConnection, create_async_engine
 
 from wellworn_app.db.rows import Row
+
+# How long a request waits for a free connection.
+WAIT_SECONDS = 30
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,33 +76,50 @@ class Db:
 
 
 class Database:
+    """Keeps its connections checked out: a turn through SQLAlchemy's pool costs more than most of our queries."""
+
     def __init__(self, address: Address, connections: int) -> None:
-        self.engine = create_async_engine(
+        self._engine = create_async_engine(
             "postgresql+asyncpg://",
             async_creator=address.connect,
             isolation_level="AUTOCOMMIT",  # `transaction` sends BEGIN itself.
-            pool_size=connections,
-            max_overflow=0,
-            pool_use_lifo=True,  # Each server process costs memory and warms its own caches.
-            pool_reset_on_return=None,
+            poolclass=NullPool,
             hide_parameters=True,  # Errors are logged, and logs hold no memory text.
             json_serializer=lambda value: msgspec.json.encode(value).decode(),
             json_deserializer=msgspec.json.decode,
         )
-        event.listen(self.engine.sync_engine, "checkout", _replace_if_closed)
+        self._turns = asyncio.Semaphore(connections)
+        # The last one used goes out first: each server process costs memory and warms its own caches.
+        self._idle: list[Db] = []
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Db]:
         """No transaction and no reach: each statement commits by itself."""
-        async with self.engine.connect() as connection:
-            raw = (await connection.get_raw_connection()).driver_connection
-            assert raw is not None
+        async with asyncio.timeout(WAIT_SECONDS):
+            await self._turns.acquire()
+        try:
+            db = await self._take()
             try:
-                yield Db(connection, raw)
+                yield db
             finally:
                 # The next user of the connection must never inherit a transaction and its reach.
-                if not raw.is_closed() and raw.is_in_transaction():
-                    raw.terminate()
+                if not db.raw.is_closed() and db.raw.is_in_transaction():
+                    db.raw.terminate()
+                self._idle.append(db)
+        finally:
+            self._turns.release()
+
+    async def _take(self) -> Db:
+        while self._idle:
+            db = self._idle.pop()
+            if not db.raw.is_closed() and not db.connection.invalidated:
+                return db
+            await db.connection.invalidate()
+            await db.connection.close()
+        connection = await self._engine.connect()
+        raw = (await connection.get_raw_connection()).driver_connection
+        assert raw is not None
+        return Db(connection, raw)
 
     @asynccontextmanager
     async def transaction(self, reach: Reach | None = None, *, snapshot: bool = False) -> AsyncIterator[Db]:
@@ -116,12 +137,8 @@ class Database:
                 raise RuntimeError("A statement failed and its error was swallowed, so nothing was committed.")
 
     async def close(self) -> None:
-        await self.engine.dispose()
-
-
-def _replace_if_closed(connection: Any, *_: object) -> None:
-    if connection.driver_connection.is_closed():
-        raise exc.DisconnectionError
+        while self._idle:
+            await self._idle.pop().connection.close()
 
 
 def driver_error(error: BaseException) -> BaseException:
@@ -136,7 +153,6 @@ def is_outage(error: BaseException) -> bool:
     return isinstance(
         driver_error(error),
         OSError
-        | exc.TimeoutError
         | asyncpg.InterfaceError
         | asyncpg.InternalClientError  # What the driver raises after the server has said goodbye.
         | asyncpg.PostgresConnectionError

@@ -1,7 +1,7 @@
 """What every embedder offers, and the choice among them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,7 +34,7 @@ class Embedder(ABC):
         """One row a text, for jobs: waits as long as it takes, or raises `EmbedderUnavailable`."""
 
     @abstractmethod
-    async def embed_query(self, text: str) -> Vectors | None:
+    def embed_query(self, text: str) -> Awaitable[Vectors | None]:
         """One vector, for someone who is waiting: None when it cannot be had promptly."""
 
 

@@ -7,12 +7,13 @@ import os
 import threading
 import time
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from wellworn_app.llm.embed import Embedder, EmbedderUnavailable, Vectors, unit
 
@@ -27,6 +28,8 @@ MAX_QUERY_TOKENS = 128
 LANES = min(os.cpu_count() or 1, 4)
 # For this many seconds after a query, jobs leave one core alone.
 COURTESY = 0.25
+
+Inputs = dict[str, NDArray[np.int64]]
 
 
 class Model:
@@ -43,11 +46,17 @@ class Model:
         pooling = folder / POOLING_FILE
         self._first_token = pooling.exists() and json.loads(pooling.read_bytes()).get("pooling_mode_cls_token")
 
-    def embed(self, text: str, max_tokens: int = MAX_TOKENS) -> Vectors:
+    def embed(self, text: str) -> Vectors:
+        return self.run(self.inputs(text, MAX_TOKENS))
+
+    def inputs(self, text: str, max_tokens: int) -> Inputs:
         # One text at a time: on a CPU a batch is no faster, and it makes a quantised model's vectors vary.
         ids = np.array([self._tokenizer.encode(text, padding=None, truncation=self._cuts[max_tokens]).ids], np.int64)
         known = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
-        states = self._session.run(None, {name: known[name] for name in self._inputs})[0][0]
+        return {name: known[name] for name in self._inputs}
+
+    def run(self, inputs: Inputs) -> Vectors:
+        states = self._session.run(None, inputs)[0][0]
         if states.ndim == 2:
             states = states[0] if self._first_token else states.sum(axis=0)
         return unit(states)
@@ -127,15 +136,19 @@ class LocalEmbedder(Embedder):
         await asyncio.gather(*(work(spare=lane == 1) for lane in range(LANES)))
         return np.array([done[number] for number in range(len(texts))], np.float32)
 
-    async def embed_query(self, text: str) -> Vectors | None:
+    def embed_query(self, text: str) -> Awaitable[Vectors | None]:
+        if self._model is None:
+            return self._once_settled(text)
+        self._last_query = time.monotonic()
+        # Tokenised here and started at once: the thread then needs the GIL only twice while the caller works on.
+        inputs = self._model.inputs(text, MAX_QUERY_TOKENS)
+        return asyncio.get_running_loop().run_in_executor(self._queries, self._model.run, inputs)
+
+    async def _once_settled(self, text: str) -> Vectors | None:
         if not self._settled.done():
             self._load()
             await asyncio.wrap_future(self._settled)
-        if self._model is None:
-            return None
-        self._last_query = time.monotonic()
-        loop = asyncio.get_running_loop()
-        return await loop.run_in_executor(self._queries, self._model.embed, text, MAX_QUERY_TOKENS)
+        return await self.embed_query(text) if self._model else None
 
     def _load(self) -> Future[Model]:
         """The load in progress; a new one if the last failed."""

@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from wellworn_app.context import Context, Runtime, Tx
 from wellworn_app.llm.embed import Vectors
 from wellworn_app.search import floor
-from wellworn_app.search.candidates import Question
 from wellworn_app.search.index import Filter
 from wellworn_app.search.mirror import Mirror
-from wellworn_app.search.ranking import Hit, rank
+from wellworn_app.search.question import Question
+from wellworn_app.search.ranking import Hit, Ranking
 
 # The floor picks from at least this many of the best.
 CONSIDERED = 10
@@ -36,12 +36,11 @@ class Asking:
     async def hits(self, tx: Tx, space_ids: Sequence[UUID], wanted: Filter, count: int) -> list[Hit]:
         indexes = await tx.runtime.shared(Mirror).current(tx, space_ids)
         question = Question.read(self.query, wanted.as_of or datetime.now(UTC))
-        question.vector = await self.vector
         if self._chance is None:
-            return rank(indexes, question, wanted, count)
+            return Ranking(indexes, question, wanted, count).best(await self.vector)
         if floor.is_chatter(self.query):
             return []
-        hits = rank(indexes, question, wanted, max(count, CONSIDERED))
+        hits = Ranking(indexes, question, wanted, max(count, CONSIDERED)).best(await self.vector)
         return [hit for hit in hits if floor.relevance(hit, self._chance) >= floor.FLOOR][:count]
 
     async def similarities(self, tx: Tx, space_id: UUID) -> tuple[NDArray[np.void], Vectors]:
@@ -57,8 +56,8 @@ class Asking:
 async def ask(ctx: Context, query: str, *, relevant_only: bool = False) -> Asking:
     embedder = ctx.runtime.embedder
     vector = asyncio.ensure_future(embedder.embed_query(query))
-    # No connection is held while another machine answers. A local model only needs its thread started.
-    await (vector if embedder.remote else asyncio.sleep(0))
+    if embedder.remote:
+        await vector  # No connection is held while another machine answers.
     if not relevant_only:
         return Asking(query, vector, None)
     calibration = ctx.runtime.shared(Calibration)

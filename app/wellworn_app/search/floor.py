@@ -39,7 +39,7 @@ def is_chatter(query: str) -> bool:
 def relevance(hit: Hit, chance: float = 0) -> float:
     """`chance` is the cosine that the model gives to texts that have nothing in common."""
     pool, share = hit.pool, float(hit.pool.share[hit.slot])
-    luck = LUCK * math.log(max(pool.searched, FEWEST) / USUAL)
+    luck = LUCK * math.log(max(pool.statistics.passages, FEWEST) / USUAL)
     if not pool.embedded[hit.slot]:
         return SHARE_WEIGHT_ALONE * share - luck
     return (float(pool.cosine[hit.slot]) - chance) / (1 - chance) + SHARE_WEIGHT * share - luck

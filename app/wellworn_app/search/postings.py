@@ -25,6 +25,10 @@ class Found(NamedTuple):
     rows: NDArray[np.intp]
     counts: NDArray[np.float32]
 
+    def within(self, rows: NDArray[np.bool_]) -> "Found":
+        kept = np.flatnonzero(rows[self.rows])
+        return self if len(kept) == len(self.rows) else Found(self.which[kept], self.rows[kept], self.counts[kept])
+
 
 class Postings:
     def __init__(self) -> None:

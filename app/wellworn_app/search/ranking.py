@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from wellworn_app.llm.embed import Vectors
-from wellworn_app.search.candidates import Pool, Question, gather
-from wellworn_app.search.decay import strength
-from wellworn_app.search.entries import Trait
+from wellworn_app.search.candidates import Candidates
 from wellworn_app.search.index import Filter, SpaceIndex
+from wellworn_app.search.keywords import match
+from wellworn_app.search.pool import Pool
+from wellworn_app.search.question import Question
 
 # From `python -m benchmarks.ranking`, but for `strength`, which is chosen to do little more than break ties.
 WEIGHTS = {
@@ -34,11 +35,8 @@ _WEIGHTS = np.array(list(WEIGHTS.values()), np.float32) / sum(
     WEIGHTS[name] for name in ("keyword", "meaning", "keyword_around", "meaning_around", "thread")
 )
 FAIR_COSINE = 0.2
-# A message of this many terms is no longer small talk.
-FULL_MESSAGE = 40
 # How many candidates keyword, meaning and time each put forward, in a space too large to score whole.
 BREADTH = 100
-DAY = 86_400
 
 
 class Scored(NamedTuple):
@@ -68,61 +66,59 @@ class Hit:
         return {name: round(part, 4) + 0.0 for name, part in parts.items()}
 
 
-def rank(
-    indexes: Sequence[SpaceIndex], question: Question, wanted: Filter, count: int, breadth: int = BREADTH
-) -> list[Hit]:
-    """The best `count` episodes."""
-    breadth = max(breadth, 2 * count)
-    while True:
-        pools = gather(indexes, question, wanted, breadth)
-        hits = _fold(_in_order(score(pools, question)), count)
-        # One long document, or one note written many times, can be all of the candidates.
-        if len(hits) == count or all(pool.complete for pool in pools):
+class Ranking:
+    """The best `count` episodes, in two steps: the first needs no vector, so it runs while the query is embedded."""
+
+    def __init__(
+        self, indexes: Sequence[SpaceIndex], question: Question, wanted: Filter, count: int, breadth: int = BREADTH
+    ) -> None:
+        self._asked = indexes, question, wanted, count
+        self._count, self._breadth = count, max(breadth, 2 * count)
+        self._spaces = [Candidates(each, question, self._breadth) for each in match(indexes, question, wanted)]
+
+    def scored(self, vector: Vectors | None) -> list[Scored]:
+        return _score([space.pool(vector) for space in self._spaces])
+
+    def best(self, vector: Vectors | None) -> list[Hit]:
+        if any(space.outgrown for space in self._spaces):
+            return Ranking(*self._asked, self._breadth).best(vector)
+        hits = _fold(_in_order(self.scored(vector)), self._count)
+        if len(hits) == self._count or all(space.complete for space in self._spaces):
             return hits
-        breadth *= 8
+        # One long document, or one note written many times, can be all of the candidates.
+        return Ranking(*self._asked, 8 * self._breadth).best(vector)
 
 
-def score(pools: Sequence[Pool], question: Question) -> list[Scored]:
+def _score(pools: Sequence[Pool]) -> list[Scored]:
     """Keyword and meaning are each scaled by the query's best in any space, which makes them fit to add.
 
     A poor best is scaled up only so far, or one stray word in common would outrank a paraphrase.
     """
     if not pools:
         return []
-    least = pools[0].fair_match
+    least = pools[0].statistics.fair_match
     keyword = max(least, *(float(pool.keyword.max()) for pool in pools))
     window = max(least, *(float(pool.window.max()) for pool in pools))
     cosine = max(FAIR_COSINE, *(float(pool.cosine.max()) for pool in pools))
-    return [Scored(pool, _signals(pool, question, keyword, window, cosine)) for pool in pools]
+    return [Scored(pool, _signals(pool, keyword, window, cosine)) for pool in pools]
 
 
-def _signals(pool: Pool, question: Question, top_keyword: float, top_window: float, top_cosine: float) -> Vectors:
-    index, rows = pool.index, pool.rows
+def _signals(pool: Pool, top_keyword: float, top_window: float, top_cosine: float) -> Vectors:
     keyword = pool.keyword / top_keyword
     # A passage whose vector is still to come must not lose by it.
     meaning = np.where(pool.embedded, np.maximum(pool.cosine, 0) / top_cosine, keyword)
-    match = (keyword + meaning) / 2
-    traits = index.traits[rows]
-    message = traits & Trait.MESSAGE.value > 0
-    beside = np.count_nonzero(pool.around, axis=0)
-    threads, thread = np.unique(index.thread[rows], return_inverse=True)
-    best_in_thread = np.zeros(len(threads), np.float32)
-    np.maximum.at(best_in_thread, thread, match)
+    both = (keyword + meaning) / 2
+    best_in_thread = np.zeros_like(both)
+    np.maximum.at(best_in_thread, pool.thread, both)
     # An episode with no neighbours is its own context, so that notes and messages compare fairly.
-    signals = {
+    alone = pool.neighbours == 0
+    signals = pool.own | {
         "keyword": keyword,
         "meaning": meaning,
         "keyword_around": pool.window / top_window,
-        "meaning_around": np.where(beside, meaning[pool.around].sum(axis=0) / np.maximum(beside, 1), meaning),
-        "answers": (match * (traits & Trait.ASKS.value > 0))[pool.around[0]],
-        "thread": np.where(beside, best_in_thread[thread], match),
-        "time": pool.timely,
-        "speaker": pool.named,
-        "tells_when": (traits & Trait.TELLS_TIME.value > 0) & question.asks_when,
-        "substance": message * (np.log1p(np.minimum(index.length[rows], FULL_MESSAGE)) / np.log1p(FULL_MESSAGE) - 1),
-        "opens_thread": message & (index.before[rows] == 0),
-        "only_asks": traits & Trait.ENDS_ASKING.value > 0,
-        "strength": strength(index.importance[rows], (question.now - index.used[rows]) / DAY),
+        "meaning_around": np.where(alone, meaning, meaning[pool.around].sum(axis=0) / (pool.neighbours + alone)),
+        "answers": (both * pool.asks)[pool.around[0]],
+        "thread": np.where(alone, both, best_in_thread[pool.thread]),
     }
     return np.array([signals[name] for name in WEIGHTS], np.float32)
 
