@@ -8,7 +8,7 @@ from wellworn.shell import Command, is_shell, parse, program_name
 
 MISSING = "not found"
 
-_COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
+COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
 _NAME = r"""['"‘`]?([\w./\\@+-]+)['"’]?"""
 # How shells and launchers say that a program is not there.
 _MISSING = re.compile(
@@ -67,7 +67,7 @@ def failure(commands: list[Command], result: str, ok: bool | None) -> Failure | 
     ran = [command for command in commands if command.role == "work"]
     if not ran or (ok is not False and not any(command.piped for command in ran)):
         return None
-    output = _COLOUR.sub("", strip_served(result)[-4000:])
+    output = COLOUR.sub("", strip_served(result)[-4000:])
     absent = {program_name(name) for names in _MISSING.findall(output) for name in names if name}
     for command in ran:
         if command.program in absent:

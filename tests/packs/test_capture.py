@@ -64,6 +64,25 @@ def test_notes_become_a_routed_pack_that_installs(shop, notes):
     shop.run("install", "workspace/amp-packs/guide")
 
 
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        ("Never\n-----\n- Use globals.\n\n*****\n", ["Avoid: Use globals."]),
+        ("**Don't**\n* Use globals.\n", ["Avoid: Use globals."]),
+        ("## Things we never do ##\n- Use globals.\n", ["Avoid: Use globals."]),
+        ("Never:\n- Use globals.\n\nUse pnpm.\n---\n", ["Avoid: Use globals.", "Use pnpm."]),
+        ("## Avoid\nUse locks.\n### Code\n- Use globals.\n## Rules\n- Use pnpm.\n", ["Use pnpm."]),
+        ("<!-- Old\n\nUse yarn.\n-->\n- ~~Use npm.~~\n\x1b[32m- Use pnpm.\x1b[0m\n", ["Use pnpm."]),
+        ("Run this: \n```sh \nmake \n``` \n", ["Run this:\n```sh\nmake\n```"]),
+    ],
+)
+def test_a_note_keeps_its_meaning_however_it_is_marked_up(shop, text, kept):
+    (shop.project / "notes.md").write_text(text)
+    units = shop.json("capture", "guide", "--sources", "notes.md", "--dry-run")["units"]
+
+    assert [unit["text"] for unit in units if not unit["left_out"]] == kept
+
+
 def test_nothing_is_written_until_the_person_agrees(shop, notes):
     before = shop.files()
     assert "LEFT OUT: unclear" in shop.run("capture", "guide", "--sources", notes, "--dry-run").stdout

@@ -119,3 +119,9 @@ def test_wording_and_dangling_ids_only_warn(shop):
     text = "<!-- id: seed -->\n[directive] Fix the seed.\n\n[demo positive, illustrates: seed other] seed(1)\n"
     report = shop.run("check", shop.pack(text=text)).stdout
     assert "PASS: 2\nWARN: 2" in report and "md:4: no primitive has the id 'other'" in report
+
+
+def test_colour_codes_hide_no_primitive_and_an_empty_file_is_reported(shop):
+    found = shop.json("check", shop.pack(text="\x1b[32m[claim] It is green.\x1b[0m\n"))["primitives"]
+    assert [each["text"] for each in found["operating-principles.md"]] == ["It is green."]
+    assert "operating-principles.md:1: the file is empty" in shop.run("check", shop.pack(text="")).stdout

@@ -9,7 +9,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from wellworn.packs.errors import PackError
-from wellworn.packs.frontmatter import is_rule, mapping_at, split_header, split_lines, write_header
+from wellworn.packs.frontmatter import is_rule, mapping_at, split_header, split_lines, text_lines, write_header
 from wellworn.packs.manifest import Manifest
 from wellworn.packs.primitives import FACETS, KIND_NAMES, KINDS, Kind, Primitive, count_kinds, facets_of
 
@@ -46,12 +46,14 @@ class Capability:
 
 
 def parse_capability(name: str, text: str, manifest: Manifest) -> Capability:
-    lines = split_lines(text)
+    lines = text_lines(text)
     header, at = split_header(lines)
     if _is_primitive(header):  # A v0.3 file with no header of its own.
         header, at = {}, 0
     applies_to = header.get("applies_to")
     capability = Capability(name, " ".join(applies_to.split()) if isinstance(applies_to, str) else "")
+    if not text.strip():
+        capability.warnings.append(f"memory/{name}:1: the file is empty")
     read = _read_tagged if manifest.primitive_format == "inline-tag-v0.4" else _read_front_matter
     try:
         while at < len(lines):

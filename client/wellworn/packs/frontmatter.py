@@ -6,6 +6,8 @@ from typing import Any
 
 import yaml
 
+from wellworn.signatures import COLOUR
+
 MAX_CHARS = 2**14
 MAX_BRACKETS = 200
 
@@ -13,6 +15,11 @@ MAX_BRACKETS = 200
 def split_lines(text: str) -> list[str]:
     # str.splitlines also cuts at form feeds and Unicode separators, which an editor does not count as lines.
     return re.split(r"\r\n|\r|\n", text)
+
+
+def text_lines(text: str) -> list[str]:
+    """Without the colour codes that text pasted from a terminal has, which would hide a tag or a bullet."""
+    return split_lines(COLOUR.sub("", text))
 
 
 def is_rule(line: str) -> bool:

@@ -8,20 +8,18 @@ from pathlib import Path
 
 from wellworn.packs.blocks import find_blocks
 from wellworn.packs.errors import PackError
-from wellworn.packs.frontmatter import is_rule, split_header, split_lines
+from wellworn.packs.frontmatter import split_header, text_lines
+from wellworn.packs.markdown import FENCE, HEADING, Piece, pieces
 from wellworn.packs.pack import MAX_BYTES, decode
 from wellworn.packs.primitives import Kind
 
 SUFFIXES = (".md", ".markdown", ".mdc", ".txt")
 LOG_DAYS = 90
 
-_BULLET = re.compile(r"(?:[-*+•]|\d{1,3}[.)])\s+(?:\[[ xX]\]\s+)?")
-_HEADING = re.compile(r"#{1,6}\s+(.*)")
-_FENCE = re.compile(r"(`{3,}|~{3,})")
 _DATED = re.compile(r"[\[*(]*(\d{4}-\d\d-\d\d)[\]*)]*\s*[:—–-]?\s*")
 _PRINCIPLE = re.compile(r"\A\*\*([^*\n]+[.!])\*\*\s+(.+)", re.S)
 _WHY = re.compile(r"(?:\A|\s)(?:\*\*Why:?\*\*:?|Why:)\s*")
-_ONLY_LINK = re.compile(r"(?:\[\[[^\]]*\]\]|\[[^\]]*\]\([^)]*\))(?:\s+[—–-].*)?|<!--.*-->", re.S)
+_ONLY_LINK = re.compile(r"(?:\[\[[^\]]*\]\]|\[[^\]]*\]\([^)]*\))(?:\s+[—–-].*)?", re.S)
 _QUOTE = re.compile(r"[\"“]([^\"“”]{12,400})[\"”]")
 _NARRATION = re.compile(
     r"(?:(?:I|we)\s+)?(?:ran|committed|published|sent|deployed|pushed|merged|fixed|added|updated|opened|wrote)\b"
@@ -46,7 +44,12 @@ _GENERAL_HEADING = re.compile(
     re.I,
 )
 _BAD_EXAMPLE = re.compile(r"\b(?:bad|wrong|avoid|rejected|don['’]t|anti)", re.I)
-_PROHIBITIONS = re.compile(r"\A\W*(?:never|avoid|do not|don['’]?ts?|banned|things to avoid|what not to do)\W*\Z", re.I)
+_NEGATIVE = re.compile(r"\W*(?:never|avoid|do not|don['’]t|no\b)", re.I)
+_PROHIBITIONS = re.compile(
+    r"\A\W*(?:(?:things|what) (?:to |we |you )?)?(?:(?:never|avoid|do not|don['’]?ts?|not to)(?: do)?(?: this)?|"
+    r"banned|forbidden|anti-?patterns)\W*\Z",
+    re.I,
+)
 
 
 @dataclass
@@ -87,25 +90,30 @@ def _note_files(sources: Sequence[Path]) -> Iterator[tuple[Path, str]]:
 
 
 def cut(name: str, data: bytes, today: date) -> list[Unit]:
-    lines = split_lines(decode(name, _without_other_packs(name, data)).replace("\xa0", " "))
+    lines = text_lines(decode(name, _without_other_packs(name, data)).replace("\xa0", " "))
     header, start = split_header(lines)
     stem = Path(name).stem.lower()
     # An agent's memory file says one thing, however many paragraphs it takes.
     whole = str(header.get("type") if isinstance(header.get("type"), str) else stem.partition("_")[0])
     if whole in ("feedback", "project", "reference") and stem != whole:
-        text, reason = _split_reason("\n".join(line for line in lines[start:] if not _HEADING.match(line)).strip())
+        text, reason = _split_reason("\n".join(line for line in lines[start:] if not HEADING.match(line)).strip())
         return [Unit(text, name, "directive" if whole == "feedback" else "claim", reason)] if text else []
     is_log = bool(re.search(r"(?:\b|_)logs?\b", stem))
     units: list[Unit] = []
     headings: list[str] = []
-    for at, heading, text, is_code in _pieces(lines, start):
+    for piece in pieces(lines, start):
+        at, heading, text, is_code = piece.line, "".join(piece.headings[-1:]), piece.text, piece.is_code
         introduced = is_code and headings[-1:] == [heading] and (lines[at - 1].strip() or units[-1].text.endswith(":"))
-        if introduced and not _FENCE.match(lines[at - 1].strip()) and not _HEADING.match(lines[at - 1].strip()):
+        if introduced and not FENCE.match(lines[at - 1].strip()) and not HEADING.match(lines[at - 1].strip()):
             units[-1].text += f"\n{text}"
         elif _WHY.match(text) and units:
             units[-1].reason = _split_reason(text)[1]
         elif not _ONLY_LINK.fullmatch(text):
             unit = _unit(f"{name}:{at + 1}", heading, stem, text, is_code)
+            if text.startswith("~~") and text.rstrip(".").endswith("~~"):
+                unit.left_out = "struck out"
+            elif forbidding := _may_forbid(piece):
+                unit.kind, unit.text = None, f"{text} (under “{forbidding}”)"
             dated = _DATED.match(text) or _DATED.match(heading)
             if is_log and dated and dated[1] < (today - timedelta(LOG_DAYS)).isoformat():
                 unit.left_out = f"older than {LOG_DAYS} days"
@@ -117,10 +125,21 @@ def cut(name: str, data: bytes, today: date) -> list[Unit]:
     return units
 
 
+def _may_forbid(piece: Piece) -> str | None:
+    """Under "Never", a list is of what is forbidden. Prose or a subsection may be that, or what to do instead."""
+    if (
+        piece.is_code
+        or _NEGATIVE.match(piece.text)
+        or (piece.is_item and _PROHIBITIONS.match("".join(piece.headings[-1:])))
+    ):
+        return None
+    return next(filter(_PROHIBITIONS.match, piece.headings), None)
+
+
 def _keep_topic(unit: Unit, heading: str) -> None:
     """Under "Staging" and under "Production", one sentence says two things, and a pack has no headings."""
     general = any(kind.search(heading) for kind in (_GENERAL_HEADING, _GOAL_HEADING, _EXAMPLE_HEADING, _PROHIBITIONS))
-    if not general and heading.casefold() not in unit.text.casefold() and not _FENCE.match(unit.text):
+    if not general and heading.casefold() not in unit.text.casefold() and not FENCE.match(unit.text):
         first, newline, rest = unit.text.partition("\n")
         unit.text = f"{first} ({heading}){newline}{rest}"
 
@@ -138,42 +157,6 @@ def _without_other_packs(name: str, data: bytes) -> bytes:
     return b"".join([*kept, data[done:]])
 
 
-def _pieces(lines: list[str], at: int) -> Iterator[tuple[int, str, str, bool]]:
-    """Each paragraph, top-level bullet and code block: its line, its heading, its text, and whether it is code."""
-    heading = ""
-    while at < len(lines):
-        line, start = lines[at].strip(), at
-        at += 1
-        if fence := _FENCE.match(line):
-            at = next((end + 1 for end in range(at, len(lines)) if lines[end].strip().startswith(fence[1])), len(lines))
-            yield start, heading, "\n".join(lines[start:at]).strip(), True
-        elif titled := _HEADING.match(line):
-            heading = titled[1]
-        elif line and not is_rule(line):
-            indent = _indent(lines[start])
-            while at < len(lines) and _continues(lines[at], indent):
-                at += 1
-            following = next((lines[n].strip() for n in range(at, len(lines)) if lines[n].strip()), "")
-            bullet = _BULLET.match(line)
-            if not bullet and line.rstrip("*").endswith(":") and at == start + 1 and _BULLET.match(following):
-                heading = line  # "Never:" above a list governs each of its items.
-                continue
-            rest = (
-                ("\n" if _BULLET.match(m := more.strip()) or m[0] == "|" else " ") + m for more in lines[start + 1 : at]
-            )
-            yield start, heading, line[bullet.end() if bullet else 0 :] + "".join(rest), False
-
-
-def _indent(line: str) -> int:
-    return len(line) - len(line.lstrip())
-
-
-def _continues(line: str, indent: int) -> bool:
-    text = line.strip()
-    new_item = _BULLET.match(text) and _indent(line) <= indent
-    return bool(text) and not (new_item or _HEADING.match(text) or _FENCE.match(text) or is_rule(text))
-
-
 def _split_reason(text: str) -> tuple[str, str]:
     text, *reason = _WHY.split(text, maxsplit=1)
     return text.strip(), "".join(reason).strip()
@@ -188,7 +171,7 @@ def _unit(source: str, heading: str, stem: str, text: str, is_code: bool) -> Uni
     text, reason = _split_reason(text[dated.end() :] if (dated := _DATED.match(text)) else text)
     if not reason and (principle := _PRINCIPLE.match(text)):
         text, reason = principle[1], principle[2]
-    if _PROHIBITIONS.match(heading) and not re.match(r"never|avoid|do not|don['’]t|no\b", text, re.I):
+    if _PROHIBITIONS.match(heading) and not _NEGATIVE.match(text):
         # Without its heading, the item would say the opposite of what was meant.
         return Unit(f"Avoid: {text}", source, "directive", reason)
     if heading.rstrip("*").endswith(":"):
