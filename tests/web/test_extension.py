@@ -247,6 +247,29 @@ async def test_no_secret_reaches_the_queue_or_the_wire(browser):
     assert secret[:8] not in stored + json.dumps(sent)
 
 
+@pytest.mark.thorough
+async def test_each_limit_holds(browser, kim):
+    options = await pair(browser, kim)
+
+    found = await options.evaluate("""async () => {
+        const { attend, saveHighlight } = await import("./captures.js");
+        const page = {url: "https://example.com/", title: ""};
+        const save = (chars) => saveHighlight(page, "x".repeat(chars)).catch((error) => error.message);
+        const old = Array.from({length: 2000}, (_, n) => [n, {at: Date.now() - 1000 - n}]);
+        await chrome.storage.local.set({interests: Object.fromEntries(old)});
+        await attend({...page, visit: "1", seconds: 30, text: "ü".repeat(30_000)});
+        const { interests, ...rest } = await chrome.storage.local.get();
+        const long = await save(200_001);
+        let [saved, full] = [0, undefined];
+        while (!(full = await save(200_000))) saved++;
+        const read = JSON.stringify(rest).split("ü").length - 1;
+        return {long, full, saved, read, digests: Object.keys(interests).length, hasOldest: 1999 in interests};
+    }""")
+
+    assert "200,000 characters" in found.pop("long") and "8 MB" in found.pop("full")
+    assert found == {"saved": 40, "read": 20_000, "digests": 2000, "hasOldest": False}
+
+
 @pytest.mark.slow
 async def test_captures_wait_through_an_outage_and_a_browser_restart(launch, start_server, site, tmp_path):
     local = await start_server("serve", "--local", embedding_provider="none")

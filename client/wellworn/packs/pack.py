@@ -122,8 +122,10 @@ def _check_paths(files: Mapping[str, bytes]) -> None:
     taken: dict[tuple[str, ...], str] = {}
     for path in files:
         parts = tuple(part.rstrip(". ") for part in unicodedata.normalize("NFC", path).casefold().split("/"))
-        if _UNPORTABLE.search(path) or {"", ".git"} & set(parts) or len(parts) > MAX_DEPTH or len(path.encode()) > 255:
+        if _UNPORTABLE.search(path) or {"", ".git"} & set(parts):
             raise PackError(f"{path!r} is not a safe path inside a pack.")
+        if len(parts) > MAX_DEPTH or len(path.encode()) > 255:
+            raise PackError(f"{path[:300]!r} is past the limit for a path: {MAX_DEPTH} parts and 255 bytes.")
         if taken.setdefault(parts, path) != path:
             raise PackError(f"{path!r} and {taken[parts]!r} are the same file on some systems. Rename one.")
     for parts, path in taken.items():
