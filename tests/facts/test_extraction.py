@@ -8,7 +8,8 @@ import pytest
 from tests.support.facts import APRIL, JUNE, MARCH, brief, facts, proposal, proposing, state, values
 from tests.support.model import Http, completion
 from tests.support.server import eventually
-from tests.support.sessions import SHOP, shell, work
+from tests.support.sessions import SHOP, advice, shell, work
+from tests.support.sign_in import Visitor
 
 ROUNDING = proposal("invoices round half to even", "invoices", "rounding", "half to even", only_value=True)
 SAID = "After the audit, invoices round half to even."
@@ -137,6 +138,8 @@ async def test_refused_writes_stay_searchable_show_as_failures_and_replay(modell
     assert "refuses requests" in failed["model"]["problem"]
     assert (await ada.search("Probe3"))[0] == ids[2]
     assert "refuses requests" in (await ada.run("doctor")).stdout
+    page = await (await Visitor.signed_in(modelled.owner)).http.get("/admin/jobs?state=failed")
+    assert page.text.count("<code>model_refused</code>") == 5
 
     model.before = lambda body: None
     model.on("Extraction", proposing(*(proposal(t, t[:6], "latency", t[22:27]) for t in texts)))
@@ -189,9 +192,13 @@ async def test_forgetting_during_a_call_leaves_the_marker_nowhere(model_server, 
     model.on("Briefing", {"lines": [{"part": "stands", "items": [0], "text": f"The release train is {marker}."}]})
     first = await ada.remember(text, project=SHOP)
     await ada.settled()
-    session = await work(ada, [shell("make dist")], end={"outcome": f"Packed everything for {marker}."})
+    lessons = [{"when": "always", "text": text} for text in (f"Label each archive {marker}.", "Pack with `make dist`.")]
+    end = {"outcome": f"Packed everything for {marker}.", "lessons": lessons, "reward": 1}
+    session = await work(ada, [shell("make dist")], end=end)
+    served = await work(ada, task="Pack the next one")
+    assert marker in served["advice"]["text"]
     assert (await brief(ada, "release train", refresh=True))["written_at"]
-    assert {"claims", "briefs", "episodes"} <= set(await model_server.tables_holding(marker))
+    assert {"claims", "briefs", "episodes", "lessons"} <= set(await model_server.tables_holding(marker))
 
     model.on("Extraction", lambda material: (called.set(), forgotten.wait(30), script(material))[-1])
     batch = {"episodes": [{"text": f"Remember: {text}"}, {"text": SAID}]}
@@ -206,15 +213,20 @@ async def test_forgetting_during_a_call_leaves_the_marker_nowhere(model_server, 
     assert (removed["facts"], removed["briefs"], removed["notes"]) == (1, 1, 1)
     assert await values(ada) == ["half to even"]
     assert await model_server.tables_holding(marker) == []
+    assert marker not in str(await ada.get(f"/v1/sessions/{served['id']}/advice"))
+    assert marker not in (told := await advice(ada, moment="start")) and "make dist" in told
     assert "make dist" in (await ada.get(f"/v1/sessions/{session['id']}/note"))["own"]["text"]
 
 
-async def test_model_work_pauses_at_the_daily_cap_while_capture_and_recall_go_on(modelled, ada, model, model_server):
+@pytest.mark.parametrize("turns", [50, pytest.param(1, marks=pytest.mark.slow)], ids="{} an upload".format)
+async def test_model_work_pauses_at_the_daily_cap_while_capture_and_recall_go_on(
+    modelled, ada, model, model_server, turns
+):
     await modelled.owner.patch("/v1/settings", {"daily_tokens": 50_000})
     session = (await ada.post("/v1/sessions", {"project": SHOP}))["id"]
-    for first in range(0, 300, 50):
+    for first in range(0, 300, turns):
         steps = []
-        for turn in range(first, first + 50):
+        for turn in range(first, first + turns):
             steps.append({"seq": 3 * turn, "kind": "prompt", "text": f"Why is turn {turn} slow? " * 12})
             steps.append({"seq": 3 * turn + 1, "kind": "answer", "text": f"Turn {turn} waited on a lock. " * 12})
         if first == 0:

@@ -2,13 +2,15 @@
 
 import asyncio
 import os
-import subprocess
 import threading
+from contextlib import suppress
 from types import SimpleNamespace
 
+import asyncpg
 import pytest
 
-from tests.faults.traffic import Traffic
+from tests.faults.disk import filled, small_disk
+from tests.faults.traffic import Traffic, newest_fact
 from tests.support.embeddings import embeddings_endpoint
 from tests.support.model import Http, ScriptedModel
 from tests.support.people import Person
@@ -17,9 +19,16 @@ from tests.support.services import ExternalPostgres, Redis
 
 
 @pytest.fixture(scope="module")
-async def site(tmp_path_factory):
+def disk(tmp_path_factory):
+    with small_disk(tmp_path_factory.mktemp("postgres")) as mounted:
+        yield mounted
+
+
+@pytest.fixture(scope="module")
+async def site(tmp_path_factory, disk):
     folder, model = tmp_path_factory.mktemp("site"), ScriptedModel()
-    database = await ExternalPostgres(tmp_path_factory.mktemp("postgres")).create()
+    model.on("Briefing", newest_fact)
+    database = await ExternalPostgres(disk or tmp_path_factory.mktemp("postgres")).create()
     redis = await Redis(tmp_path_factory.mktemp("redis")).start()
     with embeddings_endpoint() as embeddings:
         settings = {"database_url": database.url, "redis_url": redis.url, "secret_key": SECRET, **model.settings}
@@ -31,6 +40,7 @@ async def site(tmp_path_factory):
             apis=processes[:2],
             workers=processes[2:],
             database=database,
+            disk=disk,
             redis=redis,
             model=model,
             embeddings=embeddings,
@@ -72,6 +82,24 @@ async def kill_the_database(site):
     await site.database.start()
 
 
+async def fill_the_databases_disk(site):
+    before = [each.refusals for each in site.traffic]
+
+    async def all_refused():
+        return all(each.refusals > refusals for each, refusals in zip(site.traffic, before, strict=True))
+
+    async def answers():
+        # With no room for its log of writes PostgreSQL may stop, and its own service manager starts it again.
+        if site.database.process.poll() is not None:
+            await site.database.start()
+        with suppress(OSError, asyncpg.PostgresError):
+            return await site.database.as_superuser("memory", "CHECKPOINT")
+
+    with filled(site.disk):
+        await eventually(all_refused)
+    await eventually(answers)
+
+
 async def hang_the_model_then_answer_junk(site):
     answers = [lambda: threading.Event().wait(2), lambda: Http(200, {"choices": "junk"}), lambda: Http(500)]
     site.model.before = lambda body: answers.pop(0)() if answers else None
@@ -91,16 +119,26 @@ FAULTS = [
 ]
 
 
-@pytest.mark.parametrize("rounds", [1, pytest.param(6, marks=pytest.mark.slow)])
-async def test_no_acknowledged_write_is_lost_or_doubled_and_nothing_crosses_a_tenant(site, rounds):
+@pytest.mark.parametrize(
+    "faults",
+    [
+        pytest.param(FAULTS, id="kills"),
+        pytest.param([fill_the_databases_disk], id="full disk", marks=pytest.mark.thorough),
+        pytest.param([*FAULTS, fill_the_databases_disk] * 6, id="all", marks=pytest.mark.slow),
+    ],
+)
+async def test_no_acknowledged_write_is_lost_or_doubled_and_nothing_crosses_a_tenant(site, faults):
     orgs = [await site.apis[0].org() for _ in range(3)]
-    traffic = [Traffic(org, [api.url for api in site.apis]) for org in orgs]
+    traffic = site.traffic = [Traffic(org, [api.url for api in site.apis]) for org in orgs]
 
-    for fault in FAULTS * rounds:
-        await fault(site)
+    try:
+        for fault in faults:
+            await asyncio.gather(*(each.goes_on() for each in traffic))
+            await fault(site)
         await asyncio.gather(*(each.goes_on() for each in traffic))
+    finally:
+        await asyncio.gather(*(each.stop() for each in traffic))
 
-    await asyncio.gather(*(each.stop() for each in traffic))
     for each in traffic:
         await each.assert_nothing_lost_or_doubled()
     assert sum(each.refusals for each in traffic) > 0
@@ -120,30 +158,25 @@ async def test_a_revoked_key_fails_on_every_replica_at_once(site):
     assert "wellworn_request_seconds" in (await Person(site.apis[0], "scrape").http.get("/metrics")).text
 
 
-@pytest.mark.slow
-@pytest.mark.skipif(os.geteuid() != 0, reason="mounts a small disk")
-async def test_a_full_disk_refuses_writes_and_the_server_recovers_unaided(tmp_path):
-    subprocess.run(
-        ["mount", "-t", "tmpfs", "-o", "size=200m", "none", disk := (tmp_path / "disk"), "--mkdir"], check=True
-    )
-    server = Server(tmp_path, "serve", "--local", home=disk / "home", embedding_provider="none")
-    try:
-        person, kept = (await server.start()).person(), []
-        subprocess.run(["dd", "if=/dev/zero", f"of={disk / 'filler'}", "bs=4k"], capture_output=True)
-        for number in range(2_000):
-            answer = await person.http.post("/v1/episodes", json={"text": f"Entry {number}: {os.urandom(40).hex()}"})
-            if not answer.is_success:
-                break
-            kept.append(answer.json()["id"])
-        assert answer.status_code == 503
-        (disk / "filler").unlink()
+@pytest.mark.thorough
+async def test_the_embedded_databases_full_disk_refuses_writes_and_it_recovers_unaided(tmp_path, tmp_path_factory):
+    async def write(text):
+        return await server.person().http.post("/v1/episodes", json={"text": text})
 
-        async def takes_writes():
-            return (await person.http.post("/v1/episodes", json={"text": "Room again."})).is_success
+    async def takes_writes():
+        return (await write("Room again.")).is_success
 
-        await eventually(takes_writes)
-        for episode in kept:
-            await person.get(f"/v1/episodes/{episode}")
-    finally:
-        await server.stop()
-        subprocess.run(["umount", "--lazy", disk], check=True)
+    with small_disk(tmp_path_factory.mktemp("disk")) as disk:
+        server = Server(tmp_path, "serve", "--local", home=(disk or tmp_path) / "home", embedding_provider="none")
+        try:
+            await server.start()
+            kept = [(await write("Before.")).json()["id"]]
+            with filled(disk):
+                while (answer := await write(os.urandom(40).hex())).is_success and len(kept) < 2_000:
+                    kept.append(answer.json()["id"])
+            assert answer.status_code == 503
+            await eventually(takes_writes)
+            for episode in kept:
+                await server.person().get(f"/v1/episodes/{episode}")
+        finally:
+            await server.stop()

@@ -11,6 +11,11 @@ from tests.support.people import tls
 MOST_ROUNDS = 5_000
 
 
+def newest_fact(material):
+    """A script for `Briefing`."""
+    return {"lines": [{"part": "stands", "items": [0], "text": f"In short, {material['items'][0]['text']}."}]}
+
+
 class Traffic:
     """One org's. Like our own clients, it repeats a request with the same Idempotency-Key until it is answered."""
 
@@ -47,6 +52,11 @@ class Traffic:
             self.org.id,
         )
         assert sorted(map(tuple, traces)) == sorted((session, 2) for session in self.sessions)
+        rounds = len(self.sessions)
+        stated = await self.org.server.sql("SELECT FROM claims WHERE subject = 'gauge' AND org_id = $1", self.org.id)
+        assert len(stated) == rounds
+        brief = await owner.get("/v1/briefs/gauge")
+        assert f"In short, gauge reading: {self.marker}-{rounds - 1}." in brief["text"] and not brief["out_of_date"]
 
     async def _run(self):
         for number in range(MOST_ROUNDS):
@@ -58,6 +68,8 @@ class Traffic:
             found = (await self._post("/v1/search", query=f"ledger port {number}", k=50))["results"]
             assert written["id"] in [hit["episode_id"] for hit in found]
             assert all(self.marker in hit["text"] for hit in found)
+            await self._post("/v1/facts", subject="gauge", attribute="reading", value=f"{self.marker}-{number}")
+            assert f"{self.marker}-{number}" in (await self._send("GET", "/v1/briefs/gauge"))["text"]
             session = (await self._post("/v1/sessions", task=text, project="shop"))["id"]
             ran = {"kind": "tool", "tool": "Bash", "args": f"make {self.marker}", "result": "done", "ok": True}
             await self._post(f"/v1/sessions/{session}/steps", steps=[{"seq": 0, **ran}, {"seq": 1, **ran}])
@@ -66,10 +78,14 @@ class Traffic:
             await asyncio.sleep(0.1)
 
     async def _post(self, path, **body):
+        return await self._send("POST", path, body)
+
+    async def _send(self, method, path, body=None):
         headers = {"Idempotency-Key": f"{self.marker}-{next(self._keys)}"}
         for _ in range(600):
             try:
-                answer = await self.http.post(self._random.choice(self.urls) + path, json=body, headers=headers)
+                url = self._random.choice(self.urls) + path
+                answer = await self.http.request(method, url, json=body, headers=headers)
                 if answer.status_code != 503:
                     assert answer.is_success, f"{path}: {answer.text}"
                     return answer.json()

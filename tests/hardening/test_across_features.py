@@ -9,7 +9,7 @@ from uuid import uuid4
 import pytest
 
 from tests.support.embeddings import embeddings_endpoint
-from tests.support.facts import JUNE, MARCH, brief, facts
+from tests.support.facts import APRIL, JUNE, MARCH, brief, facts, results, state
 from tests.support.laptop import HOOK, Laptop
 from tests.support.model import ScriptedModel
 from tests.support.sessions import SHOP, shell, work
@@ -62,15 +62,29 @@ async def test_interleaved_tenants_on_two_connections_share_nothing(cramped):
     assert {len(marks(prompt)) for prompt in cramped.model.requests} - {0} == {1}
 
 
-@pytest.mark.parametrize("crowd", [300, pytest.param(50_000, marks=pytest.mark.slow)])
-async def test_another_orgs_nearer_vectors_leave_a_small_org_its_ten_best(cramped, crowd):
-    large, small = (await cramped.org()).owner, (await cramped.org()).owner
-    for _ in range(crowd // 100):
-        await large.post("/v1/episodes/batch", {"episodes": [{"text": "car"}] * 100})
+async def crowded_out(server, crowd):
+    large, small = (await server.org()).owner, (await server.org()).owner
+    for first in range(0, crowd, 1000):
+        texts = [f"{'car ' * 8}number{number}" for number in range(first, min(first + 1000, crowd))]
+        await large.post("/v1/episodes/batch", {"episodes": [{"text": text} for text in texts]})
     ids = [await small.remember("car " * 8 + "tyre " * farther) for farther in range(2, 17)]
-    await asyncio.gather(large.settled(1500), small.settled(1500))
+    await asyncio.gather(large.settled(150), small.settled(150))
 
-    assert set(await small.search("automobile", k=10)) == set(ids[:10])
+    assert len(await large.search("automobile", k=10)) == 10
+    return set(ids[:10]) ^ set(await small.search("automobile", k=10))
+
+
+async def test_another_orgs_nearer_vectors_leave_a_small_org_its_ten_best(cramped):
+    assert not await crowded_out(cramped, 300)
+
+
+@pytest.mark.slow
+async def test_so_do_50_000_nearer_vectors(start_server):
+    """With no chat model: reading so many episodes would stop at the org's daily cap."""
+    with embeddings_endpoint() as embeddings:
+        embeddings.largest_batch = 64
+        server = await start_server(embedding_url=embeddings.url, embedding_model="words-64")
+        assert not await crowded_out(server, 50_000)
 
 
 async def test_secrets_sent_straight_to_the_server_reach_no_table_log_or_model(cramped):
@@ -107,18 +121,29 @@ async def test_yesterday_does_not_depend_on_the_servers_time_zone(cramped):
     assert [fact["value"] for fact in await facts(person)] == ["we froze deploys (2026-03-01)"]
 
 
-async def test_a_session_starts_with_the_new_value_and_an_old_note_comes_later_under_its_date(kim):
-    for outcome, at in (("CI moved to Node 22.", JUNE), ("CI runs Node 20.", MARCH)):
-        answer = {"kind": "answer", "text": outcome, "at": at}
-        steps = [shell("make ci") | {"at": at}, answer]
-        await work(kim, steps, task="Look after CI", started_at=at, end={"outcome": outcome})
-        await kim.remember(outcome, occurred_at=at, project=SHOP)
-    await kim.settled()
+@pytest.mark.parametrize("news", ["a teammate's episode", "another session"])
+async def test_an_old_note_gives_the_new_value_in_recall_and_in_a_brief(kim, sam, news):
+    async def session(outcome, at):
+        return await work(kim, task="Look after CI", started_at=at, end={"outcome": outcome, "ended_at": at})
 
-    recalled = (await kim.post("/v1/sessions", {"task": "Which Node does CI run?", "project": SHOP}))["recalled"]
+    if news == "another session":
+        await session("CI moved to Node 22.", JUNE)
+    else:
+        await sam.remember("CI moved to Node 22.", occurred_at=JUNE, project=SHOP, scope="team")
+    old = await session("The cache is warm again. CI runs Node 20.", MARCH)
+    await kim.remember("CI runs Node 24.", project="github.com/acme/blog")
+    remark = "CI Node version: Node 20 held until 2026-06-10; now Node 22."
 
-    assert "Node 22" in recalled[0]["text"]
-    assert {(each["kind"], each["occurred_at"]) for each in recalled if "Node 20" in each["text"]} <= {("note", MARCH)}
+    new, note = (await work(kim, task="Which Node does CI run?"))["recalled"]
+    assert "Node 22" in new["text"] and (new["outdated"], note["outdated"]) == (None, remark)
+    [april] = await results(kim, "Which Node does CI run?", as_of=APRIL)
+    assert "Node 20" in april["text"] and april["outdated"] is None
+    about_20 = [line for line in (await brief(kim, "CI", project=SHOP))["text"].splitlines() if "Node 20" in line]
+    assert [line.startswith(f"- No longer so: {remark}") for line in about_20] == [True]
+    if news == "a teammate's episode":
+        assert (await kim.get(f"/v1/sessions/{old['id']}/note"))["own"]["outdated"] == remark
+        await state(sam, "CI", "Node version", "Node 20", project=SHOP, scope="team")
+        assert (await kim.get(f"/v1/sessions/{old['id']}/note"))["own"]["outdated"] is None
 
 
 async def test_what_a_hook_served_is_not_learned_back_and_an_unrelated_prompt_gets_nothing(tmp_path, kim, sam):

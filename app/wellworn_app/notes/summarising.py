@@ -39,12 +39,14 @@ async def summarise(ctx: Context, session_id: UUID) -> None:
             return
         session, trace = reading.view(tx, row), await traces.read(tx, session_id)
         before, next_seq = await stored(tx, session_id)
+    # Steps may have come between the reading of the session and of its trace.
+    end = max(row.next_seq, trace[-1].seq + 1 if trace else 0)
     unread = [step for step in trace if step.seq >= next_seq]
     # An agent without hooks sends few steps, and says the rest in its task and outcome.
     if session.outcome not in (None, before.outcome) and not any(
         session.outcome[-200:] in (s.text or "") for s in trace
     ):
-        unread.append(Step(row.next_seq, "answer", session.outcome))
+        unread.append(Step(end, "answer", session.outcome))
     if not next_seq and unread and not any(step.kind == "prompt" for step in trace):
         unread.insert(0, Step(-1, "prompt", session.task))
     steps, shown, left = _next_steps(unread, model_use.room(ctx.runtime) * 2 // 3)
@@ -60,7 +62,7 @@ async def summarise(ctx: Context, session_id: UUID) -> None:
         if not await lifecycle.hold(tx, session_id):
             return
         sealed = tx.runtime.sealer.seal(msgspec.json.encode(after), session_id.bytes)
-        values = {"sealed": sealed, "next_seq": left[0].seq if left else row.next_seq}
+        values = {"sealed": sealed, "next_seq": left[0].seq if left else end}
         new = insert(summaries).values(session_id=session_id, space_id=row.space_id, **values)
         await tx.execute(new.on_conflict_do_update(index_elements=["session_id"], set_=values))
         if left:

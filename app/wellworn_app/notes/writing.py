@@ -20,6 +20,7 @@ from wellworn_app.facts.schemas import Claim
 from wellworn_app.facts.sentences import sentences
 from wellworn_app.facts.tables import claims
 from wellworn_app.jobs.messages.notes import SummariseSession
+from wellworn_app.lessons import forgetting
 from wellworn_app.notes import echoes, summarising
 from wellworn_app.notes.digest import Digest, Ran, digest, in_repository
 from wellworn_app.notes.summary import Summary
@@ -42,7 +43,9 @@ async def write(ctx: Context, session_id: UUID) -> None:
     # Searching needs a transaction that has locked and written nothing.
     async with ctx.transaction() as tx:
         own, team = _own_lines(session, proved, summary, await _outcome(tx, row, session)), _team_lines(proved, summary)
-        lenders = await echoes.lenders(tx, row, "\n".join(own), own_words)
+        proposed = await forgetting.proposed(tx, session_id)
+        written = [*own, *(words for _, words in proposed)]
+        lenders = await echoes.lenders(tx, row, "\n".join(written), own_words)
     private = {name for name, found in lenders.items() if found and all(each.scope == "mine" for each in found)}
     async with ctx.finishing() as tx:
         mine, scope = ctx.caller.mine, reading.scope_space(ctx.caller, row)
@@ -50,8 +53,11 @@ async def write(ctx: Context, session_id: UUID) -> None:
             return
         await recording.lock(tx, [mine.id])
         gone = await _borrow(
-            tx, row, {name: [each.episode_id for each in found] for name, found in lenders.items()}, own
+            tx, row, {name: [each.episode_id for each in found] for name, found in lenders.items()}, written
         )
+        for candidate, words in proposed:
+            if not gone.isdisjoint(echoes.code_names(words)):
+                await forgetting.take_back(tx, candidate)
         if episode_id := await _store(tx, row, mine, _without(own, gone)):
             await _record_commands(tx, episode_id, proved.commands)
         if scope.scope == "team":
@@ -104,7 +110,7 @@ def _without(lines: Sequence[str], names: set[str]) -> str:
 
 
 async def _borrow(tx: Tx, session: Row, lenders: dict[str, list[UUID]], lines: Sequence[str]) -> set[str]:
-    """Tie the notes to the episodes whose names they use. Returns the names whose episodes have been forgotten."""
+    """Tie notes and proposed lessons to the episodes whose names they use. Returns the names that were forgotten."""
     mine = tx.caller.mine
     digests = {name: tombstones.digest(mine, "name", session.id, name) for name in echoes.code_names("\n".join(lines))}
     rows = [
