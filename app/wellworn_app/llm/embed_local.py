@@ -9,7 +9,7 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +28,8 @@ MAX_QUERY_TOKENS = 128
 LANES = min(os.cpu_count() or 1, 4)
 # For this many seconds after a query, jobs leave one core alone.
 COURTESY = 0.25
+# A job keeps a core this long before others get theirs. Asking the event loop after each text would idle the core.
+TURN = 0.1
 
 Inputs = dict[str, NDArray[np.int64]]
 
@@ -124,14 +126,23 @@ class LocalEmbedder(Embedder):
         waiting = deque(enumerate(texts))
         done: dict[int, Vectors] = {}
 
+        def may_work(spare: bool) -> bool:
+            return not spare or time.monotonic() - self._last_query >= COURTESY
+
+        def take_turn(spare: bool) -> None:
+            end = time.monotonic() + TURN
+            with suppress(IndexError):
+                while may_work(spare) and time.monotonic() < end:
+                    number, text = waiting.popleft()
+                    done[number] = model.embed(text)
+
         async def work(spare: bool) -> None:
             while waiting:
-                if spare and time.monotonic() - self._last_query < COURTESY:
+                if may_work(spare):
+                    async with nullcontext() if spare else self._first_lanes:
+                        await loop.run_in_executor(self._jobs, take_turn, spare)
+                else:
                     await asyncio.sleep(0.02)
-                    continue
-                number, text = waiting.popleft()
-                async with nullcontext() if spare else self._first_lanes:
-                    done[number] = await loop.run_in_executor(self._jobs, model.embed, text)
 
         await asyncio.gather(*(work(spare=lane == 1) for lane in range(LANES)))
         return np.array([done[number] for number in range(len(texts))], np.float32)
