@@ -1,4 +1,7 @@
-"""Read a shell line far enough to say what it ran and what for. Hooks import this: standard library only."""
+"""Read a shell line far enough to say what it ran and what for.
+
+Hooks import this, so it uses the standard library alone, and compiles a pattern only when it is reached.
+"""
 
 import json
 import re
@@ -11,7 +14,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-_SHELL_TOOL = re.compile(r"bash|shell|terminal|pwsh|(?<![a-z])(?:z?sh|cmd|command)(?![a-z])|^(?:exec|execute|run)$")
+_SHELL_TOOL = r"bash|shell|terminal|pwsh|(?<![a-z])(?:z?sh|cmd|command)(?![a-z])|^(?:exec|execute|run)$"
 _LOOKS = _words(
     "ls ll dir cat bat nl head tail less more grep egrep fgrep rg ag ack find fd tree wc which whereis type where "
     "file stat pwd echo printf sed awk cut sort uniq tr diff cmp jq yq xargs du df ps lsof date whoami uname "
@@ -39,22 +42,21 @@ _WITH_SUBCOMMANDS = TASK_RUNNERS | _words(
 )
 _GROUPS = _words("run run-script compose mod workspace submodule pip")
 _PURPOSES = {
-    "test": re.compile(r"^(?:run|py|unit|c|go|vi|nex|doc)?tests?$|^(?:r?spec|jest|mocha|tox|nox|phpunit|pest|e2e)$"),
-    "lint": re.compile(r"lint$|^(?:ruff|flake8|clippy|vet|rubocop|mypy|pyright|tsc|(?:type)?check|verify|phpstan)$"),
-    "format": re.compile(r"^(?:(?:go|rust)?fmt|format|prettier|black|isort)$"),
-    "build": re.compile(r"^(?:(?:xcode|ms)?build|compile|assemble|package|cmake|ninja|webpack)$"),
-    "install": re.compile(r"^(?:install|ci|sync|restore|bootstrap|setup|deps)$"),
+    "test": r"^(?:run|py|unit|c|go|vi|nex|doc)?tests?$|^(?:r?spec|jest|mocha|tox|nox|phpunit|pest|e2e)$",
+    "lint": r"lint$|^(?:ruff|flake8|clippy|vet|rubocop|mypy|pyright|tsc|(?:type)?check|verify|phpstan)$",
+    "format": r"^(?:(?:go|rust)?fmt|format|prettier|black|isort)$",
+    "build": r"^(?:(?:xcode|ms)?build|compile|assemble|package|cmake|ninja|webpack)$",
+    "install": r"^(?:install|ci|sync|restore|bootstrap|setup|deps)$",
 }
 
-_HEREDOC = re.compile(r"<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1(?=\n|$)|\Z)", re.DOTALL)
-_TOKEN = re.compile(
-    r"""\#[^\n]*|\d?[<>]&[\d-]|[\d&]?>>?|<+|&&|\|\||[;&|()\n]"""
-    r"""|(?:\$\([^)]{0,200}\)|[^\s'"\\;&|<>()]|\\.|'[^']*'?|"(?:[^"\\]|\\.)*"?)+""",
-    re.DOTALL,
+_HEREDOC = r"(?s)<<-?\s*['\"]?(\w+)['\"]?([^\n]*)\n.*?(?:\n\s*\1(?=\n|$)|\Z)"
+_TOKEN = (
+    r"""(?s)\#[^\n]*|\d?[<>]&[\d-]|[\d&]?>>?|<+|&&|\|\||[;&|()\n]"""
+    r"""|(?:\$\([^)]{0,200}\)|[^\s'"\\;&|<>()]|\\.|'[^']*'?|"(?:[^"\\]|\\.)*"?)+"""
 )
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
-_SUBCOMMAND = re.compile(r":?[A-Za-z][\w:-]*")
-_FILE = re.compile(r"[\w@+~./\\-]*[\w-]\.[A-Za-z]\w{0,5}")
+_ASSIGNMENT = r"[A-Za-z_]\w*="
+_SUBCOMMAND = r":?[A-Za-z][\w:-]*"
+_FILE = r"[\w@+~./\\-]*[\w-]\.[A-Za-z]\w{0,5}"
 
 
 class Command:
@@ -90,12 +92,12 @@ class Command:
 
 
 def is_shell(tool: str | None) -> bool:
-    return not tool or bool(_SHELL_TOOL.search(tool.lower()))
+    return not tool or bool(re.search(_SHELL_TOOL, tool.lower()))
 
 
 def purpose_of(name: str) -> str | None:
     pieces = re.findall(r"[a-z0-9]+", name.lower().rpartition("/")[2])
-    return next((purpose for purpose, rule in _PURPOSES.items() if any(map(rule.search, pieces))), None)
+    return next((purpose for purpose, rule in _PURPOSES.items() if any(re.search(rule, p) for p in pieces)), None)
 
 
 def program_name(word: str) -> str:
@@ -108,23 +110,23 @@ def program_name(word: str) -> str:
 
 
 def is_path(word: str) -> bool:
-    return "/" in word or bool(_FILE.fullmatch(word.strip("'\"").partition("::")[0]))
+    return "/" in word or bool(re.fullmatch(_FILE, word.strip("'\"").partition("::")[0]))
 
 
 def paths_in(args: str) -> list[str]:
     """The files that a tool call names, in order and once each."""
-    words = re.split(r"""[\s'"`,;:=|&<>(){}\[\]]+""", _HEREDOC.sub(r"\2", args[:_LONGEST_LINE]))
-    return list(dict.fromkeys(w.removeprefix("./") for w in words if len(w) < 200 and _FILE.fullmatch(w)))
+    words = re.split(r"""[\s'"`,;:=|&<>(){}\[\]]+""", re.sub(_HEREDOC, r"\2", args[:_LONGEST_LINE]))
+    return list(dict.fromkeys(w.removeprefix("./") for w in words if len(w) < 200 and re.fullmatch(_FILE, w)))
 
 
 def parse(line: str) -> list[Command]:
     """The commands of a line, in order. What only filters another's output is left out."""
-    line = _HEREDOC.sub(r"\2 <_", _command_line(line)[:_LONGEST_LINE]).replace("\\\n", " ")
+    line = re.sub(_HEREDOC, r"\2 <_", _command_line(line)[:_LONGEST_LINE]).replace("\\\n", " ")
     commands: list[Command] = []
     words: list[str] = []
     writes: list[str] = []
     before = redirect = ""
-    for token in (*_TOKEN.findall(line), ";"):
+    for token in (*re.findall(_TOKEN, line), ";"):
         if token in ("&&", "||", ";", "&", "|", "(", ")", "\n"):
             if before == "|" and words and commands and words[0].lower() not in _FILTERS:
                 commands[-1].feed(words)
@@ -167,7 +169,7 @@ def _command_line(args: str) -> str:
 
 def _commands(words: list[str], writes: tuple[str, ...], piped: bool) -> list[Command]:
     env: list[str] = []
-    while words and (_ASSIGNMENT.match(words[0]) or words[0] in _WRAPPERS or re.fullmatch(r"\d+[smh]?", words[0])):
+    while words and (re.match(_ASSIGNMENT, words[0]) or words[0] in _WRAPPERS or re.fullmatch(r"\d+[smh]?", words[0])):
         env += words[:1] if "=" in words[0] else []
         words = words[1:]
     if not words:
@@ -191,7 +193,7 @@ def _program_position(words: list[str]) -> int:
 
 
 def _is_subcommand(program: str, earlier: list[str], word: str) -> bool:
-    if not _SUBCOMMAND.fullmatch(word) or program in _LOOKS or program in _EDITS or program in ("cd", "pushd"):
+    if not re.fullmatch(_SUBCOMMAND, word) or program in _LOOKS or program in _EDITS or program in ("cd", "pushd"):
         return False
     if earlier:
         return earlier[-1] in _GROUPS

@@ -8,44 +8,41 @@ from wellworn.shell import Command, is_shell, parse, program_name
 
 MISSING = "not found"
 
-COLOUR = re.compile(r"\x1b\[[\d;?]*[A-Za-z]")
+# Patterns stay text, so that a hook compiles only those that it reaches.
+COLOUR = r"\x1b\[[\d;?]*[A-Za-z]"
 _NAME = r"""['"‘`]?([\w./\\@+-]+)['"’]?"""
 # How shells and launchers say that a program is not there.
-_MISSING = re.compile(
+_MISSING = (
     rf"(?:command not found|Unknown command|No module named|Failed to spawn):? {_NAME}"
     rf"|(?<![\w./\\@+-]){_NAME}(?=: (?:command )?not found|: No such file or directory| is not recognized as)"
     rf"|no such file or directory: {_NAME}"
 )
 # Causes that lie in the set-up and not in the code, so they outrank whatever is printed after them.
-_CAUSE = re.compile(
-    r"command not found|no module named|cannot find (?:module|package)|cannot load such file|missing script"
+_CAUSE = (
+    r"(?i)command not found|no module named|cannot find (?:module|package)|cannot load such file|missing script"
     r"|no rule to make target|connection refused|permission denied|address already in use|out of memory"
     r"|unknown (?:command|option|flag)|unrecognized (?:arguments|option)|no such (?:table|command)|not installed"
-    r"|could not (?:connect|resolve)|cannot connect|(?-i:\bE(?:CONNREFUSED|RESOLVE|ACCES|ADDRINUSE|NOENT)\b)",
-    re.IGNORECASE,
+    r"|could not (?:connect|resolve)|cannot connect|(?-i:\bE(?:CONNREFUSED|RESOLVE|ACCES|ADDRINUSE|NOENT)\b)"
 )
-_ERROR = re.compile(
-    r"error|\bERR|exception|fatal|panic|fail|cannot|can't|could ?n.t|unable|missing|not |no such|denied|refused"
-    r"|invalid|unknown|unsupported|requires?\b|pending",
-    re.IGNORECASE,
+_ERROR = (
+    r"(?i)error|\bERR|exception|fatal|panic|fail|cannot|can't|could ?n.t|unable|missing|not |no such|denied|refused"
+    r"|invalid|unknown|unsupported|requires?\b|pending"
 )
 # What tools print about any failure, whatever its cause.
-_BOILERPLATE = re.compile(
-    r"^\W*(?:at |File \"|Traceback|note:|hint:|help:|warning|Exit code|Node\.js v|info |Try |Run with|BUILD FAILED"
+_BOILERPLATE = (
+    r"(?i)^\W*(?:at |File \"|Traceback|note:|hint:|help:|warning|Exit code|Node\.js v|info |Try |Run with|BUILD FAILED"
     r"|FAILURE:|Build FAILED|aborting due)|complete log|\[Help \d\]|Re-run Maven|full stack trace|more information"
     r"|(?:with )?exit(?:ed with)? (?:code|status)|\*\*\* \[.*\] Error \d|ELIFECYCLE|^FAIL\s"
-    r"|^\W*\d+ (?:error|warning)\(s\)",
-    re.IGNORECASE,
+    r"|^\W*\d+ (?:error|warning)\(s\)"
 )
 # A failing test is the work in progress, not an obstacle, unless it names an error other than its assertion.
-_RAISED = re.compile(r"\b(?!Assert)[A-Z]\w{0,40}(?:Error|Exception): .+")
-_TESTS_FAILED = re.compile(
-    r"\b[1-9]\d* (?:failed|failing|failures?|passed)\b|AssertionError|assertion .{0,40}failed"
+_RAISED = r"\b(?!Assert)[A-Z]\w{0,40}(?:Error|Exception): .+"
+_TESTS_FAILED = (
+    r"(?m)\b[1-9]\d* (?:failed|failing|failures?|passed)\b|AssertionError|assertion .{0,40}failed"
     r"|^(?:--- )?FAIL(?:ED)?\b(?!.* failed\])"
-    r"|Failures: [1-9]|Failed: +[1-9]|test result: FAILED",
-    re.MULTILINE,
+    r"|Failures: [1-9]|Failed: +[1-9]|test result: FAILED"
 )
-_ERROR_NAME = re.compile(r"\b(?:[A-Z][A-Za-z]{2,24}(?:Error|Exception)|[A-Z]{1,6}\d{4})\b")
+_ERROR_NAME = r"\b(?:[A-Z][A-Za-z]{2,24}(?:Error|Exception)|[A-Z]{1,6}\d{4})\b"
 
 
 class Failure:
@@ -67,8 +64,8 @@ def failure(commands: list[Command], result: str, ok: bool | None) -> Failure | 
     ran = [command for command in commands if command.role == "work"]
     if not ran or (ok is not False and not any(command.piped for command in ran)):
         return None
-    output = COLOUR.sub("", strip_served(result)[-4000:])
-    absent = {program_name(name) for names in _MISSING.findall(output) for name in names if name}
+    output = re.sub(COLOUR, "", strip_served(result)[-4000:])
+    absent = {program_name(name) for names in re.findall(_MISSING, output) for name in names if name}
     for command in ran:
         if command.program in absent:
             return Failure(command.head, MISSING, command, MISSING)
@@ -77,7 +74,7 @@ def failure(commands: list[Command], result: str, ok: bool | None) -> Failure | 
     line, origin = _error_line(output) if ok is False else (None, "")
     if line is None:
         return None
-    cause = _CAUSE.search(line) or _ERROR_NAME.search(line)
+    cause = re.search(_CAUSE, line) or re.search(_ERROR_NAME, line)
     return Failure(ran[-1].head, _without_specifics(line), ran[-1], cause[0] if cause else "", origin)
 
 
@@ -88,14 +85,16 @@ def tests_ran(result: str) -> bool:
 
 def _error_line(output: str) -> tuple[str | None, str]:
     lines = [line for line in reversed(output.splitlines()) if line.strip()]
-    if caused := next((line for line in lines if _CAUSE.search(line)), None):
+    if caused := next((line for line in lines if re.search(_CAUSE, line)), None):
         return caused, "setup"
-    if _TESTS_FAILED.search(output):
-        raised = (found[0] for line in lines if (found := _RAISED.search(line)))
+    if re.search(_TESTS_FAILED, output):
+        raised = (found[0] for line in lines if (found := re.search(_RAISED, line)))
         return next(raised, None), "tests"
-    telling = [line for line in lines if not _BOILERPLATE.search(line)] or lines
+    telling = [line for line in lines if not re.search(_BOILERPLATE, line)] or lines
     # A short output is the complaint, whatever its words. A long one may end in any chatter.
-    return next((line for line in telling if _ERROR.search(line)), telling[0] if 0 < len(lines) <= 3 else None), "other"
+    return next(
+        (line for line in telling if re.search(_ERROR, line)), telling[0] if 0 < len(lines) <= 3 else None
+    ), "other"
 
 
 def _without_specifics(line: str) -> str:

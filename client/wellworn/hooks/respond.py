@@ -37,11 +37,14 @@ def respond(agent: Agent, event: Event, raw: str, named: bool) -> tuple[str, str
             return "", ""
         hook.capture()
         awaited = hook.ask()
-    wake_worker(hook.spool)
-    if not event.heard:
-        return "", ""
-    hook.wait_for(awaited)
-    return hook.deliver(awaited), hook.notice()
+    try:
+        if not event.heard:
+            return "", ""
+        hook.wait_for(awaited)
+        return hook.deliver(awaited), hook.notice()
+    finally:
+        # Last, unless an answer was needed: a worker that has started competes with this process.
+        hook.wake()
 
 
 class Hook:
@@ -53,6 +56,7 @@ class Hook:
         self.answers = self.folder / "answers"
         self.lock = Lock(self.folder, "hook.lock")
         self.state: Json = {}
+        self.has_work = True
         project = project_of(event.cwd) if event.cwd else None
         self.captures = self.settings.captures(project)
         self.about: Json = {
@@ -145,6 +149,7 @@ class Hook:
             return
         deadline = time.monotonic() + WAIT_SECONDS
         while not all(os.path.exists(self.answers.file(name)) for name in awaited):
+            self.wake()
             if time.monotonic() >= deadline:
                 for place in places:
                     place.write("missed.json", {})
@@ -165,8 +170,13 @@ class Hook:
             context, delivered = compose(answers, self.state)
         if self.captures and delivered["lessons"]:
             self.spool.events.add({"kind": "delivered", "about": self.about, "lessons": delivered["lessons"]})
-            wake_worker(self.spool)
+            self.has_work = True
         return context
+
+    def wake(self) -> None:
+        if self.has_work:
+            self.has_work = False
+            wake_worker(self.spool)
 
     def notice(self) -> str:
         """Each problem is told once, whichever agent and session meets it first."""

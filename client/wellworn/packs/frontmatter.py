@@ -19,7 +19,7 @@ def split_lines(text: str) -> list[str]:
 
 def text_lines(text: str) -> list[str]:
     """Without the colour codes that text pasted from a terminal has, which would hide a tag or a bullet."""
-    return split_lines(COLOUR.sub("", text))
+    return split_lines(re.sub(COLOUR, "", text))
 
 
 def is_rule(line: str) -> bool:
