@@ -37,7 +37,8 @@ services:
     image: pgvector/pgvector:pg18
     restart: unless-stopped
     # A failed statement's text and its row would put memory text in the log.
-    command: [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse]
+    # Until a table that has just filled is analysed, its queries are planned as if it were empty.
+    command: [postgres, -c, log_min_error_statement=panic, -c, log_error_verbosity=terse, -c, autovacuum_naptime=5s]
     environment:
       POSTGRES_USER: wellworn
       POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?Set POSTGRES_PASSWORD}

@@ -26,6 +26,8 @@ SETTINGS = {
     "unix_socket_directories": "..",
     "shared_buffers": "64MB",
     "max_connections": "60",
+    # Until a table that has just filled is analysed, its queries are planned as if it were empty.
+    "autovacuum_naptime": "5s",
     "dynamic_shared_memory_type": "mmap",
     # A failed statement's text and its row would put memory text in the log.
     "log_min_error_statement": "panic",
