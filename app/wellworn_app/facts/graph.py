@@ -49,46 +49,30 @@ class Paths(Struct):
 # $1 to $4 say whose edges they may be, and when they hold.
 _SEEN = """fact_id = id AND links AND org_id = $1 AND space_id = ANY($2) AND (project = $3) IS NOT FALSE
     AND valid_from <= $4 AND (valid_to > $4) IS NOT FALSE"""
-# With this many edges at both ends, one pass over the org's edges is quicker than a look-up for each neighbour.
-_BUSY = 1000
 
 
 def _edges_of(key: str, other: str | None = None) -> str:
-    """SQL for the `id` and far `key` of a subject's edges."""
+    """SQL for the `id`, the `near` key and the far `key` of a subject's edges."""
     return " UNION ALL ".join(
-        f"SELECT id, {far} AS key FROM claims WHERE {_SEEN} AND {near} = {key}"
+        f"SELECT id, {near} AS near, {far} AS key FROM claims WHERE {_SEEN} AND {near} = {key}"
         + (f" AND {far} = {other}" if other else "")
         for near, far in [("subject_key", "value_key"), ("value_key", "subject_key")]
     )
 
 
-def _beside(end: str, key: str) -> str:
-    """`IS TRUE` keeps it a hash table that is built once, whatever the planner guesses of its size."""
-    return f"({key} IN (SELECT key FROM {end})) IS TRUE"
-
-
 _AROUND = f"""SELECT near.key AS near, e.id, e.key FROM unnest($5::text[]) AS near (key), LATERAL (
     SELECT * FROM ({_edges_of("near.key")}) e WHERE key <> ALL($6::text[]) LIMIT $7) e"""
-_DEGREE = f"SELECT count(*) FROM ({_edges_of('$5')} LIMIT {_BUSY}) e"
-_ENDS = f"""WITH near AS MATERIALIZED (SELECT * FROM ({_edges_of("$5")}) e WHERE key NOT IN ($5, $6)),
-    far AS MATERIALIZED (SELECT * FROM ({_edges_of("$6")}) e WHERE key NOT IN ($5, $6))"""
+_DEGREE = f"SELECT count(*) FROM ({_edges_of('$5')} LIMIT $6) e"
 _ONE_HOP = f"SELECT id FROM ({_edges_of('$5', '$6')}) e LIMIT $7"
-_TWO_HOPS = f"{_ENDS} SELECT near.id, b.id FROM near, LATERAL ({_edges_of('$6', 'near.key')} OFFSET 0) b LIMIT $7"
-_THREE_HOPS = f"""{_ENDS} SELECT ab.first, ab.id, c.id FROM (
-    SELECT near.id AS first, b.* FROM near, LATERAL ({_edges_of("near.key")} OFFSET 0) b
-    WHERE b.key NOT IN ($5, near.key) AND {_beside("far", "b.key")} OFFSET 0
-) ab, LATERAL ({_edges_of("$6", "ab.key")} OFFSET 0) c LIMIT $7"""
-_TWO_OR_THREE_BUSY = f"""{_ENDS}, middles AS (
-    SELECT NULL::uuid AS id, key AS one, key AS other
-    FROM (SELECT DISTINCT key FROM far WHERE {_beside("near", "key")}) k
-    UNION ALL SELECT id, one, other FROM (
-        SELECT id, subject_key, value_key FROM claims WHERE {_SEEN} AND subject_key <> value_key AND (
-            {_beside("far", "subject_key")} AND {_beside("near", "value_key")}
-            OR {_beside("far", "value_key")} AND {_beside("near", "subject_key")}) OFFSET 0
-    ) m, LATERAL (VALUES (subject_key, value_key), (value_key, subject_key)) way (one, other)
-    WHERE {_beside("far", "other")} AND {_beside("near", "one")} OFFSET 0
-) SELECT a.id, m.id, c.id FROM middles m, LATERAL ({_edges_of("$5", "m.one")} OFFSET 0) a,
-    LATERAL ({_edges_of("$6", "m.other")} OFFSET 0) c LIMIT $7"""
+_NEAR, _FAR = (f"SELECT key FROM ({_edges_of(end)}) e WHERE key NOT IN ($5, $6)" for end in ("$5", "$6"))
+# An array makes it one walk down each index, where a join would start anew for each neighbour.
+_ANY_NEAR = f"ANY (ARRAY({_NEAR}))"
+_TWO_HOPS = f"""SELECT a.id, b.id FROM ({_edges_of("$6", _ANY_NEAR)} OFFSET 0) b,
+    LATERAL ({_edges_of("$5", "b.key")} OFFSET 0) a LIMIT $7"""
+# `IS TRUE` keeps the far end's neighbours a hash table that is built once, whatever the planner guesses of its size.
+_THREE_HOPS = f"""SELECT a.id, b.id, c.id FROM (
+    SELECT * FROM ({_edges_of(_ANY_NEAR)} OFFSET 0) e WHERE key <> near AND (key IN ({_FAR})) IS TRUE OFFSET 0
+) b, LATERAL ({_edges_of("$5", "b.near")} OFFSET 0) a, LATERAL ({_edges_of("$6", "b.key")} OFFSET 0) c LIMIT $7"""
 
 
 async def neighbours(
@@ -139,16 +123,24 @@ async def paths(
     found: list[list[UUID]] = []
     async with ctx.transaction(snapshot=True) as tx:
         # Setting out from the quieter end.
-        degrees = [await tx.raw.fetchval(_DEGREE, *seen, end) for end in ends]
-        step = -1 if degrees[0] > degrees[1] else 1
-        busy = hops == MOST_HOPS and min(degrees) == _BUSY
-        for query in [_ONE_HOP, _TWO_OR_THREE_BUSY] if busy else [_ONE_HOP, _TWO_HOPS, _THREE_HOPS][:hops]:
+        step = 1 if await _is_quieter(tx, seen, *ends) else -1
+        for query in [_ONE_HOP, _TWO_HOPS, _THREE_HOPS][:hops]:
             if len(found) <= limit and ends[0] != ends[1]:
                 rows = await tx.raw.fetch(query, *seen, *ends[::step], limit + 1)
-                found += [list(filter(None, row))[::step] for row in rows]
+                found += [list(row)[::step] for row in rows]
         edges = await _edges(tx, [edge_id for path in found[:limit] for edge_id in path])
     ctx.audit_later(FactEvent.READ, facts=len(edges))
     return Paths([[edges[edge_id] for edge_id in path] for path in found[:limit]], len(found) > limit)
+
+
+async def _is_quieter(tx: Tx, seen: tuple[object, ...], one: str, other: str) -> bool:
+    """Counts in growing steps, so that a very busy subject is never counted in full beside a quiet one."""
+    most = 1000
+    while True:
+        edges, others = [await tx.raw.fetchval(_DEGREE, *seen, end, most) for end in (one, other)]
+        if min(edges, others) < most:
+            return bool(edges <= others)
+        most *= 8
 
 
 def _seen_by(ctx: Context, scope: Scope | None, project: str | None, as_of: datetime | None) -> tuple[object, ...]:
