@@ -45,6 +45,31 @@ async def test_a_write_is_private_unless_exactly_one_team_had_shared_its_project
     assert await scope_of(kim, scope="team") == "general"
 
 
+async def test_no_admin_can_divert_a_members_writes_to_a_team_that_they_have_not_accepted(acme, kim, sam):
+    await acme.owner.post("/v1/teams", {"name": "payments"})
+    await acme.owner.put(f"/v1/teams/payments/members/{sam.email}", {"admin": True})
+    for admin in (sam, acme.owner):
+        await admin.put(f"/v1/teams/payments/members/{kim.email}", {})
+    for wide in ("*", "*/*/*", "github.com/*", "github.com/?*/*", "https://github.com/[a-z]*"):
+        assert await status(sam, "POST", "/v1/teams/payments/projects", {"project": wide}) == 400
+    await sam.post("/v1/teams/payments/projects", {"project": "github.com/acme/*"})
+    before = datetime.now(UTC).isoformat()
+
+    assert await scope_of(kim, project=SHOP) == "mine"
+    assert await scope_of(kim, project=SHOP, scope="team") == "general"
+    assert (await kim.get("/v1/me"))["teams"][1] == {
+        "name": "payments",
+        "admin": False,
+        "projects": [],
+        "accepted": False,
+    }
+
+    assert "github.com/acme/*" in (await kim.run("team", "accept", "payments")).stdout
+    await sam.put(f"/v1/teams/payments/members/{kim.email}", {"admin": True})
+    assert await scope_of(kim, project=SHOP) == "payments"
+    assert await scope_of(kim, project=SHOP, captured_at=before) == "mine"
+
+
 async def test_leaving_a_team_and_being_removed_hold_on_the_next_request(acme, kim, sam):
     path = f"/v1/episodes/{await sam.remember('For the team.', scope='team')}"
     assert await status(kim, "GET", path) == 200

@@ -55,6 +55,12 @@ async def add_member(request: PageRequest, name: FromPath[str]) -> Html:
     return request.done("The team is changed.")
 
 
+@post("/teams/{name:str}/accept", policy=Policy.MANAGE)
+async def accept(request: PageRequest, name: FromPath[str]) -> Html:
+    await teams.accept(request.ctx, name)
+    return request.done("Your work in the team’s shared projects goes to it from now on.")
+
+
 @post("/teams/{name:str}/leave", policy=Policy.MANAGE)
 async def remove_member(request: PageRequest, name: FromPath[str]) -> Html:
     await teams.remove_member(request.ctx, name, (await request.posted(Who)).member)

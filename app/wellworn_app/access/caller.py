@@ -49,6 +49,7 @@ class Team(Struct, frozen=True):
     space: Space
     admin: bool = False
     shares: tuple[Share, ...] = ()
+    accepted: bool = True
 
 
 class Caller(Struct, frozen=True, kw_only=True):

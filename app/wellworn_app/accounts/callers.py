@@ -23,7 +23,8 @@ _SPACES = select(spaces, teams.c.name).outerjoin(teams, teams.c.id == spaces.c.i
 _MEMBER = """
     m.id AS member_id, m.org_id, m.person_id, m.name, m.role, (SELECT name FROM orgs WHERE id = m.org_id) AS org,
     ARRAY(
-        SELECT (t.id, t.name, tm.admin, ARRAY(SELECT (pattern, shared_at) FROM shares WHERE team_id = t.id))
+        SELECT (t.id, t.name, tm.admin, tm.accepted_at,
+            ARRAY(SELECT (pattern, shared_at) FROM shares WHERE team_id = t.id))
         FROM team_members tm JOIN teams t ON t.id = tm.team_id WHERE tm.member_id = m.id ORDER BY tm.joined_at
     ) AS teams"""
 _BY_CREDENTIAL = f"""
@@ -112,14 +113,17 @@ async def spaces_of(db: Db, org_id: UUID) -> list[Space]:
     return [Space(*row) for row in await db.all(_SPACES.where(spaces.c.org_id == org_id).order_by(spaces.c.id))]
 
 
+def _team(org_id: UUID, team_id: UUID, name: str, admin: bool, accepted_at: datetime | None, shared: Any) -> Team:
+    """A team's projects take a member's writes only from when that member accepted the team."""
+    shares = tuple(Share(pattern, max(at, accepted_at)) for pattern, at in shared) if accepted_at else ()
+    return Team(team_id, name, Space(team_id, org_id, "team", name), admin, shares, accepted_at is not None)
+
+
 def _caller(row: Any, org: str | None = None, team: str | None = None) -> Caller:
     if org and org.lower() != row["org"]:
         raise NotFound(f"This sign-in is not for org {org!r}. Sign in to that org, or leave out ?org=.")
     org_id = row["org_id"]
-    joined = tuple(
-        Team(team_id, name, Space(team_id, org_id, "team", name), admin, tuple(Share(*share) for share in shares))
-        for team_id, name, admin, shares in row["teams"]
-    )
+    joined = tuple(_team(org_id, *each) for each in row["teams"])
     chosen = next((each for each in joined if each.name == team.lower()), None) if team else None
     if team and not chosen:
         raise NotFound(f"You are not in team {team!r}. Ask one of its admins, or leave out ?team=.")

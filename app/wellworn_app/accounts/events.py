@@ -12,6 +12,7 @@ class AccountEvent(Event):
     TEAM_RENAMED = "team.renamed"
     TEAM_DELETED = "team.deleted"
     TEAM_JOINED = "team.joined"
+    TEAM_ACCEPTED = "team.accepted"
     TEAM_LEFT = "team.left"
     PROJECT_SHARED = "project.shared"
     PROJECT_UNSHARED = "project.unshared"

@@ -35,6 +35,8 @@ class MyTeam(Struct):
     admin: bool
     projects: list[str]
     """What is captured in these goes to the team."""
+    accepted: bool
+    """False if another member added you and you have not accepted. Until you do, `projects` is empty."""
 
 
 class Me(Struct):
@@ -50,7 +52,10 @@ class Me(Struct):
 
 def me(ctx: Context) -> Me:
     who = ctx.caller
-    joined = [MyTeam(team.name, team.admin, sorted(share.pattern for share in team.shares)) for team in who.teams]
+    joined = [
+        MyTeam(team.name, team.admin, sorted(share.pattern for share in team.shares), team.accepted)
+        for team in who.teams
+    ]
     abilities, local = sorted(who.abilities), ctx.runtime.local
     return Me(who.member_id, who.name, who.org, who.role, who.is_service, abilities, joined, local)
 

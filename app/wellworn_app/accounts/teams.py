@@ -1,11 +1,12 @@
 """Teams, who is in them, and the projects that they share."""
 
+import re
 from collections import defaultdict
 from datetime import datetime
 from uuid import UUID
 
 from msgspec import Struct
-from sqlalchemy import delete, select, update
+from sqlalchemy import delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from wellworn.projects import normalise
@@ -15,7 +16,7 @@ from wellworn_app.accounts.members import find
 from wellworn_app.accounts.tables import members, shares, team_members, teams
 from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.db.schema import new_id
-from wellworn_app.errors import Conflict, Forbidden, NotFound
+from wellworn_app.errors import Conflict, Forbidden, Invalid, NotFound
 from wellworn_app.limits import Input, Label
 
 
@@ -42,6 +43,8 @@ class TeamMember(Struct):
     id: UUID
     email: str
     admin: bool
+    accepted: bool
+    """Until then, the team's shared projects take none of their writes."""
 
 
 class TeamRef(Struct):
@@ -62,7 +65,7 @@ async def list_teams(ctx: Context) -> list[TeamView]:
         rows = await tx.all(select(teams.c.id, teams.c.name).where(ours).order_by(teams.c.name))
         joined = select(team_members, members.c.name).join(members).where(members.c.person_id.is_not(None))
         for row in await tx.all(joined.where(members.c.org_id == ctx.caller.org_id).order_by(members.c.name)):
-            people_in[row.team_id].append(TeamMember(row.member_id, row.name, row.admin))
+            people_in[row.team_id].append(TeamMember(row.member_id, row.name, row.admin, bool(row.accepted_at)))
         for row in await tx.all(select(shares).join(teams).where(ours).order_by(shares.c.pattern)):
             if ctx.caller.is_admin or any(team.id == row.team_id for team in ctx.caller.teams):
                 shared_by[row.team_id].append(SharedProject(row.id, row.pattern, row.shared_at))
@@ -87,8 +90,19 @@ async def rename(tx: Tx, team: str, draft: TeamName) -> TeamRef:
 
 @idempotent
 async def add_member(tx: Tx, team: str, member: str, joining: Joining) -> None:
-    team_id = await administered(tx, team)
-    await orgs.join_team(tx, (await find(tx, member)).id, team_id, admin=joining.admin)
+    """Nobody else can agree for a member that their writes go to a team."""
+    team_id, member_id = await administered(tx, team), (await find(tx, member)).id
+    await orgs.join_team(tx, member_id, team_id, admin=joining.admin, accepted=member_id == tx.caller.member_id)
+
+
+@idempotent
+async def accept(tx: Tx, team: str) -> None:
+    """From now on, the team's shared projects take the caller's writes that name no scope."""
+    team_id = await orgs.team_named(tx, team)
+    own = update(team_members).where(team_members.c.team_id == team_id, team_members.c.member_id == tx.caller.member_id)
+    if not (await tx.execute(own.values(accepted_at=func.coalesce(team_members.c.accepted_at, func.now())))).rowcount:
+        raise NotFound(f"You are not in team {team!r}. Ask one of its admins.")
+    tx.audit(AccountEvent.TEAM_ACCEPTED, tx.caller.member_id, team_id=team_id)
 
 
 @idempotent
@@ -104,8 +118,12 @@ async def remove_member(tx: Tx, team: str, member: str) -> None:
 
 @idempotent
 async def share(tx: Tx, team: str, draft: NewShare) -> SharedProject:
+    return await add_share(tx, team, draft)
+
+
+async def add_share(tx: Tx, team: str, draft: NewShare) -> SharedProject:
     team_id = await administered(tx, team)
-    row = insert(shares).values(id=new_id(), team_id=team_id, pattern=normalise(draft.project))
+    row = insert(shares).values(id=new_id(), team_id=team_id, pattern=_pattern(draft.project))
     row = row.on_conflict_do_update(index_elements=["team_id", "pattern"], set_={"pattern": row.excluded.pattern})
     shared = SharedProject(*await tx.one(row.returning(shares.c.id, shares.c.pattern, shares.c.shared_at)))
     tx.audit(AccountEvent.PROJECT_SHARED, team_id, project=shared.project)
@@ -119,6 +137,15 @@ async def unshare(tx: Tx, team: str, project: str) -> None:
     if not (await tx.execute(delete(shares).where(shares.c.team_id == team_id, shares.c.pattern == pattern))).rowcount:
         raise NotFound(f"Team {team!r} does not share {pattern!r}. `wellworn team list` shows what it shares.")
     tx.audit(AccountEvent.PROJECT_UNSHARED, team_id, project=pattern)
+
+
+def _pattern(project: str) -> str:
+    """A wider pattern would take in members' own repositories, and those of their other employers."""
+    pattern = normalise(project)
+    fixed, *wild = re.split(r"[*?\[]", pattern, maxsplit=1)
+    if wild and fixed.count("/") < 2:
+        raise Invalid(f"{pattern!r} is too wide. Name the host and the owner in full, as in github.com/acme/*.")
+    return pattern
 
 
 async def administered(tx: Tx, team: str) -> UUID:

@@ -1,12 +1,14 @@
 import os
+from typing import Any
 
 import click
 
 from wellworn.errors import WellwornError
 from wellworn.projects import project_of
+from wellworn.sdk.client import Client
 from wellworn.sdk.routes import segment
 from wellworn.tables import table
-from wellworn.terminal import connect, json_option, show
+from wellworn.terminal import connect, json_option, printable, show
 
 
 @click.group("team")
@@ -23,7 +25,10 @@ def list_teams(as_json: bool) -> None:
         {
             "name": team["name"],
             "projects": [shared["project"] for shared in team["projects"]],
-            "members": [member["email"] + " (admin)" * member["admin"] for member in team["members"]],
+            "members": [
+                member["email"] + " (admin)" * member["admin"] + " (not accepted)" * (not member["accepted"])
+                for member in team["members"]
+            ],
         }
         for team in found["items"]
     ]
@@ -62,10 +67,25 @@ def delete(team: str) -> None:
 def add(team: str, email: str, admin: bool) -> None:
     """Put a member of the org in a team, or change whether they are its admin.
 
+    They read its memory at once. Its shared projects take their writes once they accept.
+
     Example: wellworn team add payments sam@example.com --admin
     """
-    connect().request("PUT", f"{_path(team)}/members/{segment(email)}", json={"admin": admin})
+    client = connect()
+    client.request("PUT", f"{_path(team)}/members/{segment(email)}", json={"admin": admin})
     click.echo(f"{email} is {'an admin of' if admin else 'in'} {team}.")
+    if any(each["email"] == email.lower() and not each["accepted"] for each in _found(client, team)["members"]):
+        click.echo(f"Their work stays private until they run `wellworn team accept {team}`.")
+
+
+@command.command()
+@click.argument("team")
+def accept(team: str) -> None:
+    """Let a team that you were added to take what you capture in its shared projects."""
+    client = connect()
+    client.request("POST", f"{_path(team)}/accept")
+    shared = ", ".join(each["project"] for each in _found(client, team)["projects"]) or "none yet"
+    click.echo(printable(f"What you capture in the projects that {team} shares now goes to it: {shared}."))
 
 
 @command.command()
@@ -100,6 +120,10 @@ def unshare(team: str, project: str | None) -> None:
 
 def _path(team: str) -> str:
     return f"/v1/teams/{segment(team)}"
+
+
+def _found(client: Client, team: str) -> Any:
+    return next(each for each in client.request("GET", "/v1/teams")["items"] if each["name"] == team.lower())
 
 
 def _named(project: str | None) -> str:

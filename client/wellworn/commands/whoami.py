@@ -31,5 +31,7 @@ def describe(me: dict[str, Any]) -> str:
     lines = [f"You are {me['name']} ({'service' if me['service'] else me['role']}) in {me['org']} at {me['server']}."]
     for team in me["teams"]:
         shared = ", ".join(team["projects"]) or "no project"
-        lines.append(f"Team {team['name']}{' (admin)' if team['admin'] else ''} shares {shared}.")
+        waiting = f"gets none of your work until you run `wellworn team accept {team['name']}`"
+        state = f"shares {shared}" if team["accepted"] else waiting
+        lines.append(f"Team {team['name']}{' (admin)' if team['admin'] else ''} {state}.")
     return "\n".join(lines)

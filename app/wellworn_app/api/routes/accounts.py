@@ -56,6 +56,12 @@ async def join_team(ctx: Ctx, name: FromPath[str], member: FromPath[str], data: 
     await teams.add_member(ctx, name, member, data)
 
 
+@post("/v1/teams/{name:str}/accept", policy=Policy.MANAGE, status_code=204)
+async def accept_team(ctx: Ctx, name: FromPath[str]) -> None:
+    """Let a team that another member added you to take your writes in its shared projects."""
+    await teams.accept(ctx, name)
+
+
 @delete("/v1/teams/{name:str}/members/{member:str}", policy=Policy.MANAGE)
 async def leave_team(ctx: Ctx, name: FromPath[str], member: FromPath[str]) -> None:
     await teams.remove_member(ctx, name, member)
