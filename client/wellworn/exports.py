@@ -52,6 +52,12 @@ def is_export(path: Path) -> bool:
         return f'"{MARK}"'.encode() in file.read(400).strip().partition(b"\n")[0]
 
 
+def listed(counts: Counter[str]) -> str:
+    """By the kinds' plurals. The first three are named even when there are none."""
+    kinds = dict.fromkeys(["episodes", "lessons", "sessions", *sorted(counts)])
+    return ", ".join(f"{kind.replace('_', ' ')}: {counts[kind]:,}" for kind in kinds)
+
+
 class Export:
     """Read through once when opened, so that a damaged file is refused before any of it is sent."""
 
@@ -68,12 +74,12 @@ class Export:
         if last != {"type": "end", "records": self.records}:
             raise WellwornError(f"{path} is cut short or was changed: its last line must count its records.")
 
-    def send(self, client: Client, keep_scopes: bool, progress: Callable[[int], Any]) -> Counter[str]:
-        counts = Counter[str]()
+    def send(self, client: Client, progress: Callable[[int], Any], **options: object) -> dict[str, Counter[str]]:
+        counts = {"added": Counter[str](), "left_out": Counter[str]()}
         for batch in self._batches():
-            body = {"header": self.header, "records": batch, "keep_scopes": keep_scopes}
-            answer = client.request("POST", "/v1/import", json=body)
-            counts.update(answer["added"], refused_transcript_parts=answer["refused_transcript_parts"])
+            answer = client.request("POST", "/v1/import", json={"header": self.header, "records": batch, **options})
+            for name, counted in counts.items():
+                counted.update(answer[name])
             progress(len(batch))
         return counts
 

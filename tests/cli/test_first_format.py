@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.flows.everything import agent_of
 from tests.support.server import SECRET, Server, new_database
 from tests.support.sessions import NO_PYTEST, advice
 
@@ -20,7 +21,7 @@ async def restored(start_server, cluster, tmp_path, owner):
 
 async def imported(start_server, cluster, tmp_path, owner):
     await owner.patch("/v1/settings", {"transcripts": True})
-    assert (await owner.run("import", FIXTURES / "export.jsonl")).stderr == ""
+    assert (await owner.run("import", FIXTURES / "export.jsonl", "--keep-scopes")).stderr == ""
     return owner
 
 
@@ -38,4 +39,7 @@ async def test_it_opens_whole(opened, start_server, cluster, tmp_path, acme):
     assert [session["reward"] for session in sessions] == [1, 1, 1]
     assert (await person.get(newest))["steps"][0]["args"] == NO_PYTEST["args"]
     assert (await person.get(f"{newest}/transcript/0"))["text"] == "The whole conversation."
+    assert (await person.get(f"{newest}/working/plan"))["text"].startswith("Ask about")
+    assert await agent_of(person).listed()
+    assert (await person.get("/v1/packs/potter/notes"))["version"] == 1
     assert "bin/test" in await advice(person, moment="stuck", step=NO_PYTEST)

@@ -1,34 +1,40 @@
-"""Export and import, through the commands."""
+"""Export and import."""
 
 import json
+import re
+from collections import Counter
+from types import SimpleNamespace
 
 import pytest
 
-from tests.support.sessions import NO_PYTEST, RECOVERY, SHOP, advice, shell, work
+from tests.flows.everything import COMMITTED, agent_of, fill, opened, publish, tables
+from tests.support.people import Person
+from tests.support.sessions import NO_PYTEST, RECOVERY, SHOP, advice, lessons, work
+from wellworn_app.accounts import keys, members
 
-COMMITTED = shell("git commit -m 'Mend the cart'")
-MOVED = {"id", "episode_id", "session_id", "lesson_id", "target_id", "author", "owner", "exported_at"}
-
-
-async def fill(person):
-    await person.remember(
-        "The ledger listens on 7410. 结算 😀", project=SHOP, tags=["ports"], occurred_at="2026-03-02T00:30:00+13:00"
-    )
-    await person.remember("Deploys freeze on Fridays.", scope="team")
-    for text, at in [("CI runs Node 22.", "2026-06-01T00:00:00Z"), ("CI runs Node 20.", "2026-03-01T00:00:00Z")]:
-        await person.remember(text, document="ci", occurred_at=at)
-    await person.delete(f"/v1/episodes/{await person.remember('Old rules.', document='rules')}")
-    facts = [
-        await person.post("/v1/facts", {"subject": "billing", "attribute": "owner", "value": value, "valid_from": at})
-        for value, at in [("Payments", "2026-01-01T00:00:00Z"), ("Finance", "2026-02-01T00:00:00Z")]
-    ]
-    await person.post(f"/v1/facts/{facts[0]['id']}/restore")
-    written = await person.post("/v1/lessons", {"when": "Changing the schema", "text": "Add a migration."})
-    await person.patch(f"/v1/lessons/{written['id']}", {"pinned": True})
-    for _ in range(3):
-        session = await work(person, [*RECOVERY, COMMITTED], end={"outcome": "Mended.", "reward": 1})
-    await person.put(f"/v1/sessions/{session['id']}/transcript/0", {"text": "The whole conversation."})
-    await person.settled()
+# Every table is in one of these. For an exported one, the columns that belong to the server that holds it.
+EXPORTED = {
+    "orgs": "name created_at",
+    "teams": "created_at",
+    "shares": "shared_at",
+    "tombstones": "",
+    "episodes": "seq",
+    "passages": "id thread used_at",
+    "claims": "",
+    "mentions": "",
+    "lessons": "revision edits",
+    "cells": "",
+    **dict.fromkeys(["sessions", "steps", "transcript_parts", "working_items", "notes", "summaries", "borrowings"], ""),
+    **dict.fromkeys(["lesson_candidates", "advice_log", "lesson_trials", "session_results", "judgements"], ""),
+    **dict.fromkeys(["pack_creators", "pack_keys", "packs"], ""),
+}
+WORKED_OUT_AGAIN = {"vectors", "passage_changes", "unread", "briefs", "brief_sources", "lesson_shelves", "spaces"}
+LEFT_OUT = {
+    *["people", "members", "team_members", "credentials", "passwords", "identities", "providers", "links", "attempts"],
+    *["oauth_clients", "grants", "grant_secrets", "device_codes"],
+    *["audit_log", "model_use", "receipts", "jobs", "job_turns", "store", "data_keys", "alembic_version"],
+}
+ID = re.compile(r"([0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{2})[0-9a-f]{2}-[0-9a-f]{12}")
 
 
 async def run(person, *arguments, **settings):
@@ -38,102 +44,238 @@ async def run(person, *arguments, **settings):
     return done.stdout
 
 
-def gist(value):
-    """An export without what depends on whose it is."""
-    if isinstance(value, str) and value.startswith("{"):
-        return sorted((gist(json.loads(line)) for line in value.splitlines()), key=json.dumps)
-    if isinstance(value, dict):
-        return {name: gist(child) for name, child in value.items() if name not in MOVED}
-    if isinstance(value, list):
-        return sorted(map(gist, value), key=json.dumps)
-    return "note" if isinstance(value, str) and value.startswith("note:") else value
+async def pages_of(person, of="person"):
+    pages = [await person.get("/v1/export", of=of)]
+    while cursor := pages[-1]["next"]:
+        pages.append(await person.get("/v1/export", of=of, cursor=cursor))
+    return pages
+
+
+def records(pages):
+    return [record for page in pages for record in page["items"]]
+
+
+async def carry(pages, target, **options):
+    answer = await target.post("/v1/import", {"header": pages[0]["header"], "records": records(pages), **options})
+    return Counter(answer["added"]), Counter(answer["left_out"])
+
+
+def alike(values):
+    """In no order, and with ids cut to the part that stays where they are derived anew."""
+    return sorted(ID.sub(r"\1", json.dumps(value, sort_keys=True)) for value in values)
+
+
+async def stored(org):
+    """The org's rows, without ids and bytes. Exports show the ids, and `opened` the bytes."""
+    typed = await org.server.sql(
+        """SELECT table_name, array_agg(column_name::text) FILTER (WHERE udt_name IN ('uuid', '_uuid', 'bytea')),
+            bool_or(column_name = 'org_id') FROM information_schema.columns WHERE table_name = ANY($1) GROUP BY 1""",
+        list(EXPORTED),
+    )
+    found = {}
+    for table, unread, has_org in typed:
+        place = "org_id" if has_org else {"orgs": "id", "shares": "team_id"}.get(table, "space_id")
+        query = (
+            f"SELECT to_jsonb(t) - $2::text[] FROM {table} t WHERE {place} IN (SELECT id FROM spaces WHERE org_id = $1)"
+        )
+        rows = await org.server.sql(query, org.id, [*unread, *EXPORTED[table].split()])
+        # A cell's text is stored anew as an episode, and exports show it too.
+        found[table] = alike(json.loads(row) for (row,) in rows if "kiln fires" not in row)
+    return found
+
+
+async def also_in(org, person):
+    member_id = await members.enrol(org.operator, person.email)
+    key = (await keys.create_for(org.operator, person.email, "tests")).key
+    return Person(org.server, key, person.email, str(member_id))
 
 
 @pytest.fixture(scope="module")
-async def exported(server, tmp_path_factory):
-    org = await server.org()
+async def exported(model_server, lasting_model, tmp_path_factory):
+    """An org with a row in every table that is exported, and Kim's file."""
+    lasting_model.on("NoteLines", {"lines": [{"steps": [0], "kind": "found", "text": "There is no pytest here."}]})
+    org = await model_server.org()
     await org.owner.patch("/v1/settings", {"transcripts": True})
+    await org.owner.patch("/v1/settings", {"holdout": 0}, team="general")
+    await org.owner.post("/v1/teams", {"name": "research"})
+    await org.owner.post("/v1/teams/research/projects", {"project": "github.com/acme/lab"})
     kim = await org.member("kim")
     await fill(kim)
-    await (await org.member("sam")).remember("Sam's word to the team.", scope="team")
+    await org.server.sql("UPDATE passages SET used_at = now() WHERE org_id = $1 AND text LIKE 'The ledger%'", org.id)
+    lesson = await kim.post("/v1/lessons", {"when": "Deploying", "text": "Wait.", "scope": "team"})
+    await org.owner.patch(f"/v1/lessons/{lesson['id']}", {"text": "Wait for Monday."})
+    episode = await org.owner.remember("The owner's word to the team.", scope="team")
+    await org.owner.patch(f"/v1/episodes/{await kim.remember('Kim began.', scope='org')}", {"text": "Two wrote this."})
+    await org.owner.post("/v1/episodes/forget", {"ids": [await org.owner.remember("Taken back.", scope="org")]})
+    await kim.settled()
+    lasting_model.reset()
     await run(kim, "export", file := tmp_path_factory.mktemp("export") / "kim.jsonl")
-    return org, kim, file
+    return SimpleNamespace(org=org, kim=kim, file=file, owners_word=episode)
 
 
-async def test_a_round_trip_keeps_everything_and_a_second_import_adds_nothing(exported, acme, kim):
-    _, first, file = exported
-    await acme.owner.patch("/v1/settings", {"transcripts": True})
+async def test_every_table_is_exported_or_is_listed_as_not(server):
+    assert sorted(await tables(server)) == sorted([*EXPORTED, *WORKED_OUT_AGAIN, *LEFT_OUT])
 
-    await run(kim, "import", file, "--keep-scopes")
 
-    assert gist(await run(kim, "export")) == gist(file.read_text())
-    assert "Sam's word" not in file.read_text() and file.stat().st_mode & 0o077 == 0
-    assert {fact["value"] for fact in (await kim.get("/v1/facts", subject="billing"))["items"]} == {
-        "Payments",
-        "Finance",
-    }
+async def test_a_round_trip_keeps_everything_and_a_second_import_adds_nothing(exported, modelled):
+    first, kim, owner = exported.kim, await also_in(modelled, exported.kim), await also_in(modelled, exported.org.owner)
+    shared, own = await pages_of(exported.org.owner, "org"), await pages_of(first)
+
+    assert not (await carry(shared, modelled.owner))[1]
+    await run(kim, "import", exported.file, "--keep-scopes")
+
+    before, after = await stored(exported.org), await stored(modelled)
+    assert all(before.values())
+    for table, rows in before.items():
+        assert after[table] == rows, set(after[table]) ^ set(rows)
+    assert alike(records(await pages_of(kim))) == alike(records(own))
+    assert alike(records(await pages_of(modelled.owner, "org"))) == alike(records(shared))
+    sealed, resealed = await opened(exported.org), await opened(modelled)
+    assert all(sorted(resealed[table]) == sorted(values) for table, values in sealed.items())
+    assert exported.owners_word not in exported.file.read_text() and exported.file.stat().st_mode & 0o077 == 0
     assert "bin/test" in await advice(kim, moment="stuck", step=NO_PYTEST)
-    assert await kim.search("ledger port")
-    assert (await kim.post("/v1/episodes", {"text": "Old rules.", "document": "rules"}))["forgotten"]
-    for person in (kim, first):
-        assert not any(json.loads(await run(person, "import", file, "--keep-scopes", "--json")).values())
+    assert await kim.search("ledger port") and await agent_of(owner).found("kiln")
+    for pages, person in [(own, kim), (own, first), (shared, modelled.owner), (shared, exported.org.owner)]:
+        assert await carry(pages, person, keep_scopes=True) == ({}, {})
 
 
-async def test_a_laptops_memory_is_private_on_a_team_server_and_forgetting_still_reaches_it(
+async def test_a_laptop_keeps_the_ids_and_its_memory_is_private_on_a_team_server(
     exported, start_server, kim, sam, tmp_path
 ):
     laptop = (await start_server("serve", "--local", embedding_provider="none", transcripts=1)).person()
-    await run(laptop, "import", exported[2])
-    assert (await laptop.get("/v1/episodes", scope="team"))["items"]
+    await run(laptop, "import", exported.file)
+    ids = {match[0] for line in exported.file.read_text().splitlines()[1:] for match in ID.finditer(line)}
+    assert {match[0] for match in ID.finditer(json.dumps(records(await pages_of(laptop))))} == ids
     await run(laptop, "export", sealed := tmp_path / "laptop", "--encrypt", passphrase="open sesame")
     assert b"ledger" not in sealed.read_bytes()
     assert "passphrase is wrong" in (await kim.run("import", sealed, passphrase="guess")).stderr
 
-    done = await kim.run("import", sealed, passphrase="open sesame")
+    said = await run(kim, "import", sealed, passphrase="open sesame")
 
-    assert "Transcripts are off" in done.stderr
-    assert await kim.search("deploys freeze") and (await sam.get("/v1/episodes"))["items"] == []
+    assert "Transcripts are off here. Parts left out: 1." in said and "Packs left out: 1." in said
+    assert await kim.search("deploys freeze") and await agent_of(kim).listed()
+    assert [(await sam.get(path))["items"] for path in ("/v1/episodes", "/v1/packs", "/v1/pack-keys")] == [[]] * 3
+    assert await agent_of(sam).listed() == []
     for session in (await kim.get("/v1/sessions"))["items"]:
         await kim.delete(f"/v1/sessions/{session['id']}")
-    assert "bin/test" not in await run(kim, "export")
+    assert "bin/test" not in json.dumps(await pages_of(kim))
 
 
-async def test_an_admins_export_holds_the_shared_memory_and_nobodys_own(exported, globex, tmp_path):
-    org, kim, _ = exported
-    await org.owner.remember("The owner's own.")
-    await (await org.member("ola", team="research")).remember("Research uses Julia.", scope="team")
-    assert "Only the org's admins" in (await kim.run("export", "--org")).stderr
+async def test_an_admins_export_holds_the_shared_memory_and_nobodys_own(acme, globex, kim, tmp_path):
+    await work(kim, RECOVERY, task="Private", scope="team")
+    for person in (kim, acme.owner):
+        await person.remember("Private.")
+        await agent_of(person).create("Private.")
+    await agent_of(await acme.service(), "ci").create("A service's cell.")
+    await (await acme.member("ola", team="research")).remember("Research uses Julia.", scope="team")
+    assert (await kim.http.get("/v1/export?of=org")).status_code == 403
 
-    await run(org.owner, "export", "--org", file := tmp_path / "org.jsonl")
+    await run(acme.owner, "export", "--org", file := tmp_path / "org.jsonl")
     await run(globex.owner, "import", file)
 
     texts = {json.loads(line).get("text") for line in file.read_text().splitlines()} - {None}
-    assert texts == {"Deploys freeze on Fridays.", "Sam's word to the team.", "Research uses Julia."}
+    assert texts == {"A service's cell.", "Research uses Julia."}
     assert await (await globex.member("ola", team="research")).search("Julia")
-    assert "service key" in (await (await globex.service()).run("import", file)).stderr
-    assert "admins" in (await (await globex.member("kim")).run("import", file)).stderr
+    assert await agent_of(await globex.service(), "ci").listed()
+    batch = {"header": json.loads(file.read_text().splitlines()[0]), "records": []}
+    for refused in (await globex.service(), await globex.member("kim")):
+        assert (await refused.http.post("/v1/import", json=batch)).status_code == 403
 
 
-async def carry(source, target, pages=None):
-    """Over HTTP. Answers the pages, which can be imported again."""
-    if not pages:
-        pages = [await source.get("/v1/export")]
-        while cursor := pages[-1]["next"]:
-            pages.append(await source.get("/v1/export", cursor=cursor))
-    for page in pages:
-        await target.post("/v1/import", {"header": page["header"], "records": page["items"]})
-    return pages
+async def test_an_import_answers_alike_whether_or_not_another_org_has_its_ids(acme, kim, sam, globex):
+    taken, gone = await kim.remember("Here."), await kim.remember("Not for long.")
+    pages = await pages_of(kim)
+    await kim.delete(f"/v1/episodes/{gone}")
+    pages[0]["header"]["owner"] = globex.owner.id
+
+    for person in (globex.owner, sam, acme.owner):
+        assert await carry(pages, person) == ({"episodes": 2}, {})
+        assert await carry(pages, person) == ({}, {})
+
+    assert {taken, gone}.isdisjoint(each["id"] for each in (await globex.owner.get("/v1/episodes"))["items"])
+
+
+async def test_an_org_with_memory_keeps_its_settings_and_its_members_their_signing_keys(acme, globex, kim):
+    await acme.owner.patch("/v1/settings", {"retention_days": 1})
+    await acme.owner.post("/v1/teams/general/projects", {"project": SHOP})
+    await publish(kim)
+    await publish(there := await also_in(globex, kim), "other")
+    await there.remember("Years of work.")
+
+    assert await carry(await pages_of(acme.owner, "org"), globex.owner) == ({}, {"settings": 2, "packs": 1})
+    assert (await there.get("/v1/settings"))["retention_days"] is None
+    assert (await there.get("/v1/me"))["teams"][0]["projects"] == []
+
+
+@pytest.mark.parametrize("moved", [False, True])
+async def test_an_older_export_leaves_out_what_was_forgotten_until_it_is_restored(acme, globex, kim, moved):
+    for org in (acme, globex):
+        await org.owner.patch("/v1/settings", {"transcripts": True})
+    await kim.remember("A plain episode.")
+    await kim.remember("A document.", document="rules")
+    await kim.post("/v1/facts", {"subject": "billing", "attribute": "owner", "value": "Payments"})
+    await kim.post("/v1/lessons", {"when": "Changing the schema", "text": "Add a migration."})
+    await kim.put(f"/v1/sessions/{(await work(kim, [COMMITTED]))['id']}/transcript/0", {"text": "All of it."})
+    await agent_of(kim).create()
+    await publish(kim)
+    pages, person = await pages_of(kim), globex.owner if moved else kim
+    await carry(pages, person, keep_scopes=True)
+    held = [each for each in records(await pages_of(person)) if "id" in each]
+    await agent_of(person).change(
+        cell := {"id": (await agent_of(person).listed())[0]}, lifecycle={"status": "archived"}
+    )
+    await agent_of(person).delete(f"/memories/{cell['id']}")
+    await person.delete("/v1/packs/kim/notes")
+    for each in held:
+        if each["type"] in ("episode", "lesson", "session") and each.get("kind") != "note":
+            await person.delete(f"/v1/{each['type']}s/{each['id']}")
+
+    assert await carry(pages, person, keep_scopes=True) == ({}, {"forgotten": len(held)})
+    one = next(each["id"] for each in held if each.get("text") == "A plain episode.")
+    assert await carry(pages, person, restore=[one]) == ({"episodes": 1}, {"forgotten": len(held) - 1})
+    assert not (await carry(pages, person, keep_scopes=True, restore="all"))[1]
+    assert alike(each for each in records(await pages_of(person)) if "id" in each) == alike(held)
+
+
+@pytest.mark.parametrize("removed", ["", "/note/team"])
+async def test_no_older_export_gives_the_team_a_note_that_was_taken_back(acme, kim, sam, removed):
+    session = await work(kim, [COMMITTED], scope="team")
+    own, shared = await pages_of(kim), await pages_of(acme.owner, "org")
+    assert await sam.search("cart")
+    await kim.delete(f"/v1/sessions/{session['id']}{removed}")
+
+    await carry(own, kim)
+    assert await carry(shared, acme.owner, restore="all") == ({}, {"forgotten": 1})
+
+    assert await sam.search("cart") == []
+
+
+async def test_an_older_export_brings_back_no_forgotten_person_or_deleted_team(acme, kim, tmp_path):
+    await kim.post("/v1/lessons", {"when": "Changing the schema", "text": "Add a migration.", "scope": "org"})
+    ola = await acme.member("ola", team="research")
+    await ola.remember("Research uses Julia.", scope="team")
+    await run(acme.owner, "export", "--org", file := tmp_path / "org.jsonl")
+    own = await pages_of(ola)
+    await acme.owner.post(f"/v1/members/{kim.email}/forget")
+    await acme.owner.delete("/v1/teams/research")
+
+    assert "Left out as forgotten here: 3." in await run(acme.owner, "import", file)
+
+    assert await carry(own, ola) == ({}, {"forgotten": 1})
+    assert [team["name"] for team in (await acme.owner.get("/v1/teams"))["items"]] == ["general"]
+    assert await lessons(ola) == []
+    assert "episodes: 1, lessons: 1" in await run(acme.owner, "import", file, "--restore", "all")
 
 
 async def test_a_document_that_was_moved_arrives_and_stays_forgotten_once_it_is(kim, globex):
     episode = await kim.remember("CI runs Node 22.", document="ci")
     await kim.patch(f"/v1/episodes/{episode}", {"scope": "team"})
 
-    pages = await carry(kim, globex.owner)
+    await carry(pages := await pages_of(kim), globex.owner)
 
     [arrived] = await globex.owner.search("Node")
     await globex.owner.delete(f"/v1/episodes/{arrived}")
-    await carry(kim, globex.owner, pages)
+    await carry(pages, globex.owner)
     assert await globex.owner.search("Node") == []
 
 
@@ -144,12 +286,12 @@ async def test_transcript_parts_arrive_in_whatever_order_they_were_written(acme,
     for part in (2, 0, 1):
         await kim.put(f"/v1/sessions/{session['id']}/transcript/{part}", {"text": f"Part {part}."})
 
-    pages = await carry(kim, globex.owner)
+    await carry(pages := await pages_of(kim), globex.owner)
 
     [arrived] = (await globex.owner.get("/v1/sessions"))["items"]
     path = f"/v1/sessions/{arrived['id']}/transcript"
     await globex.owner.delete(f"{path}/2")
-    await carry(kim, globex.owner, pages)
+    await carry(pages, globex.owner)
     assert [each["part"] for each in (await globex.owner.get(path))["parts"]] == [0, 1]
 
 
@@ -159,21 +301,9 @@ async def test_a_trace_that_is_full_to_the_byte_can_be_imported(kim, globex):
     for seq in range(2):
         await kim.post(f"/v1/sessions/{session['id']}/steps", {"steps": [{"seq": seq, "kind": "tool", "result": text}]})
 
-    await carry(kim, globex.owner)
+    await carry(await pages_of(kim), globex.owner)
 
     assert [each["step_count"] for each in (await globex.owner.get("/v1/sessions"))["items"]] == [2]
-
-
-@pytest.mark.parametrize("removed", ["", "/note/team"])
-async def test_an_older_export_does_not_give_the_team_a_note_that_was_taken_back(kim, sam, removed):
-    session = await work(kim, [COMMITTED], scope="team")
-    pages = await carry(kim, kim)
-    assert await sam.search("cart")
-    await kim.delete(f"/v1/sessions/{session['id']}{removed}")
-
-    await carry(kim, kim, pages)
-
-    assert await sam.search("cart") == []
 
 
 @pytest.mark.parametrize(
@@ -186,7 +316,7 @@ async def test_an_older_export_does_not_give_the_team_a_note_that_was_taken_back
     ],
 )
 async def test_a_damaged_export_is_refused_with_its_cause(exported, kim, tmp_path, damage, cause):
-    (file := tmp_path / "damaged.jsonl").write_text("\n".join(damage(exported[2].read_text().splitlines())))
+    (file := tmp_path / "damaged.jsonl").write_text("\n".join(damage(exported.file.read_text().splitlines())))
 
     assert cause in (await kim.run("import", file)).stderr
     assert (await kim.get("/v1/episodes"))["items"] == []

@@ -43,6 +43,11 @@ async def bury(
         await db.execute(new.on_conflict_do_update(index_elements=["digest"], set_=latest), rows)
 
 
+async def bury_ids(db: Db, space: Space, ids: Iterable[UUID]) -> None:
+    """What a trigger does for each episode and lesson that is deleted."""
+    await bury(db, space, {placed(space, hashlib.sha256(each.bytes).digest()): each for each in ids})
+
+
 async def buried(db: Db, digests: Iterable[bytes]) -> dict[bytes, UUID]:
     """Those of `digests` that were forgotten, each with the id that it had."""
     if not (wanted := list(digests)):

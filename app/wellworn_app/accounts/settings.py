@@ -67,6 +67,10 @@ async def read(ctx: Context, team: str | None = None) -> Settings:
 
 @idempotent
 async def change(tx: Tx, team: str | None, asked: SettingsChange) -> Settings:
+    return await apply(tx, team, asked)
+
+
+async def apply(tx: Tx, team: str | None, asked: SettingsChange) -> Settings:
     changes = msgspec.to_builtins(asked)
     if team and (misplaced := _ORG_ONLY & changes.keys()):
         raise Invalid(f"{', '.join(sorted(misplaced))} is set for the whole org. Leave out ?team=.")

@@ -8,6 +8,7 @@ from uuid import UUID
 from msgspec.structs import replace
 from sqlalchemy import ColumnElement, select, update
 
+from wellworn_app.access import tombstones
 from wellworn_app.access.caller import Ability, Space
 from wellworn_app.accounts.callers import space_by_id
 from wellworn_app.accounts.orgs import cells_space
@@ -47,7 +48,7 @@ async def locked(tx: Tx, which: ColumnElement[bool]) -> list[dict[str, Any]]:
     return [row._asdict() for row in await tx.all(WITH_TEXT.where(cells.c.id.in_(ids)))] if ids else []
 
 
-async def store_text(tx: Tx, old: Row, new: dict[str, Any]) -> None:
+async def store_text(tx: Tx, old: Row, new: dict[str, Any], at: datetime | None = None) -> None:
     """Brings a cell's episode and its copy in line with `new`, and sets their ids there."""
     rewritten = new["text"] != old.get("text")
     copied = joins_recall(new) and new["home_id"] is not None
@@ -55,14 +56,14 @@ async def store_text(tx: Tx, old: Row, new: dict[str, Any]) -> None:
         await reach_homes(tx, [new["home_id"]])
     outdated = [new["episode_id"]] if rewritten else []
     if rewritten:
-        new["episode_id"] = await _add_episode(tx, new, space_of(tx.ctx))
+        new["episode_id"] = await _add_episode(tx, new, space_of(tx.ctx), at)
         # The request embeds the text itself, so the job is only its fallback and need not race it.
         tx.jobs |= {job: timedelta(seconds=1) for job in tx.jobs if isinstance(job, EmbedPassages)}
     if rewritten or not copied:
         outdated.append(new["copy_id"])
         new["copy_id"] = None
     if copied and not new["copy_id"]:
-        new["copy_id"] = await _add_episode(tx, new, await space_by_id(tx, new["home_id"]))
+        new["copy_id"] = await _add_episode(tx, new, await space_by_id(tx, new["home_id"]), at)
     await _remove_episodes(tx, outdated)
 
 
@@ -83,17 +84,11 @@ async def set_status(tx: Tx, rows: Sequence[Row], status: Status, now: datetime)
         leaving += [row["episode_id"] for row in rows]
         for row in rows:
             tx.audit(CellEvent.DELETED, cell_id(row["id"]))
-    await reach_homes(tx, [row["home_id"] for row in rows if row["copy_id"]])
+    await reach_homes(tx, [row["home_id"] for row in rows])
+    if status == "deleted":
+        await _bury(tx, rows)
     await tx.execute(update(cells).where(cells.c.id.in_([row["id"] for row in rows])).values(values))
     await _remove_episodes(tx, leaving)
-
-
-async def forget_copies(tx: Tx, episode_ids: Sequence[UUID]) -> None:
-    """Forgetting either copy of a cell's text, by whatever road, deletes the cell, or the other would stay behind."""
-    await reach_homes(tx, [])
-    if rows := await locked(tx, cells.c.copy_id.in_(episode_ids) | cells.c.episode_id.in_(episode_ids)):
-        await set_status(tx, rows, "deleted", datetime.now(UTC))
-    await tx.raw.execute(tx.caller.reach.sql())
 
 
 def schedule_pass(tx: Tx, expires_at: datetime | None) -> None:
@@ -104,9 +99,19 @@ def schedule_pass(tx: Tx, expires_at: datetime | None) -> None:
     tx.enqueue(AgeCells(space_of(tx.ctx).id), delay)
 
 
-async def _add_episode(tx: Tx, cell: Row, space: Space) -> UUID:
+async def _bury(tx: Tx, rows: Sequence[Row]) -> None:
+    for home_id in {row["home_id"] for row in rows} - {None}:
+        ids = [row["id"] for row in rows if row["home_id"] == home_id]
+        await tombstones.bury_ids(tx, await space_by_id(tx, home_id), ids)
+
+
+async def _add_episode(tx: Tx, cell: Row, space: Space, at: datetime | None) -> UUID:
     draft = NewEpisode(
-        cell["text"], source=cell_id(cell["id"]), agent=cell["created_by"], importance=cell["importance"]
+        cell["text"],
+        occurred_at=at,
+        source=cell_id(cell["id"]),
+        agent=cell["created_by"],
+        importance=cell["importance"],
     )
     [stored] = await writing.add(tx, [draft], kind="cell", space=space)
     return stored.id

@@ -39,4 +39,10 @@ async def revise(tx: Tx, episode_id: UUID, revision: Revision) -> tuple[EpisodeR
     if draft.text != old.text:
         draft.occurred_at = max(datetime.now(UTC), old.occurred_at)
     [ref] = await writing.add(tx, [draft], space=space, even_if_known=True)
+    # Forgetting a person must find their words in what another has edited or moved.
+    author_id = old.author_id if (draft.text, draft.tags) == (old.text, old.tags) else tx.caller.member_id
+    coauthor_ids = sorted({old.author_id, *(old.coauthor_ids or ())} - {author_id, None}) or None
+    await tx.execute(
+        update(episodes).where(episodes.c.id == ref.id).values(author_id=author_id, coauthor_ids=coauthor_ids)
+    )
     return ref, versions if moved else []

@@ -4,22 +4,28 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, delete, exists, func, select
+from sqlalchemy import ColumnElement, delete, exists, func, select, union
 
+from wellworn_app.access import tombstones
 from wellworn_app.access.caller import Caller, Space
 from wellworn_app.access.policy import Policy
+from wellworn_app.access.tables import tombstones as graves
 from wellworn_app.accounts import callers, orgs, settings
 from wellworn_app.accounts import members as membership
 from wellworn_app.accounts.events import AccountEvent
+from wellworn_app.accounts.signin.tables import links
 from wellworn_app.accounts.tables import members, people, spaces, team_members, teams
 from wellworn_app.accounts.tables import orgs as orgs_table
+from wellworn_app.cells import forgetting as cell_forgetting
 from wellworn_app.context import Context, Tx, idempotent
+from wellworn_app.db.database import Reach
 from wellworn_app.db.rows import Row
 from wellworn_app.episodes import documents
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.facts import recording, versions
 from wellworn_app.flows import forget
-from wellworn_app.lessons import settling, writing
+from wellworn_app.lessons import forgetting as lesson_forgetting
+from wellworn_app.lessons import settling
 from wellworn_app.lessons.tables import lessons
 from wellworn_app.registry.tables import pack_creators
 from wellworn_app.sessions.tables import sessions
@@ -33,22 +39,23 @@ async def forget_person(ctx: Context, member: str) -> forget.Removed:
     async with ctx.transaction() as tx:
         row = await membership.changeable(tx, member, None, removed_too=True)
         everywhere = await callers.spaces_of(tx, ctx.caller.org_id)
+    await ctx.runtime.audit_batch.flush()
     # The admin is told numbers and nothing else of what this reaches.
-    shared_and_theirs = tuple(space for space in everywhere if space.scope != "mine" or space.id == row.id)
-    eraser = ctx.acting_as(Caller(org_id=ctx.caller.org_id, role=ctx.caller.role, spaces=shared_and_theirs))
+    eraser = ctx.acting_as(Caller(org_id=ctx.caller.org_id, role=ctx.caller.role, spaces=tuple(everywhere)))
+    theirs = (episodes.c.author_id == row.id) | episodes.c.coauthor_ids.contains([row.id])
     async with eraser.transaction() as tx, forget.tallied(tx) as removed:
         await membership.changeable(tx, member, None, removed_too=True)
         while await _remove_some_sessions(tx, sessions.c.space_id == row.id):
             pass
-        for space in shared_and_theirs:
-            await _remove_lessons(tx, space, lessons.c.author_id == row.id)
-            await writing.forget_pauser(tx, space, row.name)
-        superseded = await _versions_beside(tx, row.id)
-        while await _remove_some_episodes(tx, episodes.c.author_id == row.id):
+        await lesson_forgetting.forget_person(tx, row.id, row.name)
+        await cell_forgetting.forget_person(tx, row.id, row.name)
+        superseded = await _versions_beside(tx, theirs)
+        while await _remove_some_episodes(tx, theirs):
             pass
         await _reinstate(tx, superseded)
         creator = select(pack_creators.c.creator).where(pack_creators.c.member_id == row.id).scalar_subquery()
         await tx.execute(select(func.forget_in_audit_log(row.id, creator)))
+        await tx.execute(delete(links).where(links.c.org_id == row.org_id, links.c.email == row.name))
         await tx.execute(delete(spaces).where(spaces.c.id == row.id))
         await tx.execute(delete(members).where(members.c.id == row.id))
         await _drop_people_with_no_org(tx, [row.person_id])
@@ -66,6 +73,8 @@ async def delete_team(tx: Tx, name: str) -> forget.Removed:
     joined = select(team_members.c.member_id).where(team_members.c.team_id == team_id)
     services = members.c.id.in_(joined) & members.c.person_id.is_(None)
     async with forget.tallied(tx) as removed:
+        await cell_forgetting.forget_home(tx, team_id)
+        await _bury_team(tx, team_id, name.lower())
         gone = await tx.scalars(delete(members).where(services).returning(members.c.id))
         await tx.execute(delete(spaces).where(spaces.c.id.in_([team_id, *gone])))
         await tx.execute(delete(teams).where(teams.c.id == team_id))
@@ -99,6 +108,16 @@ async def apply_retention(ctx: Context, space_id: UUID) -> None:
                 return
 
 
+async def _bury_team(tx: Tx, team_id: UUID, name: str) -> None:
+    """Its own tombstones go with it, so the org's space keeps the ids of all that it ever held."""
+    org = tx.caller.space(tx.caller.org_id)
+    await tx.raw.execute(Reach(org.id, [team_id], []).sql())
+    held = await tx.scalars(union(select(episodes.c.id), select(lessons.c.id), select(graves.c.target_id)))
+    await tx.raw.execute(tx.caller.reach.sql())
+    await tombstones.bury_ids(tx, org, held)
+    await tombstones.bury(tx, org, {tombstones.digest(org, "team", name): team_id})
+
+
 async def _remove_some_sessions(tx: Tx, which: ColumnElement[bool]) -> bool:
     if ids := await tx.scalars(select(sessions.c.id).where(which).limit(_AT_ONCE)):
         await forget.remove_sessions(tx, ids)
@@ -116,11 +135,11 @@ async def _remove_some_episodes(tx: Tx, which: ColumnElement[bool]) -> bool:
     return bool(ids)
 
 
-async def _versions_beside(tx: Tx, member_id: UUID) -> Sequence[Row]:
-    """The documents in which a version by someone else was replaced, and this member wrote one too."""
+async def _versions_beside(tx: Tx, going: ColumnElement[bool]) -> Sequence[Row]:
+    """The documents in which a version is going, and one that stays was replaced."""
     key = episodes.c.space_id, episodes.c.document
-    theirs = select(*key).where(episodes.c.author_id == member_id, episodes.c.document.is_not(None))
-    replaced = episodes.c.author_id.is_distinct_from(member_id), episodes.c.replaced_at.is_not(None)
+    theirs = select(*key).where(going, episodes.c.document.is_not(None))
+    replaced = going.is_not(True), episodes.c.replaced_at.is_not(None)
     return await tx.all(theirs.intersect(select(*key).where(*replaced)))
 
 

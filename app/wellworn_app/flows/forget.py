@@ -7,7 +7,7 @@ from uuid import UUID
 from msgspec import Struct
 
 from wellworn_app import limits
-from wellworn_app.cells import storing
+from wellworn_app.cells.forgetting import forget_copies
 from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.episodes import removing
 from wellworn_app.episodes.tables import episodes
@@ -67,7 +67,7 @@ async def forget_session(tx: Tx, session_id: UUID) -> Forgotten:
 
 async def remove_episodes(tx: Tx, episode_ids: Sequence[UUID]) -> None:
     """Every way of forgetting episodes ends here. It checks no rights beyond the transaction's reach."""
-    await storing.forget_copies(tx, episode_ids)
+    await forget_copies(tx, episode_ids)
     async with correcting.rebuilding(tx, episode_ids):
         await removing.remove(tx, episodes.c.id.in_(episode_ids))
 

@@ -7,10 +7,10 @@ import msgspec
 
 from wellworn.fence import strip_served
 from wellworn_app.access.caller import Scope
-from wellworn_app.context import Context
+from wellworn_app.context import Context, Tx, idempotent
+from wellworn_app.episodes import writing
 from wellworn_app.episodes.schemas import EpisodeRef, NewEpisode
 from wellworn_app.errors import Invalid
-from wellworn_app.flows.remember import remember
 from wellworn_app.limits import Input, Label
 from wellworn_app.sessions import lifecycle, working
 from wellworn_app.sessions.reading import scope_space
@@ -26,7 +26,7 @@ class Promotion(Input):
 
 
 async def promote(ctx: Context, session_id: UUID, key: str, how: Promotion) -> EpisodeRef:
-    """Keep an item as an episode of the session's project. The item stays until it expires."""
+    """Keep an item as an episode of the session's project. The item stays until it expires, or that is forgotten."""
     text = strip_served((await working.get(ctx, session_id, key)).text)
     if not text.strip():
         raise Invalid("This item holds only recalled memory, which is kept already.")
@@ -36,5 +36,13 @@ async def promote(ctx: Context, session_id: UUID, key: str, how: Promotion) -> E
     if team := next((team for team in ctx.caller.teams if team.space == space), None):
         ctx = ctx.acting_as(msgspec.structs.replace(ctx.caller, chosen_team=team))
     details: dict[str, Any] = msgspec.structs.asdict(how) | {"scope": how.scope or space.scope}
-    (ref,) = await remember(ctx, [NewEpisode(text, project=session.project, session_id=session_id, **details)])
+    return await _keep(
+        ctx, session_id, key, NewEpisode(text, project=session.project, session_id=session_id, **details)
+    )
+
+
+@idempotent
+async def _keep(tx: Tx, session_id: UUID, key: str, draft: NewEpisode) -> EpisodeRef:
+    [ref] = await writing.add(tx, [draft])
+    await working.tie(tx, session_id, key, ref.id)
     return ref

@@ -1,4 +1,4 @@
-"""When sessions are forgotten, their lessons go or are rebuilt from what other sessions still show."""
+"""When sessions or people are forgotten, their lessons go or are rebuilt from what others still show or wrote."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,9 +10,10 @@ from sqlalchemy import delete, select, update
 from wellworn_app.access.caller import Space
 from wellworn_app.context import Tx
 from wellworn_app.db.rows import Row
-from wellworn_app.jobs.messages.lessons import MeasureLessons, ReflectOnSessions
-from wellworn_app.lessons import measuring, settling
+from wellworn_app.jobs.messages.lessons import EmbedLessons, MeasureLessons, ReflectOnSessions
+from wellworn_app.lessons import measuring, settling, writing
 from wellworn_app.lessons.mining.candidates import Prose
+from wellworn_app.lessons.schemas import Edit
 from wellworn_app.lessons.tables import candidates, judgements, lessons, trials
 from wellworn_app.search.terms import terms
 from wellworn_app.sessions.tables import sessions
@@ -62,6 +63,37 @@ async def take_back(tx: Tx, candidate: Row) -> None:
 def _space(tx: Tx, space_id: UUID) -> Space:
     """One that is out of reach is a team that the person has left."""
     return next((each for each in tx.caller.spaces if each.id == space_id), Space(space_id, tx.caller.org_id, "team"))
+
+
+async def forget_person(tx: Tx, member_id: UUID, name: str) -> None:
+    """What they wrote goes, and what they edited is as it was before. What they paused no longer says by whom."""
+    written, paused = lessons.c.author_id == member_id, lessons.c.reason == writing.PAUSED.format(name)
+    edited = lessons.c.edits.contains([{"editor_id": member_id}])
+    for space_id in sorted(await tx.scalars(select(lessons.c.space_id).where(written | paused | edited).distinct())):
+        space = tx.caller.space(space_id)
+        async with settling.comparing(tx, space) as revision:
+            await settling.remove(tx, space, written)
+            unnamed = {"reason": writing.PAUSED.format("A former member"), "revision": revision}
+            await tx.execute(update(lessons).where(paused).values(unnamed))
+            for lesson in await tx.all(select(lessons).where(edited)):
+                await _undo_edits(tx, space, revision, lesson, member_id)
+
+
+async def _undo_edits(tx: Tx, space: Space, revision: int, lesson: Row, editor_id: UUID) -> None:
+    """Later edits go too, since they began from this editor's words."""
+    edits = msgspec.convert(lesson.edits, list[Edit])
+    first = [edit.editor_id for edit in edits].index(editor_id)
+    this, before = lessons.c.id == lesson.id, edits[first].before
+    values = {"revision": revision, **settling.reworded(lesson, *before or ("", "")), **measuring.afresh()}
+    if before is None:
+        await tx.execute(update(lessons).where(this).values(**values, edits=[], curated=False))
+        await settling.settle(tx, space, revision, lesson.project, [lesson.key])
+        await settling.remove(tx, space, this & (lessons.c.text == ""))
+    elif await writing.has_twin(tx, lesson, key := writing.written_key(lesson.origin, *before)):
+        await settling.remove(tx, space, this)
+    else:
+        await tx.execute(update(lessons).where(this).values(**values, edits=lesson.edits[:first], key=key))
+        tx.enqueue(EmbedLessons(space.id))
 
 
 async def _remove_tainted(tx: Tx, space: Space, project: str | None, forgotten: Sequence[Row]) -> None:

@@ -65,6 +65,14 @@ class Sharing(Input):
     scope: Literal["team", "org"] = "team"
 
 
+class Edit(Struct):
+    """Someone's first edit of a lesson that they did not write."""
+
+    editor_id: UUID
+    before: tuple[str, str] | None
+    """A written lesson's `when` and `text`. A learned one's can be worked out again."""
+
+
 class LessonRef(Struct):
     id: UUID
     scope: Scope

@@ -20,12 +20,12 @@ from wellworn_app.errors import Conflict, Forbidden, Invalid
 from wellworn_app.jobs.messages.lessons import EmbedLessons
 from wellworn_app.lessons import measuring, reading, settling
 from wellworn_app.lessons.mining.candidates import digest, prose_key
-from wellworn_app.lessons.schemas import LessonChange, LessonEvent, LessonRef, NewLesson, Sharing
+from wellworn_app.lessons.schemas import Edit, LessonChange, LessonEvent, LessonRef, NewLesson, Sharing
 from wellworn_app.lessons.shelf import revise
 from wellworn_app.lessons.tables import candidates, lessons
 
 _IDENTITY = ["space_id", "key", "project"]
-_PAUSED = "{} paused it."
+PAUSED = "{} paused it."
 
 
 @idempotent
@@ -50,16 +50,6 @@ async def add_lessons(tx: Tx, space: Space, drafts: Sequence[NewLesson], origin:
     return added
 
 
-async def remove_by_origin(tx: Tx, space: Space, origin: str) -> int:
-    """Leaves no tombstone, so the same pack can be imported again."""
-    which = lessons.c.origin == origin
-    if not tx.caller.governs(space.id):
-        which &= lessons.c.author_id == tx.caller.member_id
-    removed = await settling.remove(tx, space, which)
-    tx.audit(LessonEvent.FORGOTTEN, lessons=removed, origin=origin)
-    return removed
-
-
 @idempotent
 async def change(tx: Tx, lesson_id: UUID, asked: LessonChange) -> LessonRef:
     lesson, revision = await _for_change(tx, lesson_id)
@@ -68,27 +58,21 @@ async def change(tx: Tx, lesson_id: UUID, asked: LessonChange) -> LessonRef:
     if values:
         _refuse_names(lesson, "edited")
         trigger = lesson.trigger and {name: value for name, value in lesson.trigger.items() if name != "runs"}
-        values |= {"curated": True, "trigger": trigger, **measuring.afresh()}
+        values |= {"curated": True, "trigger": trigger, "edits": _with_edit(tx, lesson), **measuring.afresh()}
         if lesson.source == "person":
-            values["key"] = await _free_key(tx, lesson, digest("person", lesson.origin or "", when, text))
+            values["key"] = written_key(lesson.origin, when, text)
+            if await has_twin(tx, lesson, values["key"]):
+                raise Conflict("Another lesson already says exactly this. Forget one of the two.")
         tx.enqueue(EmbedLessons(lesson.space_id))
     if asked.pinned is not None:
         values["pinned"] = asked.pinned
     if asked.paused:
-        values |= {"state": "paused", "reason": _PAUSED.format(tx.caller.name)}
+        values |= {"state": "paused", "reason": PAUSED.format(tx.caller.name)}
     elif asked.paused is False and lesson.state == "paused":
         values |= settling.gated(when, text) | measuring.afresh()
     await tx.execute(update(lessons).where(lessons.c.id == lesson_id).values(revision=revision, **values))
     tx.audit(LessonEvent.CHANGED, lesson_id, edited="text" in values, pinned=asked.pinned, paused=asked.paused)
     return await _ref(tx, lesson_id)
-
-
-async def forget_pauser(tx: Tx, space: Space, name: str) -> None:
-    """What they paused stays paused, and no longer says by whom."""
-    theirs = lessons.c.space_id == space.id, lessons.c.reason == _PAUSED.format(name)
-    if await tx.first(select(lessons.c.id).where(*theirs).limit(1)):
-        unnamed = {"reason": _PAUSED.format("A former member"), "revision": await revise(tx, space)}
-        await tx.execute(update(lessons).where(*theirs).values(unnamed))
 
 
 @idempotent
@@ -116,9 +100,10 @@ async def share(tx: Tx, lesson_id: UUID, sharing: Sharing) -> LessonRef:
         raise Forbidden("This lesson comes from other people's sessions too. Share your own copy, or write it anew.")
     revisions = {space: await revise(tx, space) for space in sorted([source, target], key=lambda space: space.id)}
     await _for_change(tx, lesson_id)
-    kept = "project key kind source when text trigger state reason origin sessions people weight seen_at"
+    kept = "project key kind source when text trigger state reason edits origin sessions people weight seen_at"
     copy = {name: getattr(lesson, name) for name in kept.split()}
-    copy |= {**target.columns, "curated": True, "author_id": tx.caller.member_id, "revision": revisions[target]}
+    copy |= {**target.columns, "curated": True, "revision": revisions[target]}
+    copy["author_id"] = lesson.author_id or tx.caller.member_id
     there = insert(lessons).values(copy).on_conflict_do_update(index_elements=_IDENTITY, set_={"key": lesson.key})
     shared_id = await tx.scalar(there.returning(lessons.c.id))
     if lesson.source == "person":
@@ -151,12 +136,21 @@ async def forget(tx: Tx, lesson_id: UUID) -> None:
     tx.audit(LessonEvent.FORGOTTEN, lesson_id)
 
 
+def written_key(origin: str | None, when: str, text: str) -> str:
+    return digest("person", origin or "", when, text)
+
+
+async def has_twin(tx: Tx, lesson: Row, key: str) -> bool:
+    beside = lessons.c.space_id == lesson.space_id, settling.in_project(lessons.c.project, lesson.project)
+    return bool(await tx.scalar(select(lessons.c.id).where(*beside, lessons.c.key == key, lessons.c.id != lesson.id)))
+
+
 def _row(draft: NewLesson, origin: str | None) -> dict[str, Any]:
     when, text, trigger = _clean(draft.when, "when"), _clean(draft.text, "text"), draft.trigger
     return {
         "id": new_id(),
         "project": draft.project and normalise(draft.project),
-        "key": digest("person", origin or "", when, text),
+        "key": written_key(origin, when, text),
         "kind": "fix" if trigger and trigger.signature else "command" if trigger and trigger.purpose else "written",
         "source": "person",
         "when": when,
@@ -180,11 +174,11 @@ async def _for_change(tx: Tx, lesson_id: UUID) -> tuple[Row, int]:
     return lesson, revision
 
 
-async def _free_key(tx: Tx, lesson: Row, key: str) -> str:
-    twin = lessons.c.space_id == lesson.space_id, settling.in_project(lessons.c.project, lesson.project)
-    if await tx.scalar(select(lessons.c.id).where(*twin, lessons.c.key == key)):
-        raise Conflict("Another lesson already says exactly this. Forget one of the two.")
-    return key
+def _with_edit(tx: Tx, lesson: Row) -> Any:
+    edits, editor_id = msgspec.convert(lesson.edits, list[Edit]), tx.caller.member_id
+    if editor_id and editor_id not in (lesson.author_id, *(edit.editor_id for edit in edits)):
+        edits.append(Edit(editor_id, (lesson.when, lesson.text) if lesson.source == "person" else None))
+    return msgspec.to_builtins(edits)
 
 
 def _refuse_names(lesson: Row, action: str) -> None:

@@ -27,7 +27,7 @@ from wellworn_app.access.audit import Event
 from wellworn_app.accounts import settings
 from wellworn_app.context import Context, Tx
 from wellworn_app.db.rows import Row, to_struct
-from wellworn_app.db.schema import id_column, in_space, metadata, new_id, time_column
+from wellworn_app.db.schema import id_column, in_space, metadata, time_column
 from wellworn_app.errors import Forbidden, Gone, Invalid, NotFound, TooLarge
 from wellworn_app.sessions import lifecycle
 from wellworn_app.sessions.sealed import captured, unseal
@@ -83,8 +83,8 @@ class Transcript(Struct):
     """The first number after all that were used, by forgotten parts too."""
 
 
-async def store(ctx: Context, session_id: UUID, number: int, sent: str) -> WholePart:
-    """Keep a part, in place of its earlier text."""
+async def store(ctx: Context, session_id: UUID, number: int, sent: str, **kept: object) -> WholePart:
+    """Keep a part, in place of its earlier text. An import says which columns it `kept`."""
     if not 0 <= number < MAX_PARTS:
         raise Invalid(f"Parts are numbered from 0 to {MAX_PARTS - 1:,}.")
     text = await asyncio.to_thread(captured, sent) or ""
@@ -96,8 +96,8 @@ async def store(ctx: Context, session_id: UUID, number: int, sent: str) -> Whole
         others = select(func.sum(parts.c.bytes)).where(parts.c.session_id == session_id, parts.c.part != number)
         if (await tx.scalar(others) or 0) + len(plain) > limits.TRANSCRIPT_BYTES:
             raise TooLarge("A transcript holds at most 32 MB. The parts sent so far are kept.")
-        content = {"sealed": tx.runtime.sealer.seal(plain, session_id.bytes), "bytes": len(plain)}
-        new = insert(parts).values(id=new_id(), **tx.caller.mine.columns, session_id=session_id, part=number, **content)
+        content = {"sealed": tx.runtime.sealer.seal(plain, session_id.bytes), "bytes": len(plain), **kept}
+        new = insert(parts).values(**tx.caller.mine.columns, session_id=session_id, part=number, **content)
         replacing = new.on_conflict_do_update(
             index_elements=["session_id", "part"],
             set_={"sealed": new.excluded.sealed, "bytes": new.excluded.bytes, "updated_at": func.now()},

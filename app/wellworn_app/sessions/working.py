@@ -17,9 +17,12 @@ from sqlalchemy import (
     Table,
     Text,
     Uuid,
+    any_,
     delete,
     func,
+    literal,
     select,
+    update,
 )
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 
@@ -28,6 +31,7 @@ from wellworn_app import limits
 from wellworn_app.access.audit import Event
 from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.db.schema import in_space, metadata
+from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Invalid, NotFound, TooLarge
 from wellworn_app.jobs.messages.working import ExpireWorkingItems
 from wellworn_app.limits import Input
@@ -36,9 +40,11 @@ from wellworn_app.sessions import lifecycle
 MOST_ITEMS = 100
 MOST_BYTES = limits.MB
 DAY = 24 * 3600
+LONGEST = 7 * DAY
 PREVIEW_CHARS = 80
 
 _KEY = re.compile(r"\w[\w .:-]{0,99}")
+_ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 items = Table(
     "working_items",
@@ -61,7 +67,7 @@ class WorkingEvent(Event):
 
 class NewItem(Input):
     text: str
-    ttl_seconds: Annotated[int, Meta(ge=1, le=7 * DAY)] = DAY
+    ttl_seconds: Annotated[int, Meta(ge=1, le=LONGEST)] = DAY
 
 
 class ItemRef(Struct):
@@ -80,6 +86,10 @@ class ListedItem(ItemRef):
 
 @idempotent
 async def put(tx: Tx, session_id: UUID, key: str, draft: NewItem) -> ItemRef:
+    return await store(tx, session_id, key, draft)
+
+
+async def store(tx: Tx, session_id: UUID, key: str, draft: NewItem) -> ItemRef:
     """A full scratchpad refuses, because the item that it would drop may be the only copy."""
     if not _KEY.fullmatch(key) or redact(key) != key:
         raise Invalid("A key is up to 100 letters, digits, spaces and _ . : - such as `build-log`, and no secret.")
@@ -92,8 +102,9 @@ async def put(tx: Tx, session_id: UUID, key: str, draft: NewItem) -> ItemRef:
     if count >= MOST_ITEMS or used + len(draft.text.encode()) > MOST_BYTES:
         raise TooLarge(f"A session's working memory holds at most {MOST_ITEMS} items and 1 MB. Discard some items.")
     text, ttl = redact(draft.text).encode(), timedelta(seconds=draft.ttl_seconds)
+    cited = await _held(tx, set(map(UUID, _ID.findall(draft.text))))
     sealed = tx.runtime.sealer.seal(text, _owner(session_id, key))
-    values = {"sealed": sealed, "bytes": len(text), "expires_at": func.now() + ttl}
+    values = {"sealed": sealed, "bytes": len(text), "expires_at": func.now() + ttl, "episode_ids": cited}
     new = insert(items).values(**tx.caller.mine.columns, session_id=session_id, key=key, **values)
     written = new.on_conflict_do_update(index_elements=["session_id", "key"], set_=values).returning(items.c.expires_at)
     tx.audit(WorkingEvent.WRITTEN, session_id)
@@ -107,7 +118,7 @@ async def get(ctx: Context, session_id: UUID, key: str) -> Item:
     if row is None:
         raise _missing()
     ctx.audit_later(WorkingEvent.READ, session_id)
-    return Item(row.key, row.bytes, row.expires_at, _text(ctx, row))
+    return Item(row.key, row.bytes, row.expires_at, text_of(ctx, row))
 
 
 async def list_items(ctx: Context, session_id: UUID) -> list[ListedItem]:
@@ -115,7 +126,7 @@ async def list_items(ctx: Context, session_id: UUID) -> list[ListedItem]:
         await lifecycle.find(tx, session_id)
         rows = await tx.all(select(items).where(_live(session_id)).order_by(items.c.key))
     ctx.audit_later(WorkingEvent.READ, session_id)
-    return [ListedItem(row.key, row.bytes, row.expires_at, _text(ctx, row)[:PREVIEW_CHARS]) for row in rows]
+    return [ListedItem(row.key, row.bytes, row.expires_at, text_of(ctx, row)[:PREVIEW_CHARS]) for row in rows]
 
 
 @idempotent
@@ -123,6 +134,12 @@ async def discard(tx: Tx, session_id: UUID, key: str) -> None:
     if not (await tx.execute(delete(items).where(_live(session_id), items.c.key == key))).rowcount:
         raise _missing()
     tx.audit(WorkingEvent.DISCARDED, session_id)
+
+
+async def tie(tx: Tx, session_id: UUID, key: str, episode_id: UUID) -> None:
+    """The item holds this episode's text, so it goes when the episode does."""
+    untied = items.c.session_id == session_id, items.c.key == key, ~items.c.episode_ids.contains([episode_id])
+    await tx.execute(update(items).where(*untied).values(episode_ids=items.c.episode_ids + [episode_id]))  # noqa: RUF005
 
 
 async def expire(tx: Tx, session_id: UUID) -> None:
@@ -133,6 +150,14 @@ async def expire(tx: Tx, session_id: UUID) -> None:
         tx.enqueue(ExpireWorkingItems(upcoming[0], session_id), upcoming[1])
 
 
+async def _held(tx: Tx, ids: set[UUID]) -> list[UUID]:
+    """Those that are episodes. The lock makes a forget that is under way finish first, or find this item."""
+    if not ids:
+        return []
+    named = select(episodes.c.id).where(episodes.c.id == any_(literal(list(ids), ARRAY(Uuid))))
+    return await tx.scalars(named.order_by(episodes.c.id).with_for_update(read=True, key_share=True))
+
+
 async def _delete_expired(tx: Tx, session_id: UUID) -> None:
     await tx.execute(delete(items).where(items.c.session_id == session_id, items.c.expires_at <= func.now()))
 
@@ -141,7 +166,7 @@ def _live(session_id: UUID) -> ColumnElement[bool]:
     return (items.c.session_id == session_id) & (items.c.expires_at > func.now())
 
 
-def _text(ctx: Context, row: Row[Any]) -> str:
+def text_of(ctx: Context, row: Row[Any]) -> str:
     return ctx.runtime.sealer.open(row.sealed, _owner(row.session_id, row.key)).decode()
 
 

@@ -1,6 +1,7 @@
 import os
 import sys
 import tempfile
+from collections import Counter
 from pathlib import Path
 
 import click
@@ -43,5 +44,5 @@ def command(file: Path, whole_org: bool, encrypt: bool, as_json: bool) -> None:
                 Path(draft.name).replace(file)
         except OSError as error:
             raise WellwornError(f"Cannot write {file}: {error.strerror}.") from None
-    held = ", ".join(f"{kind}s: {counts[kind]:,}" for kind in ("episode", "lesson", "session"))
-    show(counts, as_json, f"Wrote {file} ({held}).")
+    held = Counter({f"{kind}s": n for kind, n in counts.items() if kind not in ("settings", "tombstone", "creator")})
+    show(counts, as_json, f"Wrote {file} ({exports.listed(held)}).")

@@ -16,6 +16,13 @@ from wellworn.terminal import connect, json_option, printable, scope_option, sho
 
 Report = tuple[dict[str, int], list[str]]
 
+_LEFT_OUT = {
+    "forgotten": "Left out as forgotten here: {:,}. `--restore ID` brings one back, and `--restore all` every one.",
+    "transcript_parts": "Transcripts are off here. Parts left out: {:,}. Import again once they are on.",
+    "settings": "Settings and shared projects left as they are: {:,}. Only an org with no memory yet takes them.",
+    "packs": "Packs left out: {:,}. Each needs its publisher and their key here; your own need --keep-scopes.",
+}
+
 
 @click.command()
 @click.argument("paths", nargs=-1, type=click.Path(exists=True, path_type=Path))
@@ -28,6 +35,9 @@ Report = tuple[dict[str, int], list[str]]
 @click.option(
     "--keep-scopes", is_flag=True, help="With an export: what was shared goes to this org's spaces of that name."
 )
+@click.option(
+    "--restore", metavar="ID", multiple=True, help="With an export: bring back this thing that was forgotten, or `all`."
+)
 @scope_option
 @team_option
 @json_option
@@ -38,6 +48,7 @@ def command(
     from_git: bool,
     project: str | None,
     keep_scopes: bool,
+    restore: tuple[str, ...],
     scope: str | None,
     team: str | None,
     as_json: bool,
@@ -61,8 +72,10 @@ def command(
     if any(map(exports.is_export, paths)):
         if len(paths) > 1 or from_git or project is not None or scope or team:
             raise click.UsageError("An export is imported by itself, with no --git, --project, --scope or --team.")
-        _import_export(client, paths[0], keep_scopes, as_json)
+        _import_export(client, paths[0], keep_scopes, restore, as_json)
         return
+    if keep_scopes or restore:
+        raise click.UsageError("--keep-scopes and --restore go with a file from `wellworn export`.")
     if from_history:
         counts, problems = import_history(client, harness or HARNESSES, to_teams=scope == "team")
     elif from_git:
@@ -97,22 +110,17 @@ def summary(counts: dict[str, int]) -> str:
     )
 
 
-def _import_export(client: Client, path: Path, keep_scopes: bool, as_json: bool) -> None:
+def _import_export(client: Client, path: Path, keep_scopes: bool, restore: tuple[str, ...], as_json: bool) -> None:
     def passphrase() -> str:
         return os.environ.get("WELLWORN_PASSPHRASE") or str(click.prompt("Passphrase", hide_input=True, err=True))
 
     export = exports.Export(path, passphrase)
     with tqdm(total=export.records, unit=" records", disable=None) as bar:
-        counts = export.send(client, keep_scopes, bar.update)
-    show(
-        counts,
-        as_json,
-        "Added " + ", ".join(f"{kind}: {counts[kind]:,}" for kind in ("episodes", "lessons", "sessions")) + ".",
-    )
-    if refused := counts["refused_transcript_parts"]:
-        click.echo(
-            f"Transcripts are off here, so {refused:,} parts were left out. Import again once they are on.", err=True
+        counts = export.send(
+            client, bar.update, keep_scopes=keep_scopes, restore="all" if "all" in restore else restore
         )
+    left_out = [_LEFT_OUT[kind].format(n) for kind, n in counts["left_out"].items()]
+    show(counts, as_json, "\n".join([f"Added {exports.listed(counts['added'])}.", *left_out]))
 
 
 def _import_commits(client: Client, repositories: tuple[Path, ...], project: str | None, scope: str | None) -> Report:

@@ -1,22 +1,29 @@
 """The export format. What a release has written must import into every later one, so fields are only ever added."""
 
-from typing import Annotated, Literal
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, TypeVar
 from uuid import UUID
 
-from msgspec import Meta
+from msgspec import Meta, Struct
+from msgspec.structs import astuple
 
 from wellworn_app.access.caller import Scope
-from wellworn_app.episodes.schemas import Kind
+from wellworn_app.accounts.settings import SettingsChange
+from wellworn_app.cells import schemas as amp
 from wellworn_app.facts.schemas import FoundBy, SubjectKind
 from wellworn_app.lessons.mining.candidates import Candidate
 from wellworn_app.lessons.schemas import Trigger
 from wellworn_app.limits import Input, Key, Label, Time
 from wellworn_app.notes.summary import Summary
+from wellworn_app.registry import schemas as registry
 from wellworn_app.sessions.schemas import Reward, Step
+from wellworn_app.sessions.transcripts import MAX_PARTS
 
 VERSION = 1
+T = TypeVar("T")
 
 Count = Annotated[int, Meta(ge=0, lt=2**31)]
+Hash = Annotated[int, Meta(ge=-(2**63), le=2**63 - 1)]
 Digest = Annotated[bytes, Meta(min_length=32, max_length=32)]
 Words = Annotated[str, Meta(min_length=1, max_length=10_000)]
 
@@ -38,10 +45,22 @@ class Record(Placed, tag_field="type", kw_only=True):
     pass
 
 
+class Settings(Record, tag="settings"):
+    """Of the org, or of a team. Every team has one."""
+
+    values: SettingsChange
+    projects: list[Label]
+
+
 class Tombstone(Record, tag="tombstone"):
     digest: Digest
     target_id: UUID
-    created_at: Time | None = None
+    created_at: Time
+
+
+class Edit(Input):
+    editor: str
+    before: tuple[Words, Words] | None
 
 
 class Lesson(Record, tag="lesson"):
@@ -58,6 +77,7 @@ class Lesson(Record, tag="lesson"):
     reason: Words | None
     pinned: bool
     curated: bool
+    edits: list[Edit]
     origin: Label | None
     sessions: Count
     people: Count
@@ -70,6 +90,7 @@ class Lesson(Record, tag="lesson"):
 class Fact(Input):
     """What one episode says."""
 
+    id: UUID
     subject: Words
     attribute: Words
     value: Words
@@ -90,11 +111,13 @@ class Subject(Input):
 class Episode(Record, tag="episode"):
     id: UUID
     author: str | None
+    coauthors: list[str]
     project: Label | None
-    kind: Kind
+    kind: Literal["text", "note", "fact"]
     text: str
     occurred_at: Time
     created_at: Time
+    used_at: Time | None
     thread: Label | None
     speaker: Label | None
     source: Key | None
@@ -129,6 +152,7 @@ class Advice(Input):
     score: float
     why: str
     held_out: bool | None
+    names: list[Hash]
     at: Time
 
 
@@ -137,7 +161,7 @@ class Trial(Input):
     served: bool | None
     delivered: bool
     worked: bool | None
-    baseline: int
+    baseline: Hash
     reward: Reward | None
     judged: bool
     at: Time
@@ -176,6 +200,15 @@ class Borrowing(Input):
     episode_id: UUID | None
 
 
+class Item(Input):
+    """Of the working memory."""
+
+    key: str
+    text: str
+    expires_at: Time
+    episode_ids: list[UUID]
+
+
 class Session(Record, tag="session"):
     id: UUID
     project: Label | None
@@ -189,7 +222,11 @@ class Session(Record, tag="session"):
     active_at: Time
     ended_at: Time | None
     rewarded_at: Time | None
+    last_step_at: Time | None
     steps: list[Step]
+    dropped_steps: list[Annotated[int, Meta(ge=0, lt=2**62)]]
+    """The numbers of those that gave way to newer ones."""
+    working: list[Item]
     evidence: list[Evidence]
     advice: list[Advice]
     trials: list[Trial]
@@ -201,9 +238,78 @@ class Session(Record, tag="session"):
 
 
 class TranscriptPart(Record, tag="transcript_part"):
+    id: UUID
     session_id: UUID
-    part: Count
-    text: str
+    part: Annotated[int, Meta(ge=0, lt=MAX_PARTS)]
+    text: str | None
+    """None: it was forgotten."""
+    updated_at: Time
 
 
-AnyRecord = Tombstone | Lesson | Episode | Session | TranscriptPart
+class Cell(Record, tag="cell"):
+    """Its place is that of the key that created it."""
+
+    id: UUID
+    author: str | None
+    """Of its text, which dates from `written_at`."""
+    written_at: Time
+    authors: list[str]
+    cell_type: amp.CellType
+    text: amp.Text
+    metadata: dict[str, Any]
+    owner_id: amp.Name
+    owner_type: amp.OwnerType
+    created_by: amp.Name
+    session_id: amp.Name | None
+    status: Literal["active", "stale", "archived"]
+    created_at: Time
+    last_accessed_at: Time | None
+    last_updated_at: Time | None
+    expires_at: Time | None
+    importance: amp.Fraction
+    confidence: amp.Fraction
+    decay_rate: amp.Rate
+    access_count: Count
+    readable_by: list[amp.Name]
+    writable_by: list[amp.Name]
+    public: bool
+    source_type: amp.SourceType | None
+    source_ref: str | None
+    extraction_method: amp.ExtractionMethod | None
+
+
+class SigningKey(Input):
+    id: UUID
+    public_key_pem: Annotated[str, Meta(max_length=2000)]
+    registered_at: Time
+    revoked_at: Time | None
+
+
+class Creator(Record, tag="creator"):
+    """A member's name in the pack registry, and their public keys."""
+
+    author: str
+    creator: registry.Creator
+    keys: list[SigningKey]
+
+
+class Pack(Record, tag="pack"):
+    """One version."""
+
+    id: UUID
+    author: str
+    files: registry.Files
+    published_at: Time
+
+
+AnyRecord = Settings | Tombstone | Lesson | Episode | Session | TranscriptPart | Cell | Creator | Pack
+
+
+def values_in(value: object, kind: type[T]) -> Iterator[T]:
+    """Every value of this kind, at any depth of a record."""
+    if isinstance(value, kind):
+        yield value
+    elif isinstance(value, list | Struct):
+        for each in value if isinstance(value, list) else astuple(value):
+            if each and not isinstance(each, str):
+                yield from values_in(each, kind)

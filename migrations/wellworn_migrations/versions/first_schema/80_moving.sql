@@ -7,7 +7,7 @@ SET search_path FROM CURRENT AS $$
         UNION ALL SELECT id, org_id, space_id FROM lessons WHERE id = ANY (ids)
         UNION ALL SELECT id, org_id, space_id FROM sessions WHERE id = ANY (ids)
         UNION ALL SELECT id, org_id, space_id FROM transcript_parts WHERE id = ANY (ids)
-        UNION ALL SELECT id, org_id, home_id FROM cells WHERE id = ANY (ids)
+        UNION ALL SELECT id, org_id, home_id FROM cells WHERE id = ANY (ids) AND status <> 'deleted'
         UNION ALL SELECT id, org_id, org_id FROM pack_keys WHERE id = ANY (ids)
         UNION ALL SELECT id, org_id, org_id FROM packs WHERE id = ANY (ids)
         OFFSET 0

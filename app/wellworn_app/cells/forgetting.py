@@ -1,0 +1,38 @@
+"""Cells go with the text, the person or the team that they came from."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from uuid import UUID
+
+from sqlalchemy import ColumnElement, delete, func, update
+
+from wellworn_app.cells import storing
+from wellworn_app.cells.tables import cells
+from wellworn_app.context import Tx
+
+
+async def forget_copies(tx: Tx, episode_ids: Sequence[UUID]) -> None:
+    """Forgetting either copy of a cell's text, by whatever road, deletes the cell, or the other would stay behind."""
+    await _delete(tx, cells.c.copy_id.in_(episode_ids) | cells.c.episode_id.in_(episode_ids))
+
+
+async def forget_home(tx: Tx, space_id: UUID) -> None:
+    await _delete(tx, cells.c.home_id == space_id)
+
+
+async def forget_person(tx: Tx, member_id: UUID, address: str) -> None:
+    """A cell keeps no earlier version, so one that they own or wrote any of goes whole, and its policy with it."""
+    theirs = cells.c.author_ids.contains([member_id]) | (func.lower(cells.c.owner_id) == address)
+    await _delete(tx, theirs)
+    await tx.execute(delete(cells).where(theirs))
+    for agents in (cells.c.readable_by, cells.c.writable_by):
+        await tx.execute(
+            update(cells).where(agents.contains([address])).values({agents: func.array_remove(agents, address)})
+        )
+
+
+async def _delete(tx: Tx, which: ColumnElement[bool]) -> None:
+    await storing.reach_homes(tx, [])
+    if rows := await storing.locked(tx, which):
+        await storing.set_status(tx, rows, "deleted", datetime.now(UTC))
+    await tx.raw.execute(tx.caller.reach.sql())

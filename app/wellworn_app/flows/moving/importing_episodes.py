@@ -1,0 +1,89 @@
+"""Importing episodes, with the facts that were found in them."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import timedelta
+from itertools import groupby
+from typing import Any
+from uuid import UUID
+
+from sqlalchemy import bindparam, delete, func, select, update
+from sqlalchemy.dialects.postgresql import insert
+
+from wellworn_app.access.caller import Space
+from wellworn_app.accounts.model_use import has_model
+from wellworn_app.context import Tx
+from wellworn_app.db.rows import Row
+from wellworn_app.episodes import documents
+from wellworn_app.episodes.finding import source_of
+from wellworn_app.episodes.tables import episodes
+from wellworn_app.facts import recording, versions
+from wellworn_app.facts.schemas import Claim
+from wellworn_app.facts.tables import claims, unread
+from wellworn_app.flows.moving import records
+from wellworn_app.flows.moving.placing import Placing, columns
+from wellworn_app.jobs.messages.facts import ExtractFacts, ScanEpisodes
+from wellworn_app.search import indexing
+from wellworn_app.search.entries import entries
+from wellworn_app.search.tables import passages
+
+
+async def add_episodes(tx: Tx, placing: Placing, space: Space, written: Sequence[records.Episode]) -> int:
+    by_id = {placing.id(each.id): each for each in written}
+    await recording.lock(tx, [space.id])
+    await documents.lock(tx, space)
+    rows = [_row(placing, space, episode_id, each) for episode_id, each in by_id.items()]
+    ids = {row.id for row in await tx.execute(insert(episodes).on_conflict_do_nothing().returning(episodes.c.id), rows)}
+    if not ids:
+        return 0
+    sources = [source_of(row) for row in rows if row["id"] in ids]
+    await indexing.add(tx, space, await asyncio.to_thread(lambda: [(each, list(entries(each))) for each in sources]))
+    if used := [{"episode": each, "at": by_id[each].used_at} for each in ids if by_id[each].used_at]:
+        its = update(passages).where(passages.c.episode_id == bindparam("episode"))
+        await tx.execute(
+            its.values(used_at=func.least(bindparam("at", type_=passages.c.used_at.type), func.now())), used
+        )
+    await documents.link(tx, space, rows)
+    stored = await tx.all(select(episodes).where(episodes.c.id.in_(ids)).order_by(episodes.c.seq))
+    await _add_facts(tx, placing, space, [(row, by_id[row.id]) for row in stored])
+    return len(stored)
+
+
+def _row(placing: Placing, space: Space, episode_id: UUID, episode: records.Episode) -> dict[str, Any]:
+    row = columns(episode, episodes, **space.columns, id=episode_id, author_id=placing.author(episode.author))
+    row["coauthor_ids"] = placing.known(episode.coauthors) or None
+    row["utc_offset"] = (episode.occurred_at.utcoffset() or timedelta()) // timedelta(minutes=1)
+    if episode.session_id:
+        row["session_id"] = placing.id(episode.session_id)
+        for name in ("document", "origin"):  # A session's notes and proposed facts are found by these.
+            row[name] = row[name] and row[name].replace(str(episode.session_id), str(row["session_id"]))
+    return row
+
+
+async def _add_facts(tx: Tx, placing: Placing, space: Space, stored: Sequence[tuple[Row, records.Episode]]) -> None:
+    """What was read stays read, so that no model is paid twice and corrections hold."""
+    await recording.mention(tx, space, [(row, s.subject, s.kind) for row, each in stored for s in each.subjects])
+    by_id = {placing.id(fact.id): (row, fact) for row, each in stored for fact in each.facts}
+    # Only a file that was changed has a new episode with a fact that is here.
+    facts = [pair for fact_id, pair in by_id.items() if fact_id not in placing.in_use]
+    for (found_by, kept), alike in groupby(facts, lambda pair: (pair[1].found_by, pair[1].kept)):
+        said = [
+            (row, Claim(f.subject, f.attribute, f.value, f.quote, f.exclusive, f.denies, f.since, placing.id(f.id)))
+            for row, f in alike
+        ]
+        for claim in await recording.record(tx, space, said, found_by):
+            if kept:
+                await tx.execute(
+                    update(claims).where(claims.c.id == claim["id"]).values(slot=recording.kept_slot(claim))
+                )
+    await versions.follow(tx, space, [row for row, _ in stored])
+    await recording.settle(tx, space.id)
+
+    def unread_by(stage: str | None) -> Any:
+        return unread.c.episode_id.in_([row.id for row, each in stored if each.unread_by == stage])
+
+    await tx.execute(delete(unread).where(unread_by(None)))
+    await tx.execute(update(unread).where(unread_by("model")).values(stage="model"))
+    tx.enqueue(ScanEpisodes(space.id))
+    if has_model(tx.runtime):
+        tx.enqueue(ExtractFacts(space.id))

@@ -1,0 +1,63 @@
+"""Importing the pack registry."""
+
+import asyncio
+
+from sqlalchemy import select
+from sqlalchemy.dialects.postgresql import insert
+
+from wellworn.packs import keys, signing
+from wellworn.packs.errors import PackError
+from wellworn_app.context import Tx
+from wellworn_app.errors import Invalid
+from wellworn_app.flows.moving import records
+from wellworn_app.flows.moving.placing import Placing, columns
+from wellworn_app.registry import catalogue, uploads
+from wellworn_app.registry.schemas import RegistryEvent
+from wellworn_app.registry.tables import pack_creators, pack_keys, packs
+
+
+async def add_creator(tx: Tx, placing: Placing, record: records.Creator) -> int:
+    """No file adds a key for someone else who publishes here already: it could sign in their name."""
+    member_id = placing.author(record.author)
+    if not (member_id and placing.shares) or record.creator == "local":
+        return 0
+    theirs = {"org_id": tx.caller.org_id, "member_id": member_id}
+    claimed = insert(pack_creators).values(**theirs, creator=record.creator).on_conflict_do_nothing()
+    is_new = await tx.first(claimed.returning(pack_creators))
+    if not (is_new or (member_id == tx.caller.member_id and await tx.first(select(pack_creators).filter_by(**theirs)))):
+        return 0
+    added = 0
+    for each in record.keys:
+        try:
+            key = keys.load_public(each.public_key_pem)
+        except PackError as error:
+            raise Invalid(f"A signing key of @{record.creator} is damaged. {error}") from None
+        row = columns(each, pack_keys, **theirs, id=placing.id(each.id), public_key_pem=keys.public_pem(key))
+        new = insert(pack_keys).values(**row, fingerprint=keys.fingerprint(key)).on_conflict_do_nothing()
+        if stored := await tx.first(new.returning(pack_keys)):
+            tx.audit(RegistryEvent.KEY_REGISTERED, stored.id, fingerprint=stored.fingerprint)
+            added += 1
+    return added
+
+
+async def add_pack(tx: Tx, placing: Placing, record: records.Pack) -> int:
+    """It passes the checks of publishing again, though its key may have been revoked since."""
+    member_id = placing.author(record.author) if placing.shares else None
+    theirs = {row.fingerprint: row for row in await tx.all(select(pack_keys).filter_by(member_id=member_id))}
+    try:
+        upload = await uploads.opened(record.files)
+        signer = signing.verify(upload.pack, [keys.load_public(key.public_key_pem) for key in theirs.values()])
+    except (Invalid, PackError):
+        signer = None
+    if not signer or not 1 <= upload.pack.manifest.release.number <= catalogue.MAX_VERSION:
+        placing.left_out["packs"] += 1
+        return 0
+    row = await asyncio.to_thread(catalogue.row_of, upload)
+    row |= {
+        "id": placing.id(record.id),
+        "org_id": tx.caller.org_id,
+        "member_id": member_id,
+        "key_id": theirs[signer].id,
+    }
+    new = insert(packs).values(**row, published_at=record.published_at).on_conflict_do_nothing()
+    return (await tx.execute(new)).rowcount

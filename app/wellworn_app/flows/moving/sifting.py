@@ -1,0 +1,99 @@
+"""An import leaves out what was forgotten here, unless it is asked to restore it."""
+
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Literal
+from uuid import UUID
+
+from sqlalchemy import delete, select
+
+from wellworn_app.access import tombstones
+from wellworn_app.access.tables import tombstones as graves
+from wellworn_app.context import Tx
+from wellworn_app.episodes import documents
+from wellworn_app.flows.moving import records
+from wellworn_app.flows.moving.placing import Placing, buried
+from wellworn_app.lessons import settling
+from wellworn_app.notes.tables import notes
+from wellworn_app.sessions.transcripts import numbered, parts
+
+Restore = list[UUID] | Literal["all"]
+Thing = records.Lesson | records.Episode | records.Session | records.TranscriptPart | records.Cell | records.Pack
+
+
+async def sift(tx: Tx, placing: Placing, given: Sequence[records.Record], restore: Restore) -> list[Thing]:
+    """The things that are neither here nor forgotten. Those to restore are among them, and lose their tombstones."""
+    things = [each for each in given if isinstance(each, Thing)]
+    named = None if restore == "all" else set(restore)
+    asked = {each.id: each for each in things if _is_asked(placing, each, named)}
+    await _unbury_parts(tx, placing, asked.values())
+    new = [each for each in things if _is_new(placing, each)]
+    ids = [{each for exported in _ids_of(thing) for each in placing.aliases(exported)} for thing in new]
+    marks = [_content_mark(placing, thing) for thing in new]
+    gone = await buried(tx, [each for some in ids for each in some])
+    marked = await tx.all(select(graves).where(graves.c.digest.in_([mark[0] for mark in marks if mark])))
+    buried_at, withdrawn = {row.digest: row.created_at for row in marked}, await _withdrawn(tx, placing, new)
+    kept = []
+    for thing, its_ids, mark in zip(new, ids, marks, strict=True):
+        # What was written after the same words were forgotten was written on purpose.
+        by_content = mark and mark[0] in buried_at and (mark[1] is None or buried_at[mark[0]] > mark[1])
+        if not (by_content or its_ids & gone or thing.id in withdrawn):
+            kept.append(thing)
+        elif thing.id in asked and thing.id not in withdrawn:
+            own = graves.c.target_id.in_(placing.aliases(thing.id))
+            await tx.execute(delete(graves).where(own | (graves.c.digest == mark[0]) if mark else own))
+            kept.append(thing)
+        else:
+            placing.left_out["forgotten"] += 1
+    return kept
+
+
+def _is_new(placing: Placing, thing: Thing) -> bool:
+    if isinstance(thing, records.Episode) and thing.kind == "note" and thing.scope != placing.space(thing).scope:
+        return False  # A team's note is part of its person's own, which is here too.
+    # A forgotten part keeps its row, so its session is asked.
+    return isinstance(thing, records.TranscriptPart) or placing.id(thing.id) not in placing.in_use
+
+
+def _ids_of(thing: Thing) -> list[UUID]:
+    """Its own, and that of the session that it goes with."""
+    if isinstance(thing, records.TranscriptPart) or (isinstance(thing, records.Episode) and thing.kind != "text"):
+        return [thing.id, thing.session_id] if thing.session_id else [thing.id]
+    return [thing.id]
+
+
+def _is_asked(placing: Placing, thing: Thing, named: set[UUID] | None) -> bool:
+    if placing.header.of == "org" and isinstance(thing, records.Episode) and thing.kind == "note":
+        return False  # Only its person has a say over a note.
+    return named is None or any(named.intersection(placing.aliases(each)) for each in _ids_of(thing))
+
+
+def _content_mark(placing: Placing, thing: Thing) -> tuple[bytes, datetime | None] | None:
+    """The tombstone that the same thing leaves under any id, and when this one was written."""
+    match thing:
+        case records.Episode(document=str(document)):
+            return documents.tombstone(placing.space(thing), thing.project, document, thing.text), thing.created_at
+        case records.Lesson():
+            return settling.grave(placing.space(thing), thing.project, thing.key), thing.created_at
+        case records.Session():
+            return tombstones.digest(placing.caller.mine, "session", thing.harness, thing.external_id), None
+    return None
+
+
+async def _withdrawn(tx: Tx, placing: Placing, things: Sequence[Thing]) -> set[UUID]:
+    """Notes that a session which is here has given up for good."""
+    wanted = {
+        each.id: (placing.id(each.session_id), each.scope != "mine")
+        for each in things
+        if isinstance(each, records.Episode) and each.kind == "note" and each.session_id
+    }
+    emptied = notes.c.session_id.in_({session_id for session_id, _ in wanted.values()}), notes.c.episode_id.is_(None)
+    found = set(map(tuple, await tx.all(select(notes.c.session_id, notes.c.shared).where(*emptied))))
+    return {episode_id for episode_id, key in wanted.items() if key in found}
+
+
+async def _unbury_parts(tx: Tx, placing: Placing, asked: Iterable[Thing]) -> None:
+    for part in asked:
+        if isinstance(part, records.TranscriptPart) and part.text:
+            emptied = numbered(placing.id(part.session_id), part.part), parts.c.sealed.is_(None)
+            await tx.execute(delete(parts).where(*emptied))
