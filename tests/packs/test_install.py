@@ -190,6 +190,12 @@ def test_names_cannot_reach_other_folders(shop):
     assert "is not an installed pack" in shop.refused("install", shop.pack())
 
 
+def test_an_empty_routing_table_is_reported(shop, tiny):
+    (tiny / "agents.md").write_text("\n")
+    assert "agents.md is empty" in shop.run("install", tiny).stderr
+    assert "> Pack files: .amp/tiny-pack/memory/" in (shop.project / "CLAUDE.md").read_text()
+
+
 def test_project_scope_needs_a_project(shop, tiny):
     (shop.project / ".git").rmdir()
     assert "--scope user" in shop.refused("install", tiny)

@@ -54,6 +54,8 @@ def install(
         found = sources.from_folder(from_path or Path(str(source)), key, allow_unverified)
     shelf = Shelf(scope, Path.cwd())
     meta = shelf.install(found.pack, found.trust, agent, found.creator)
+    if not found.pack.routing.strip():
+        warn("the pack's agents.md is empty, so nothing tells the agent which files to load.")
     rules = shelf.rules_file(agent, meta.slug)
     if rules.read_limit and find_blocks(rules.path.read_bytes())[meta.address].end > rules.read_limit:
         warn(f"{agent} reads only the first {rules.read_limit:,} bytes of {rules.path}. Move the pack's block up.")
