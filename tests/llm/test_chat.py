@@ -5,10 +5,14 @@ import pytest
 from msgspec import Struct
 
 from tests.support.model import Http, ScriptedModel, completion
+from wellworn_app.briefs import writing
 from wellworn_app.config import Config
+from wellworn_app.facts import extraction
 from wellworn_app.jobs.message import JobFailure, Postpone
+from wellworn_app.lessons import prompts
 from wellworn_app.llm.chat import MOST_ROOM, Chat, Tally
 from wellworn_app.llm.prompts import Prompt
+from wellworn_app.notes import summary
 
 
 class Colours(Struct):
@@ -120,3 +124,16 @@ async def test_material_stays_out_of_the_instructions(endpoint):
     system, user = endpoint.requests[-1]["messages"]
     assert "PINEAPPLE" not in system["content"]
     assert json.loads(user["content"]) == {"text": hostile}
+
+
+def test_each_schema_is_one_that_a_strict_endpoint_takes():
+    def check(schema):
+        assert schema.keys() & {"type", "anyOf", "$ref"} and "default" not in schema, schema
+        if fields := schema.get("properties", {}):
+            assert (schema["required"], schema["additionalProperties"]) == (list(fields), False)
+        inner = [*fields.values(), *schema.get("$defs", {}).values(), *schema.get("anyOf", []), schema.get("items")]
+        for each in filter(None, inner):
+            check(each)
+
+    for prompt in (extraction.PROMPT, summary.PROMPT, writing.PROMPT, prompts.JUDGE, prompts.REFLECT):
+        check(prompt.schema)

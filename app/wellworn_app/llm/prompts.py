@@ -42,13 +42,15 @@ class Prompt(Generic[R]):
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        """In the form that strict endpoints take: an object at the root, every field required, no others."""
+        """In the form that strict endpoints take: an object at the root, every field required and typed, no others."""
         definitions = msgspec.json.schema(self.reply)["$defs"]
         for definition in definitions.values():
             if fields := definition.get("properties"):
                 definition |= {"required": list(fields), "additionalProperties": False}
                 for field in fields.values():
                     field.pop("default", None)
+                    if "enum" in field:
+                        field["type"] = "string"
         root: dict[str, Any] = definitions.pop(self.reply.__name__)
         for field in root["properties"].values():
             if self.most_items and "maxItems" in field:
