@@ -19,8 +19,9 @@ def endpoint():
 
 
 @pytest.fixture(scope="module")
-async def remote(start_lasting_server, endpoint):
-    return await start_lasting_server(embedding_url=endpoint.url, embedding_model="first-768", job_retry_seconds=0.2)
+async def remote(start_lasting_server, endpoint, lasting_model):
+    models = {"embedding_url": endpoint.url, "embedding_model": "first-768", **lasting_model.settings}
+    return await start_lasting_server(**models, job_retry_seconds=0.2)
 
 
 def embedded(person, count, model="%"):
@@ -70,10 +71,10 @@ async def test_a_text_that_fails_to_embed_is_kept_holds_up_no_other_and_gets_its
 
 
 @pytest.mark.thorough
-async def test_a_change_of_model_re_embeds_resumably_and_never_mixes_vectors(remote, endpoint):
-    async def restarted(model):
+async def test_a_change_of_model_re_embeds_resumably_and_never_mixes_vectors(remote, endpoint, model):
+    async def restarted(embedder):
         await remote.stop()
-        remote.env["WELLWORN_EMBEDDING_MODEL"] = model
+        remote.env["WELLWORN_EMBEDDING_MODEL"] = embedder
         return Person(await remote.start(), kim.key, member_id=kim.id)
 
     async def meaning_of(query):
@@ -85,6 +86,7 @@ async def test_a_change_of_model_re_embeds_resumably_and_never_mixes_vectors(rem
     car = (await kim.post("/v1/episodes/batch", {"episodes": [{"text": text} for text in texts]}))["ids"][-1]
     await kim.settled()
     assert car in await meaning_of("automobile")
+    assert (chat_calls := len(model.requests))
 
     endpoint.fails = lambda texts: "note98" in texts
     kim = await restarted("second-768")
@@ -101,7 +103,8 @@ async def test_a_change_of_model_re_embeds_resumably_and_never_mixes_vectors(rem
     await embedded(kim, 100, "third-3072")
     assert list(await meaning_of("automobile")) == [car]
     await embedded(kim, 100)
-    assert endpoint.paths == {"/v1/embeddings"}
+    await kim.settled()
+    assert len(model.requests) == chat_calls
 
 
 async def test_a_misspelt_provider_stops_the_start(server):
