@@ -106,6 +106,11 @@ async def test_search_gives_the_order_of_the_formula_over_all_cells(server, acme
         best = sorted(ranks.values(), reverse=True)[offset : offset + limit]
         assert [ranks[id] for id in found] == pytest.approx(best, abs=2e-3)
 
+    least = await ann.create("unrelated", scoring={"importance": 0}, access_policy={"readable_by": ["b*"]})
+    far = await ann.create("faraway", scoring={"importance": 0}, access_policy={"readable_by": ["b*"]})
+    await ann.change(far, scoring={"importance": 1})
+    assert await bob.found("unrelated", limit=2) == [least["id"], far["id"]]
+
 
 async def test_reads_and_status_changes_embed_nothing(endpoint, ann, acme):
     cell = await ann.create("Only embedded once.")

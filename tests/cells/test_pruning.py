@@ -4,6 +4,7 @@ from uuid import UUID
 import numpy as np
 import pytest
 
+from tests.search.test_index import index_of, stored
 from wellworn_app.cells import finding
 
 
@@ -26,18 +27,27 @@ class Cells:
 @pytest.mark.parametrize("spread", [0.02, 0.15])
 async def test_skipping_far_cells_never_changes_the_best(share, spread):
     rng = np.random.default_rng(3)
-    episodes = np.frombuffer(rng.bytes(16 * 3000), "V16")
-    cosines = np.sort(rng.normal(0.2, spread, 3000).astype(np.float32))[::-1]
-    fixed = {"confidence": 1, "decay_rate": 0, "last_accessed_at": datetime.now(UTC)}
-    rows = {
-        episode.hex(): {"id": UUID(bytes=episode), "episode": episode, "importance": rng.random(), **fixed}
-        for episode in episodes.tolist()
-        if rng.random() < share
-    }
-    cosine = dict(zip(episodes.tolist(), cosines.tolist(), strict=True))
-    by_formula = sorted(rows.values(), key=lambda row: -0.7 * max(0, cosine[row["episode"]]) - 0.3 * row["importance"])
+    cosines, importances = rng.normal(0.2, spread, 3000).clip(-1, 1), rng.random(3000)
+    index = index_of(
+        [
+            stored(n + 1, "text", np.array([cosine, np.sqrt(1 - cosine**2)]))._replace(
+                episode=rng.bytes(16), importance=importances[n]
+            )
+            for n, cosine in enumerate(cosines)
+        ]
+    )
+    query, passages = np.array([1, 0], np.float32), np.arange(1, 3001)
+    fixed = {"decay_rate": 0, "last_accessed_at": datetime.now(UTC)}
+    rows, ranks = {}, {}
+    for episode, cosine, importance in zip(
+        index.episode[passages].tolist(), index.vectors.cosines(passages, query), importances, strict=True
+    ):
+        if rng.random() < share:
+            weights = {"importance": importance, "confidence": rng.uniform(0.8, 1)}
+            rows[episode.hex()] = {"id": UUID(bytes=episode), "episode": episode, **weights, **fixed}
+            ranks[UUID(bytes=episode)] = 0.7 * max(0, cosine) + 0.3 * importance * weights["confidence"]
 
     cells = Cells(rows)
-    best = await finding._best(cells, episodes, cosines, 11, ceiling=1)
-    assert [id for _, id in best[:11]] == [row["id"] for row in by_formula[:11]]
-    assert cells.fetched < 1000 or spread < 0.1
+    best = await finding._best(cells, index, query, 11)
+    assert [id for _, id in best] == sorted(ranks, key=ranks.get, reverse=True)[:11]
+    assert cells.fetched < 1000

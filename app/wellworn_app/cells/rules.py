@@ -46,12 +46,15 @@ def score(cell: Row, now: datetime) -> float:
     return strength(cell["importance"] * cell["confidence"], _idle_days(cell, now), cell["decay_rate"])
 
 
-def ranks(cells: Sequence[Row], cosines: Sequence[float], now: datetime) -> Numbers:
+def scores(cells: Sequence[Row], now: datetime) -> Numbers:
     weights = np.array([cell["importance"] * cell["confidence"] for cell in cells], float)
     rates = np.array([cell["decay_rate"] for cell in cells], float)
-    scores = strength(weights, np.array([_idle_days(cell, now) for cell in cells], float), rates)
-    ranked: Numbers = SIMILARITY_WEIGHT * np.maximum(cosines, 0) + SCORE_WEIGHT * scores
-    return ranked
+    return strength(weights, np.array([_idle_days(cell, now) for cell in cells], float), rates)
+
+
+def rank(cosines: Numbers, scores: Numbers) -> Numbers:
+    ranks: Numbers = SIMILARITY_WEIGHT * np.maximum(cosines, 0) + SCORE_WEIGHT * scores
+    return ranks
 
 
 def _idle_days(cell: Row, now: datetime) -> float:

@@ -23,6 +23,7 @@ from wellworn_app.episodes.schemas import NewEpisode
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.jobs.messages.cells import AgeCells
 from wellworn_app.jobs.messages.search import EmbedPassages
+from wellworn_app.search import indexing
 
 WITH_TEXT = select(cells, episodes.c.text).join(episodes, episodes.c.id == cells.c.episode_id)
 
@@ -65,6 +66,11 @@ async def store_text(tx: Tx, old: Row, new: dict[str, Any], at: datetime | None 
     if copied and not new["copy_id"]:
         new["copy_id"] = await _add_episode(tx, new, await space_by_id(tx, new["home_id"]), at)
     await _remove_episodes(tx, outdated)
+    if old and new["importance"] != old["importance"]:
+        # Search bounds a cell's rank by its passages' importance.
+        texts = list(filter(None, [new["episode_id"], new["copy_id"]]))
+        await tx.execute(update(episodes).where(episodes.c.id.in_(texts)).values(importance=new["importance"]))
+        await indexing.reweigh(tx, texts, new["importance"])
 
 
 async def save(tx: Tx, cell: Row) -> None:

@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from uuid import UUID
 
-import numpy as np
-from numpy.typing import NDArray
-
 from wellworn_app.context import Context, Runtime, Tx
 from wellworn_app.llm.embed import Vectors
 from wellworn_app.search import floor
-from wellworn_app.search.index import Filter
+from wellworn_app.search.index import Filter, SpaceIndex
 from wellworn_app.search.mirror import Mirror
 from wellworn_app.search.question import Question
 from wellworn_app.search.ranking import Hit, Ranking
@@ -33,8 +30,11 @@ class Asking:
         self.vector = vector
         self._chance = chance
 
+    async def indexes(self, tx: Tx, space_ids: Sequence[UUID]) -> list[SpaceIndex]:
+        return await tx.runtime.shared(Mirror).current(tx, space_ids)
+
     async def hits(self, tx: Tx, space_ids: Sequence[UUID], wanted: Filter, count: int) -> list[Hit]:
-        indexes = await tx.runtime.shared(Mirror).current(tx, space_ids)
+        indexes = await self.indexes(tx, space_ids)
         question = Question.read(self.query, wanted.as_of or datetime.now(UTC))
         if self._chance is None:
             return Ranking(indexes, question, wanted, count).best(await self.vector)
@@ -42,15 +42,6 @@ class Asking:
             return []
         hits = Ranking(indexes, question, wanted, max(count, CONSIDERED)).best(await self.vector)
         return [hit for hit in hits if floor.relevance(hit, self._chance) >= floor.FLOOR][:count]
-
-    async def similarities(self, tx: Tx, space_id: UUID) -> tuple[NDArray[np.void], Vectors]:
-        """Every current passage's episode (as `UUID.bytes`) and cosine, closest first. With no vector, it is 0."""
-        [index] = await tx.runtime.shared(Mirror).current(tx, [space_id])
-        vector = await self.vector
-        rows = np.flatnonzero(index.eligible(Filter()))
-        cosines = index.vectors.cosines(rows, vector)
-        order = np.argsort(-cosines)
-        return index.episode[rows[order]], cosines[order]
 
 
 async def ask(ctx: Context, query: str, *, relevant_only: bool = False) -> Asking:

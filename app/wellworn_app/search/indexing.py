@@ -40,3 +40,7 @@ async def replace(tx: Tx, replaced_at: Mapping[UUID, datetime | None]) -> None:
             list(replaced_at),
             list(replaced_at.values()),
         )
+
+
+async def reweigh(tx: Tx, episode_ids: Sequence[UUID], importance: float) -> None:
+    await tx.raw.execute("UPDATE passages SET importance = $2 WHERE episode_id = ANY($1)", episode_ids, importance)

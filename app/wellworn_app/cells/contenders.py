@@ -1,0 +1,34 @@
+"""Cells in the order of the protocol's formula."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from uuid import UUID
+
+import numpy as np
+
+from wellworn_app.cells import rules
+from wellworn_app.llm.embed import Vectors
+from wellworn_app.search.index import SpaceIndex
+from wellworn_app.search.matrix import Rows
+
+
+class Contenders:
+    """Some cells, each with those of `passages` that are its text. Only `best` needs the query's vector."""
+
+    def __init__(self, cells: Sequence[rules.Row], index: SpaceIndex, passages: Rows) -> None:
+        self._cells, self._index = cells, index
+        self._scores = rules.scores(cells, datetime.now(UTC))
+        places = {cell["episode"]: place for place, cell in enumerate(cells)}
+        # The second half of an id is random, so it rules out nearly all other passages in one pass.
+        halves = np.frombuffer(b"".join(places), np.int64)[1::2]
+        self._passages = passages[np.isin(index.episode.view(np.int64)[2 * passages + 1], halves)]
+        self._places = np.array([places.get(each, -1) for each in index.episode[self._passages].tolist()], np.intp)
+
+    def best(self, vector: Vectors, count: int) -> list[tuple[float, UUID]]:
+        """Ranks and ids. A cell is as close as its closest passage, and of equals the older comes first."""
+        closeness = np.zeros(len(self._cells) + 1, np.float32)
+        np.maximum.at(closeness, self._places, self._index.vectors.cosines(self._passages, vector))
+        ranks = rules.rank(closeness[:-1], self._scores)
+        least = np.partition(ranks, -count)[-count] if count < len(ranks) else -np.inf
+        leading = [(float(ranks[at]), self._cells[at]["id"]) for at in np.flatnonzero(ranks >= least).tolist()]
+        return sorted(leading, key=lambda each: (-each[0], each[1]))[:count]
