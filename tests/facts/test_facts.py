@@ -51,7 +51,7 @@ async def test_facts_that_only_share_a_subject_all_stay(kim):
         "billing uses Postgres",
         "billing uses Redis for locks",
         "staging timeout is 30 s",
-        "prod timeout is 5 s",
+        "prod  timeout is 5\xa0s",
     ]:
         await kim.remember(text)
     await state(kim, "billing", "uses", "Kafka")

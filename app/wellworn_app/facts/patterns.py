@@ -110,7 +110,8 @@ _COMPILED = [(re.compile(pattern, re.IGNORECASE), read) for pattern, read in _RU
 def claims_in(text: str, said_at: datetime, project: str | None, speaker: str | None = None) -> Iterator[Claim]:
     for sentence, intent in sentences(text):
         if not intent and len(sentence) <= _LONGEST:
-            bare = _LABEL.sub("", sentence.removeprefix(f"{speaker}: ")).replace("**", "").rstrip(".!")
+            spaced = " ".join(sentence.removeprefix(f"{speaker}: ").split())
+            bare = _LABEL.sub("", spaced).replace("**", "").rstrip(".!")
             for claim in filter(None, (_dated(part, said_at, project) for part in _spelt_out(bare))):
                 # "The server" of one long page need not be that of another.
                 generic = bare[:4].lower() == "the " and claim.subject.isalpha() and len(text) > _STANDS_ALONE
