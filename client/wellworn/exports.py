@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import IO, Any
 
+import msgspec
 from cryptography.fernet import Fernet, InvalidToken
 
-from wellworn.errors import WellwornError
+from wellworn.errors import Refused, WellwornError
 from wellworn.sdk.client import Client
 
 MARK = "wellworn_export"
@@ -49,7 +50,8 @@ def is_export(path: Path) -> bool:
     if not path.is_file():
         return False
     with path.open("rb") as file:
-        return f'"{MARK}"'.encode() in file.read(400).strip().partition(b"\n")[0]
+        # Also one that was damaged, or its traces would be imported as a document, perhaps a team's.
+        return bool(re.search(rf'"{MARK}"\s*:'.encode(), file.read(400)))
 
 
 def listed(counts: Counter[str]) -> str:
@@ -76,8 +78,17 @@ class Export:
 
     def send(self, client: Client, progress: Callable[[int], Any], **options: object) -> dict[str, Counter[str]]:
         counts = {"added": Counter[str](), "left_out": Counter[str]()}
+        sent = 0
         for batch in self._batches():
-            answer = client.request("POST", "/v1/import", json={"header": self.header, "records": batch, **options})
+            try:
+                answer = client.request("POST", "/v1/import", json={"header": self.header, "records": batch, **options})
+            except Refused as error:
+                if not (found := re.match(r"Record (\d+) of the batch", str(error))):
+                    raise
+                raise WellwornError(
+                    f"Record {sent + int(found[1]):,} of {self._path}{found.string[found.end() :]}"
+                ) from None
+            sent += len(batch)
             for name, counted in counts.items():
                 counted.update(answer[name])
             progress(len(batch))
@@ -96,19 +107,20 @@ class Export:
         yield batch
 
     def _values(self) -> Iterator[dict[str, Any]]:
-        with self._path.open("rb") as file:
+        with self._path.open(encoding="utf-8-sig", errors="surrogateescape") as file:
             filled = ((number, line) for number, line in enumerate(file, 1) if line.strip())
             if self._cipher:
                 next(filled)
             for number, line in filled:
                 try:
-                    lines = self._cipher.decrypt(line.strip()).splitlines() if self._cipher else [line]
-                    yield from (dict(**json.loads(each)) for each in lines)
+                    data = line.strip().encode()
+                    lines = self._cipher.decrypt(data).splitlines() if self._cipher else [data]
+                    yield from (msgspec.json.decode(each, type=dict[str, Any]) for each in lines)
                 except InvalidToken:
                     raise WellwornError(
                         f"The passphrase is wrong, or line {number} of {self._path} is damaged."
                     ) from None
-                except (ValueError, TypeError, RecursionError):
+                except (msgspec.DecodeError, UnicodeError, RecursionError):
                     raise WellwornError(f"Line {number} of {self._path} is not a JSON object in UTF-8.") from None
 
 

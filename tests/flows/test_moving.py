@@ -139,6 +139,7 @@ async def test_a_round_trip_keeps_everything_and_a_second_import_adds_nothing(ex
         assert await carry(pages, person, keep_scopes=True) == ({}, {})
 
 
+@pytest.mark.thorough
 async def test_a_laptop_keeps_the_ids_and_its_memory_is_private_on_a_team_server(
     exported, start_server, kim, sam, tmp_path
 ):
@@ -167,6 +168,7 @@ async def test_an_admins_export_holds_the_shared_memory_and_nobodys_own(acme, gl
         await person.remember("Private.")
         await agent_of(person).create("Private.")
     await agent_of(await acme.service(), "ci").create("A service's cell.")
+    assert (await acme.owner.http.post("/v1/keys/service", json={"name": kim.email})).status_code == 400
     await (await acme.member("ola", team="research")).remember("Research uses Julia.", scope="team")
     assert (await kim.http.get("/v1/export?of=org")).status_code == 403
 
@@ -295,24 +297,32 @@ async def test_transcript_parts_arrive_in_whatever_order_they_were_written(acme,
     assert [each["part"] for each in (await globex.owner.get(path))["parts"]] == [0, 1]
 
 
-async def test_a_trace_that_is_full_to_the_byte_can_be_imported(kim, globex):
+async def test_a_trace_that_is_full_to_the_byte_or_beyond_can_be_imported(kim, sam, globex):
     session = await kim.post("/v1/sessions", {})
     text = ("on " * 2**19)[: 2**20 - len('{"seq":0,"kind":"tool","result":""}') - 1] + "."
     for seq in range(2):
         await kim.post(f"/v1/sessions/{session['id']}/steps", {"steps": [{"seq": seq, "kind": "tool", "result": text}]})
 
     await carry(await pages_of(kim), globex.owner)
+    await kim.post(f"/v1/sessions/{session['id']}/steps", {"steps": [{"seq": 2, "kind": "tool"}], "make_room": True})
+    await carry(await pages_of(kim), sam)
 
-    assert [each["step_count"] for each in (await globex.owner.get("/v1/sessions"))["items"]] == [2]
+    for person, count in [(globex.owner, 2), (sam, 3)]:
+        assert [each["step_count"] for each in (await person.get("/v1/sessions"))["items"]] == [count]
 
 
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
         (lambda lines: lines[:-1], "cut short"),
+        (lambda lines: [], "it is empty"),
+        (lambda lines: ["\ufeff" + "\r".join(lines[:-1])], "cut short"),
         (lambda lines: [*lines[:2], lines[2][:20], *lines[3:]], "Line 3"),
         (lambda lines: [lines[0].replace(": 1,", ": 2,"), *lines[1:]], "newer Wellworn"),
-        (lambda lines: [line.replace('"importance": 0.5', '"importance": 5') for line in lines], "importance"),
+        (
+            lambda lines: [line.replace('"importance": 0.5', '"importance": 5') for line in lines],
+            "damaged.jsonl is not valid",
+        ),
     ],
 )
 async def test_a_damaged_export_is_refused_with_its_cause(exported, kim, tmp_path, damage, cause):

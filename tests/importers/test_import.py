@@ -125,6 +125,7 @@ async def test_files_are_imported_once_and_a_bad_one_is_named(laptop, kim):
     [
         ("a.txt", "text".encode("utf-16"), "UTF-8"),
         ("a.md", b"x" * (1024 * 1024 + 1), "1 MB"),
+        ("a.txt", b'```\n{"wellworn_export": 1, "of": "person"}', "by itself"),
         ("a.pdf", b"%PDF", "known format"),
         ("a.jsonl", b'[\n{"text": "x"}]', "line 1 is not JSON"),
         ("a.jsonl", b'"x"', "write an object"),

@@ -83,6 +83,8 @@ async def add_service_key(tx: Tx, draft: NewServiceKey) -> IssuedKey:
     if draft.agent and not tx.caller.is_admin:
         raise Forbidden("Only the org's admins may name a key's agent.")
     agent = draft.agent or (draft.name if tx.caller.is_admin else f"{draft.team or orgs.FIRST_TEAM}/{draft.name}")
+    if "@" in agent and tx.caller.member_id:
+        raise Invalid("A service's agent cannot hold @: a person's cells go by their address. Choose another name.")
     member_id = await orgs.add_service(tx, draft.name)
     if draft.scope == "team":
         await orgs.join_team(tx, member_id, space_id)

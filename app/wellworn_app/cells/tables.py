@@ -36,6 +36,5 @@ cells = Table(
     Column("extraction_method", Text),
     Index("cells_by_age", "space_id", "id"),
     Index("cells_by_owner", "space_id", "owner_id", "id"),
-    Index("cells_by_importance", "space_id", "importance"),
     Index("cells_by_copy", "copy_id", postgresql_where=text("copy_id IS NOT NULL")),
 )

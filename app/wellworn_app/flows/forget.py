@@ -18,7 +18,17 @@ from wellworn_app.limits import Input
 from wellworn_app.sessions import lifecycle, transcripts
 
 Tally = dict[str, int]
-_COUNTED = ["episodes", "passages", "notes", "lessons", "briefs", "sessions", "steps", "transcript_parts"]
+_COUNTED = [
+    "episodes",
+    "passages",
+    "notes",
+    "lessons",
+    "briefs",
+    "sessions",
+    "steps",
+    "transcript_parts",
+    "working_items",
+]
 
 
 class Forgotten(Struct):

@@ -114,11 +114,10 @@ def _import_export(client: Client, path: Path, keep_scopes: bool, restore: tuple
     def passphrase() -> str:
         return os.environ.get("WELLWORN_PASSPHRASE") or str(click.prompt("Passphrase", hide_input=True, err=True))
 
+    wanted = "all" if "all" in restore else [str(click.UUID(each)) for each in restore]
     export = exports.Export(path, passphrase)
     with tqdm(total=export.records, unit=" records", disable=None) as bar:
-        counts = export.send(
-            client, bar.update, keep_scopes=keep_scopes, restore="all" if "all" in restore else restore
-        )
+        counts = export.send(client, bar.update, keep_scopes=keep_scopes, restore=wanted)
     left_out = [_LEFT_OUT[kind].format(n) for kind, n in counts["left_out"].items()]
     show(counts, as_json, "\n".join([f"Added {exports.listed(counts['added'])}.", *left_out]))
 
@@ -138,8 +137,11 @@ def _import_files(client: Client, paths: tuple[Path, ...], project: str | None, 
     drafts, problems, read, root = [], [], 0, root_of(os.getcwd())
     for path in dict.fromkeys(files.found_in(paths)):
         try:
+            # An export that failed leaves an empty file.
+            if not (found := files.read(path, root)) and paths == (path,):
+                raise WellwornError("it is empty")
             # A scope on the command line outranks one in a file, which may have come from someone else.
-            drafts += [place | draft | ({"scope": scope} if scope else {}) for draft in files.read(path, root)]
+            drafts += [place | draft | ({"scope": scope} if scope else {}) for draft in found]
             read += 1
         except WellwornError as error:
             problems.append(f"Left out {path}: {error}.")

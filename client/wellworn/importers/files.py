@@ -13,6 +13,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 
 from wellworn.errors import WellwornError
+from wellworn.exports import is_export
 from wellworn.hooks.starter import document_key
 from wellworn.redaction import clean
 
@@ -41,7 +42,7 @@ def read_document(path: Path, name: str) -> list[Draft]:
         raise WellwornError("it is larger than an episode may be (1 MB); split it")
     text = path.read_text(encoding="utf-8-sig").strip()
     if "\0" in text:
-        raise WellwornError("it is not UTF-8 text; save it as UTF-8")
+        raise WellwornError("it holds NUL, as binary and UTF-16 files do; save it as UTF-8 text")
     changed = datetime.fromtimestamp(path.stat().st_mtime).astimezone().isoformat()
     return [{"text": text, "document": document_key(name), "source": name, "occurred_at": changed}] if text else []
 
@@ -89,6 +90,8 @@ def read(path: Path, root: str | None) -> list[Draft]:
     try:
         if reader is None or not path.is_file():
             raise WellwornError(f"it is not a file of a known format ({', '.join(FORMATS)})")
+        if is_export(path):
+            raise WellwornError("it is from `wellworn export`; import it by itself")
         return reader(path, _name(path, root))
     except UnicodeDecodeError as error:
         raise WellwornError("it is not UTF-8 text; save it as UTF-8") from error
@@ -117,6 +120,8 @@ def _draft(fields: object) -> Draft:
     if not isinstance(fields, dict):
         raise ValueError('write an object, such as {"text": "…"}')
     fields = {key.strip().lower(): clean(value) if isinstance(value, str) else value for key, value in fields.items()}
+    if isinstance(fields.get("scope"), str):
+        fields["scope"] = fields["scope"].strip().lower()
     try:
         line = msgspec.convert({key: value for key, value in fields.items() if value != ""}, _Line, strict=False)
     except msgspec.ValidationError as error:

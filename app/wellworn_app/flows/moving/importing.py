@@ -96,7 +96,7 @@ def _decoded(given: list[Any]) -> list[records.Record]:
         try:
             decoded.append(record := msgspec.convert(each if signed else redact_values(each), records.AnyRecord))
             _check(record)
-        except ValueError as error:
+        except (msgspec.ValidationError, ValueError) as error:
             raise Invalid(f"Record {number} of the batch is not valid: {str(error)[:200]}.") from None
         if getattr(record, "project", None):
             record.project = normalise(record.project)

@@ -60,4 +60,7 @@ async def add_pack(tx: Tx, placing: Placing, record: records.Pack) -> int:
         "key_id": theirs[signer].id,
     }
     new = insert(packs).values(**row, published_at=record.published_at).on_conflict_do_nothing()
-    return (await tx.execute(new)).rowcount
+    if added := (await tx.execute(new)).rowcount:
+        creator = await tx.scalar(select(pack_creators.c.creator).filter_by(member_id=member_id))
+        tx.audit(RegistryEvent.PUBLISHED, f"@{creator}/{row['slug']}", version=row["version"])
+    return added

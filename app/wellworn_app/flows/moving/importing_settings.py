@@ -57,12 +57,12 @@ async def with_teams(
 
 async def add_settings(tx: Tx, placing: Placing, given: Sequence[records.Settings]) -> None:
     """Only an org with no memory yet takes them. In another, they could expire memory or share people's work."""
-    if not given:
-        return
+    if not given or not (tx.runtime.local or placing.header.of == "org"):
+        return  # A laptop's settings are its server's, not its person's.
     is_new = not await tx.scalar(select(exists().where(audit_log.c.event.in_(_FIRST_MEMORY))))
     for record in given:
         space = placing.named_space(record)
-        if space and space.scope != "mine" and is_new and (tx.runtime.local or placing.header.of == "org"):
+        if space and space.scope != "mine" and is_new:
             await _apply(tx, record)
         elif msgspec.to_builtins(record.values) or record.projects:
             placing.left_out["settings"] += not (space and await _holds(tx, space.id, record))

@@ -35,6 +35,5 @@ CREATE TABLE cells (
 );
 CREATE INDEX cells_by_age ON cells (space_id, id);
 CREATE INDEX cells_by_owner ON cells (space_id, owner_id, id);
-CREATE INDEX cells_by_importance ON cells (space_id, importance);
 CREATE INDEX cells_by_copy ON cells (copy_id) WHERE copy_id IS NOT NULL;
 CALL guard_by_space('cells');
