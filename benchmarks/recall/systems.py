@@ -60,11 +60,12 @@ class Http:
         self.port = port
         self.connection = http.client.HTTPConnection("127.0.0.1", port, timeout=900)
         self.last_used = 0
+        self.headers = {"Content-Type": "application/json"}
 
     def call(self, method, path, body=None):
         if time.monotonic() - self.last_used > 2:
             self.connection.close()  # The server may have, too.
-        self.connection.request(method, path, body and json.dumps(body).encode(), {"Content-Type": "application/json"})
+        self.connection.request(method, path, body and json.dumps(body).encode(), self.headers)
         response = self.connection.getresponse()
         content = response.read()
         self.last_used = time.monotonic()
