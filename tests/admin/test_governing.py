@@ -31,9 +31,11 @@ async def test_an_admin_builds_a_team_and_shares_a_project(console, acme, kim):
     await tab.fill(project="git@github.com:acme/pay.git")
     await tab.submit("Share", "shared")
 
-    assert {"name": "payments", "admin": True, "projects": ["github.com/acme/pay"]} in (await kim.get("/v1/me"))[
-        "teams"
-    ]
+    await tab.shows("Has not accepted")
+    await (await console(kim, "teams/payments")).submit("Accept", "from now on")
+
+    joined = {"name": "payments", "admin": True, "projects": ["github.com/acme/pay"], "accepted": True}
+    assert joined in (await kim.get("/v1/me"))["teams"]
     await tab.press("Delete")
     await tab.fill(name="payments")
     await tab.submit("Delete for good", "deleted")

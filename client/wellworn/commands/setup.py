@@ -138,7 +138,10 @@ def _offer_sharing(me: dict[str, Any], share: bool | None) -> None:
     # A repository with no remote has a name that no teammate's clone would have.
     if not project or project.startswith("local/"):
         return
-    mine_to_share = [team["name"] for team in me["teams"] if team["admin"] or me["role"] != "member"]
+    for name in (each["name"] for each in me["teams"] if not each["accepted"]):
+        click.echo(f"Team {name} gets none of your work until you run `wellworn team accept {name}`.")
+    accepted = [each for each in me["teams"] if each["accepted"]]
+    mine_to_share = [team["name"] for team in accepted if team["admin"] or me["role"] != "member"]
     if sharing := teams_sharing(me["teams"], project):
         click.echo(printable(f"{project} is shared with team {' and '.join(sharing)}."))
     elif not mine_to_share:
