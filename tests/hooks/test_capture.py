@@ -242,3 +242,33 @@ async def test_where_a_fork_is_unsafe_the_worker_is_a_new_process(laptop, kim):
         return [session["task"] for session in (await kim.get("/v1/sessions"))["items"]] == ["From a Mac."]
 
     await eventually(is_recorded)
+
+
+async def test_work_in_another_repository_stays_out_of_the_teams_note(laptop, kim):
+    laptop.set(scope="team")
+    claude, diary = laptop.claude(), laptop.clone("diary", "git@github.com:kim/diary.git")
+    await claude.shell("git commit -m 'Round the totals'")
+    claude.cwd = diary
+    for path in (diary / "resignation.md", laptop.repository / "totals.py"):
+        await claude.fire("PostToolUse", tool_name="Edit", tool_input={"file_path": str(path)}, tool_use_id=path.name)
+    await claude.shell("git commit -m 'Draft my resignation'")
+    claude.write_call("unseen", "git commit -m 'Sign my resignation'", "")
+    await claude.end()
+    await kim.settled()
+
+    notes = await kim.get(f"/v1/sessions/{(await claude.stored(kim))['id']}/note")
+    assert notes["team"]["text"] == "Changed: totals.py\nCommitted: Round the totals"
+    assert notes["own"]["text"].count("resignation") == 3
+
+
+def test_a_command_that_codex_ran_in_another_folder_says_so(tmp_path):
+    def ran(number, cwd):
+        item = {"type": "CommandExecution", "id": number, "command": ["git", "commit"], "cwd": cwd, "exit_code": 0}
+        return json.dumps({"type": "event_msg", "payload": {"type": "item_completed", "item": item}}) + "\n"
+
+    rollout = tmp_path / "rollout.jsonl"
+    rollout.write_text(ran("1", "file:///home/kim/shop/web") + ran("2", "file:///home/kim/my%20diary"))
+    trace = Trace({"about": {"harness": "codex", "project": "github.com/acme/shop", "root": "/home/kim/shop"}})
+    trace.read(str(rollout), rollout.stat().st_size, None)
+
+    assert [step["args"] for _, step in trace.outbox] == ["git commit", "cd '/home/kim/my diary' && git commit"]

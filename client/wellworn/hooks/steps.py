@@ -61,6 +61,18 @@ def step_of(entry: Json, root: str) -> Json | None:
     return step if entry["ok"] is None else step | {"ok": entry["ok"]}
 
 
+def moved(step: Json, folder: str, root: str) -> Json:
+    """A step taken in `folder`, as seen from `root`. Else its paths and commits would pass for the project's own."""
+    import shlex
+
+    if step.get("tool") == SHELL:
+        return step | {"args": f"cd {shlex.quote(redact(folder))} && {step['args']}"}
+    if step.get("tool") in (EDIT, READ):
+        paths = (_relative(os.path.join(folder, path), root) for path in step["args"].splitlines())
+        return step | {"args": redact("\n".join(paths))}
+    return step
+
+
 def beginning(text: str, chars: int) -> str:
     return redact(strip_served(text).strip()[: chars + _AFTER])[:chars]
 

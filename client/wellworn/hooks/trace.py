@@ -11,11 +11,14 @@ import os
 import time
 from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from zlib import crc32
 
 from wellworn.hooks.agents import agent_named
 from wellworn.hooks.reading import entries, is_after, moment
-from wellworn.hooks.steps import EDIT, step_of
+from wellworn.hooks.steps import EDIT, SHELL, moved, step_of
+from wellworn.projects import project_of
+from wellworn.redaction import clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,7 +54,9 @@ class Trace:
                 if kind == "end" or (kind == "turn" and not record["step"]):
                     self._await_answer(source, at)
         if step := record["step"]:
-            self._add_from_payload(step | {"at": at}, record["call_id"], has_transcript=bool(source and source["size"]))
+            if not self._is_told_better(step, record["call_id"], has_transcript=bool(source and source["size"])):
+                away = record["about"]["project"] != state["about"]["project"]
+                self._add(step | {"at": at}, record["call_id"], PAYLOAD, record["about"]["root"] if away else "")
         elif record.get("is_command"):
             state["muted"] = True
         if kind == "start":
@@ -84,7 +89,9 @@ class Trace:
             if entry["kind"] == "command":
                 state["muted"] = True
             elif (without_results or entry.get("ok", True) is not None) and (step := step_of(entry, about["root"])):
-                self._add(step | {"at": entry["at"] if moment(entry["at"]) else written}, entry.get("id"), TRANSCRIPT)
+                step["at"] = entry["at"] if moment(entry["at"]) else written
+                away = step.get("tool") == SHELL and self._is_elsewhere(entry.get("cwd"))
+                self._add(step, entry.get("id"), TRANSCRIPT, entry["cwd"] if away else "")
 
     def make_room(self) -> None:
         """Keep what is unsent within a trace's limit: the oldest uneventful steps give way, then the oldest."""
@@ -104,14 +111,20 @@ class Trace:
             time.sleep(0.05)
             self.read(source["path"], source["size"], at)
 
-    def _add_from_payload(self, step: Json, call_id: str | None, has_transcript: bool) -> None:
+    def _is_told_better(self, step: Json, call_id: str | None, has_transcript: bool) -> bool:
+        """The transcript has a turn's answer unjoined to earlier ones, and is about to tell how a call went."""
         if step["kind"] == "answer" and self.state.get("last") == ["answer", TRANSCRIPT]:
-            return  # The transcript has the turn's answer, which a payload may give joined to earlier ones.
-        if call_id and "ok" not in step and has_transcript:
-            return  # The transcript is about to tell how the call went.
-        self._add(step, call_id, PAYLOAD)
+            return True
+        return bool(call_id and "ok" not in step and has_transcript)
 
-    def _add(self, step: Json, call_id: str | None, account: int) -> None:
+    def _is_elsewhere(self, folder: object) -> bool:
+        about = self.state["about"]
+        if not folder or not isinstance(folder, str) or Path(folder).is_relative_to(about["root"]):
+            return False
+        return bool(project_of(clean(folder)) != about["project"])
+
+    def _add(self, step: Json, call_id: str | None, account: int, elsewhere: str) -> None:
+        """`elsewhere` is the folder of a step that was taken outside the session's project."""
         state = self.state
         # For each step, by how many one account is ahead of the other.
         lead: dict[str, int] = state.setdefault("lead", {})
@@ -125,6 +138,8 @@ class Trace:
             state["muted"] = False
         if before * account < 0 or state.get("muted"):
             return
+        if elsewhere and state["about"]["project"]:
+            step = moved(step, elsewhere, state["about"]["root"])
         state.update(seq=state.get("seq", -1) + 1, last=[step["kind"], account], last_at=step["at"])
         if step["kind"] == "answer":
             state["answer"] = step["text"]

@@ -41,7 +41,8 @@ class ClaudeCodeReader(Reader):
                 call = self.pending.pop(result["tool_use_id"], None)
                 output = _without_exit_code(text_of(result.get("content")))
                 if call and not (result.get("is_error") and output.startswith(_NEVER_RAN)):
-                    yield called(call["name"], call.get("input"), output, not result.get("is_error"), call["id"])
+                    entry = called(call["name"], call.get("input"), output, not result.get("is_error"), call["id"])
+                    yield entry | {"cwd": row.get("cwd")}
         elif (row.get("origin") or {}).get("kind") != "task-notification" and (prompt := _prompt(texts)):
             self.pending.clear()
             yield prompt

@@ -34,7 +34,8 @@ class CodexReader(Reader):
                 words = item["command"]
                 command = words[-1] if len(words) > 2 and words[-2] in ("-lc", "-c", "-Command") else " ".join(words)
                 ok = item.get("exit_code") == 0
-                yield called("Bash", {"command": command}, item.get("aggregated_output"), ok, item["id"])
+                entry = called("Bash", {"command": command}, item.get("aggregated_output"), ok, item["id"])
+                yield entry | {"cwd": _folder(item.get("cwd") or "")}
             case "FileChange":
                 printed = [item.get("stdout"), item.get("stderr")]
                 yield called("apply_patch", {"changes": item["changes"]}, printed, ok, item["id"])
@@ -78,6 +79,12 @@ class Codex(Agent):
         elif kind == "turn":
             event.entry = said("answer", text_of(payload.get("last_assistant_message")))
         return event
+
+
+def _folder(url: str) -> str:
+    from urllib.request import url2pathname
+
+    return url2pathname(url.removeprefix("file://"))
 
 
 def _succeeded(transcript: str, call_id: str) -> bool | None:
