@@ -44,6 +44,7 @@ async def test_a_superseded_result_brings_in_its_successor_and_paging_loses_noth
     assert [each["episode_id"] for each in page["results"]] == [new, old]
     assert other in await kim.search("zebra flag restart", k=2, cursor=page["next"])
     assert new not in await kim.search("zebra flag restart", exclude_episodes=[new])
+    assert await kim.search("zebra flag restart", until=JUNE) == [old]
 
 
 async def test_facts_that_only_share_a_subject_all_stay(kim):

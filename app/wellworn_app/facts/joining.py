@@ -200,7 +200,8 @@ def _passes(result: Result, query: SearchQuery) -> bool:
     return (
         all(getattr(query, name) in (None, getattr(result, name)) for name in LABELS)
         and set(query.tags) <= set(result.tags)
-        and (query.since or result.occurred_at) <= result.occurred_at <= (query.until or result.occurred_at)
+        and (query.since or result.occurred_at) <= result.occurred_at
+        and (query.until is None or result.occurred_at < query.until)
         and result.document not in query.exclude_documents
         and result.episode_id not in query.exclude_episodes
         and (query.exclude_session is None or result.session_id != query.exclude_session)
