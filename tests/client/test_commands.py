@@ -61,6 +61,14 @@ async def test_forget_takes_an_id_and_words_alone_forget_nothing(wellworn, kim):
     assert "no episode or session" in wellworn("forget", episode, fails=True)
 
 
+async def test_remember_does_not_claim_to_keep_a_version_that_was_forgotten(wellworn, kim):
+    words = ["remember", "--document", "staging", "Staging is at 10.0.0.7."]
+    wellworn("forget", wellworn(*words, "--json")["id"])
+
+    assert "was forgotten" in wellworn(*words, fails=True)
+    assert await kim.search("staging") == []
+
+
 async def test_in_a_terminal_forget_removes_only_what_is_picked(wellworn, kim):
     await kim.remember("Staging runs in Oslo.")
     await kim.remember("The database of staging is restored every night.")

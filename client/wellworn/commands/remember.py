@@ -37,6 +37,8 @@ def command(
     if not text.strip():
         raise WellwornError('Say what to remember: wellworn remember "Staging deploys need the VPN."')
     saved = connect(team=team).remember(text, scope=scope, project=project, tags=list(tags) or None, document=document)
+    if saved.get("forgotten"):
+        raise WellwornError("This text was forgotten under this --document, so it is not kept again. Use another key.")
     where = f" for {normalise(project)}" if project else ""
     show(saved, as_json, f"Remembered {saved['id']}{where}; {_WHO_SEES[saved['scope']]}.")
 

@@ -41,6 +41,8 @@ class Saved(TypedDict):
 
 class SavedEpisode(Saved):
     scope: Scope
+    forgotten: NotRequired[bool]
+    """This version of the document was forgotten, so it was not stored again."""
 
 
 class EpisodeChange(TypedDict, total=False):
