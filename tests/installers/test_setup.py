@@ -54,7 +54,7 @@ async def test_nothing_is_shared_unasked_and_one_broken_agent_does_not_stop_the_
 
 @pytest.mark.skipif(sys.platform != "linux", reason="systemd")
 async def test_with_no_server_setup_offers_the_service(tmp_path, local_server):
-    laptop = with_agents(Laptop(tmp_path, llm_key="100%"))
+    laptop = with_agents(Laptop(tmp_path, llm_key="100%", passphrase="of an export"))
     # Stands in for systemd, and "starts" a server that is already running.
     systemctl = tmp_path / "bin" / "systemctl"
     started = f'[ "$2" != restart ] || echo {local_server.url} > "$WELLWORN_HOME/local-url"'
@@ -68,6 +68,7 @@ async def test_with_no_server_setup_offers_the_service(tmp_path, local_server):
 
     assert "only you can see it" in printed and "ok    round trip" in printed
     assert '"serve" "--local"' in written and '"WELLWORN_LLM_KEY=100%%"' in written and not mode & 0o077
+    assert "of an export" not in written
     asked = [line.split()[1] for line in (tmp_path / "asked").read_text().splitlines()]
     assert asked[-4:] == ["daemon-reload", "enable", "restart", "disable"] and not unit.exists()
 

@@ -12,8 +12,8 @@ from wellworn.installers.definitions import program
 from wellworn.settings import home
 
 _UNIT, _LABEL = "wellworn.service", "dev.wellworn.server"
-# These are for clients; the rest, such as the model's address, the server needs.
-_CLIENT_VARIABLES = {f"WELLWORN_{name}" for name in ("URL", "ORG", "TOKEN", "SCOPE", "CAPTURE", "RECALL", "STARTER")}
+# These are for commands; the rest, such as the model's address, the server needs.
+_NOT_THE_SERVERS = ("URL", "ORG", "TOKEN", "SCOPE", "CAPTURE", "RECALL", "STARTER", "PASSPHRASE", "NEW_SECRET_KEY")
 
 
 def has_server() -> bool:
@@ -33,7 +33,7 @@ def install(port: int | None = None) -> Path:
     environment = {
         name: value
         for name, value in os.environ.items()
-        if name.startswith("WELLWORN_") and name not in _CLIENT_VARIABLES
+        if name.startswith("WELLWORN_") and name.removeprefix("WELLWORN_") not in _NOT_THE_SERVERS
     } | {"WELLWORN_HOME": str(home())}
     path, on_mac = service_file(), sys.platform == "darwin"
     # Fails, with nothing written, where there is no service manager to ask.
