@@ -90,19 +90,19 @@ async def open_runtime(
         await runtime.close()
 
 
-def operate(work: Callable[["Runtime"], Coroutine[Any, Any, T]], mode: Mode | None = "team") -> T:
+def operate(work: Callable[["Runtime"], Coroutine[Any, Any, T]], *, create: bool = False) -> T:
     """Run an operator's command on the store, whether or not the server is running."""
 
     async def main(config: Config, owner: Owner) -> T:
-        async with open_runtime(config, owner, mode, embedder_for(config)) as runtime:
+        async with open_runtime(config, owner, "team", embedder_for(config)) as runtime:
             return await work(runtime)
 
-    with plain_failures(), operating() as (config, owner):
+    with plain_failures(), operating(create=create) as (config, owner):
         return uvloop.run(main(config, owner))
 
 
 @contextmanager
-def operating(*, create: bool = True) -> Iterator[tuple[Config, Owner]]:
+def operating(*, create: bool = False) -> Iterator[tuple[Config, Owner]]:
     config = Config.from_environment()
     if config.database_url:
         with database(config) as owner:

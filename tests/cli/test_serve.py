@@ -72,6 +72,13 @@ async def test_a_taken_port_gets_one_sentence(laptop, tmp_path):
     assert second.stderr == f"Error: Port {port} is taken; choose another with --port.\n"
 
 
+async def test_an_operator_command_that_needs_an_org_leaves_no_store_for_serve_local_to_refuse(tmp_path):
+    nowhere = Server(tmp_path, "serve")
+
+    assert "There is no store" in (await nowhere.run("operator", "create-key", "acme", "kim@example.com")).stderr
+    assert not list(tmp_path.rglob("database"))
+
+
 async def test_each_mode_refuses_the_others_store(server, local_server):
     assert "is a team's" in (await server.run("serve", "--local", "--port", "0")).stderr
     assert "one person's" in (await local_server.run("serve", "--port", "0")).stderr

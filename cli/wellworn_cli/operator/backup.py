@@ -17,7 +17,7 @@ def command(file: Path) -> None:
     with startup.plain_failures():
         if file.exists():
             raise CannotStart(f"{file} exists already. Name a new file.")
-        with startup.operating(create=False) as (config, owner):
+        with startup.operating() as (config, owner):
             try:
                 backups.dump(owner.url, file.absolute())
             except OSError as error:

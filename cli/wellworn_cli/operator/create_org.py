@@ -17,10 +17,10 @@ def command(org: str, owner: str) -> None:
     wellworn operator create-org acme --owner kim@example.com
     """
 
-    async def create(runtime: Runtime) -> str:
+    async def add(runtime: Runtime) -> str:
         operator = await orgs.create_org(runtime, org, owner)
         return await invitations.sign_in_link(operator, owner, base_url(runtime.config))
 
-    link = operate(create)
+    link = operate(add, create=True)
     click.echo(f"Created {org}. Give {owner} this sign-in link, which works once, for seven days:", err=True)
     click.echo(link)

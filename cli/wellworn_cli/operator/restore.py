@@ -21,7 +21,7 @@ def command(file: Path) -> None:
     with startup.plain_failures():
         key = secret.existing(Config.from_environment())
         store.unwrapped(backups.wrapped_keys(file), key)
-        with startup.operating() as (config, owner):
+        with startup.operating(create=True) as (config, owner):
             if uvloop.run(store.exists(Address(owner.url))):
                 raise CannotStart(
                     "There is a store here already. Restore into a new WELLWORN_HOME or an empty database."

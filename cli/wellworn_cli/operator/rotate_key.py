@@ -19,7 +19,7 @@ def command() -> None:
     \b
     WELLWORN_NEW_SECRET_KEY=$(cat new-key) wellworn operator rotate-key
     """
-    with startup.plain_failures(), startup.operating(create=False) as (config, owner):
+    with startup.plain_failures(), startup.operating() as (config, owner):
         if config.secret_key:
             new = secret.checked(os.environ.get(NEW, ""), NEW)
             uvloop.run(store.rotate(Address(owner.url), owner.secret, new))
