@@ -1,7 +1,5 @@
 """Mounts the console. Each module in `views` is one part of it."""
 
-import importlib
-import pkgutil
 from typing import cast
 
 from litestar import Router, get
@@ -14,6 +12,7 @@ from litestar.types import ControllerRouterHandler
 from wellworn_admin import problems, views
 from wellworn_admin.page import PageRequest
 from wellworn_admin.rendering import STATIC, warm_up
+from wellworn_app import discovery
 from wellworn_app.access.policy import Policy
 from wellworn_app.api.addresses import Connection
 from wellworn_app.context import Runtime
@@ -29,13 +28,9 @@ def routes(runtime: Runtime) -> list[ControllerRouterHandler]:
 
 
 def pages() -> Router:
-    handlers = []
-    for found in pkgutil.iter_modules(views.__path__):
-        module = importlib.import_module(f"{views.__name__}.{found.name}")
-        handlers += [value for value in vars(module).values() if isinstance(value, HTTPRouteHandler)]
     return Router(
         "/admin",
-        route_handlers=[*handlers, missing],
+        route_handlers=[*discovery.all_in(views, HTTPRouteHandler), missing],
         request_class=PageRequest,
         opt={"authenticate": browser.by_cookie},
         guards=[_check_form],

@@ -1,12 +1,11 @@
 """Each file in `jobs/` says what to do with one kind of job, and how often it comes round."""
 
-import importlib
-import pkgutil
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
+from wellworn_app import discovery
 from wellworn_app.config import Config
 from wellworn_app.context import Context
 from wellworn_app.jobs.message import Job
@@ -33,5 +32,4 @@ def handles(job: type[Job], *, every: Period = None, at_start: bool = False) -> 
 
 
 def all_handlers() -> dict[str, Handler]:
-    modules = [importlib.import_module(f"{jobs.__name__}.{each.name}") for each in pkgutil.iter_modules(jobs.__path__)]
-    return {value.job.kind: value for each in modules for value in vars(each).values() if isinstance(value, Handler)}
+    return {handler.job.kind: handler for handler in discovery.all_in(jobs, Handler)}

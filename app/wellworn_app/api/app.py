@@ -1,7 +1,5 @@
 """Assembles the HTTP application."""
 
-import importlib
-import pkgutil
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +9,7 @@ from litestar.handlers import HTTPRouteHandler
 from litestar.routes import HTTPRoute
 from litestar.types import ControllerRouterHandler
 
-from wellworn_app import limits
+from wellworn_app import discovery, limits
 from wellworn_app.api import docs, problems, routes
 from wellworn_app.api.bodies import JsonRequest
 from wellworn_app.api.guard import audit_refusal, guard, policy_of, provide_context
@@ -47,9 +45,5 @@ def create_app(runtime: Runtime, other_faces: Sequence[ControllerRouterHandler])
 
 def _routers() -> list[Router]:
     """Each module in `routes` is one group of handlers."""
-    routers = []
-    for found in pkgutil.iter_modules(routes.__path__):
-        module = importlib.import_module(f"{routes.__name__}.{found.name}")
-        handlers = [value for value in vars(module).values() if isinstance(value, HTTPRouteHandler)]
-        routers.append(Router("/", route_handlers=handlers, tags=[found.name]))
-    return routers
+    groups = discovery.by_module(routes, HTTPRouteHandler)
+    return [Router("/", route_handlers=handlers, tags=[name]) for name, handlers in groups.items()]

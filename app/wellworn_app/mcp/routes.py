@@ -1,8 +1,6 @@
-import importlib
-import pkgutil
-
 from litestar.types import ControllerRouterHandler
 
+from wellworn_app import discovery
 from wellworn_app.context import Runtime
 from wellworn_app.mcp import function_calling, tools
 from wellworn_app.mcp.endpoint import endpoint
@@ -16,10 +14,7 @@ INSTRUCTIONS = (
 
 
 def all_tools() -> list[Tool]:
-    modules = [
-        importlib.import_module(f"{tools.__name__}.{each.name}") for each in pkgutil.iter_modules(tools.__path__)
-    ]
-    return [value for module in modules for value in vars(module).values() if isinstance(value, Tool)]
+    return discovery.all_in(tools, Tool)
 
 
 def routes(runtime: Runtime) -> list[ControllerRouterHandler]:
