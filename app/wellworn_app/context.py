@@ -2,7 +2,6 @@
 
 import asyncio
 import functools
-import hashlib
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, replace
@@ -12,12 +11,11 @@ from typing import Any, Concatenate, ParamSpec, TypeVar, get_type_hints
 import asyncpg
 import msgspec
 
-from wellworn_app.access import audit
+from wellworn_app.access import audit, receipts
 from wellworn_app.access.caller import Caller, Scope
 from wellworn_app.config import Config
 from wellworn_app.db.database import Database, Db, driver_error
 from wellworn_app.db.store import Store
-from wellworn_app.errors import Conflict
 from wellworn_app.jobs import queue
 from wellworn_app.jobs.message import Job
 from wellworn_app.llm.embed import Embedder
@@ -165,24 +163,12 @@ def idempotent(
         async with ctx.transaction() as tx:
             if not ctx.idempotency_key:
                 return await change(tx, *args, **kwargs)
-            mine = ctx.caller.mine
-            key = hashlib.sha256(mine.id.bytes + ctx.idempotency_key.encode()).digest()
-            # Salted with the key, which is not stored, so that the digest cannot confirm a guess at forgotten text.
-            asked = [ctx.idempotency_key, change.__qualname__, args, kwargs]
-            request = hashlib.sha256(msgspec.json.encode(asked)).digest()
-            receipt = await tx.raw.fetchrow(
-                """INSERT INTO receipts (org_id, space_id, key, request) VALUES ($1, $2, $3, $4)
-                ON CONFLICT (key) DO UPDATE SET key = excluded.key RETURNING request, reply""",
-                *(mine.org_id, mine.id, key, request),
-            )
-            assert receipt is not None
-            if receipt["request"] != request:
-                raise Conflict("This Idempotency-Key was used for a different request. Send a new key.")
-            if receipt["reply"] is not None:
-                replayed: T = msgspec.json.decode(receipt["reply"], type=reply_type)
+            receipt = ctx.caller.mine, ctx.idempotency_key
+            if (earlier := await receipts.take(tx, *receipt, change.__qualname__, args, kwargs)) is not None:
+                replayed: T = msgspec.json.decode(earlier, type=reply_type)
                 return replayed
             reply = await change(tx, *args, **kwargs)
-            await tx.raw.execute("UPDATE receipts SET reply = $2 WHERE key = $1", key, msgspec.json.encode(reply))
+            await receipts.keep(tx, *receipt, msgspec.json.encode(reply))
             return reply
 
     return persistently
