@@ -84,6 +84,10 @@ class Tx(Db):
         self.entries: list[audit.Entry] = []
         self.jobs: dict[Job, timedelta] = {}
 
+    async def lock(self, name: str) -> None:
+        """Wait for any other transaction that holds this name, and hold it until this one ends."""
+        await self.raw.execute("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", name)
+
     def audit(self, event: audit.Event, target: object = None, **details: object) -> None:
         self.entries.append(self.ctx.audit_entry(event, target, details))
 

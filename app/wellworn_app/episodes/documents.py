@@ -26,7 +26,7 @@ def tombstone(space: Space, project: str | None, document: str, text: str) -> by
 
 
 async def lock(tx: Tx, space: Space) -> None:
-    await tx.raw.execute("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", f"documents of {space.id}")
+    await tx.lock(f"documents of {space.id}")
 
 
 async def number(tx: Tx, space: Space, rows: Sequence[dict[str, Any]], even_if_known: bool) -> dict[UUID, EpisodeRef]:

@@ -35,7 +35,7 @@ _alike = itemgetter("project", "end_user", "subject_key", "value_key")
 async def lock(tx: Tx, space_ids: Iterable[UUID]) -> None:
     """One writer at a time works out a space's facts. Take it before any lock on the space's episodes."""
     for space_id in sorted(set(space_ids)):
-        await tx.raw.execute("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", f"facts of {space_id}")
+        await tx.lock(f"facts of {space_id}")
 
 
 def said_at(episode: Row) -> datetime:

@@ -44,7 +44,7 @@ async def import_pack(ctx: Context, draft: NewImport) -> Imported:
     async with ctx.transaction() as tx:
         if draft.creator != "local":  # Advice is attributed to its origin, so the name must be earned.
             await signing_keys.signer_of(tx, upload.pack, pack_creators.c.creator == draft.creator)
-        await tx.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(f"{origin} in {space.id}", 0))))
+        await tx.lock(f"{origin} in {space.id}")
 
         def earlier(table: Table) -> ColumnElement[bool]:
             return (table.c.space_id == space.id) & (table.c.origin == origin) & (table.c.project == project)
