@@ -12,9 +12,8 @@ from asyncpg import Record
 from wellworn_app.access.caller import Space
 from wellworn_app.briefs.schemas import Line, Part
 from wellworn_app.context import Tx
-from wellworn_app.episodes.finding import SearchQuery
+from wellworn_app.episodes.finding import SearchQuery, by_keyword
 from wellworn_app.facts import reading, wording
-from wellworn_app.facts.lookup import by_keyword
 from wellworn_app.facts.recording import local
 from wellworn_app.facts.schemas import Fact
 from wellworn_app.facts.sentences import sentences

@@ -1,5 +1,6 @@
 """Searching episodes: a request's filters in the index's terms, and the index's hits as results."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from datetime import datetime
 from typing import Annotated, Any
@@ -8,10 +9,12 @@ from uuid import UUID
 from msgspec import Meta, Struct
 
 from wellworn.projects import normalise
-from wellworn_app.access.caller import Scope
+from wellworn_app.access.caller import Scope, Space
 from wellworn_app.context import Tx
 from wellworn_app.episodes.schemas import LABELS, Kind
 from wellworn_app.limits import Input, Key, Label, Time
+from wellworn_app.llm.embed import Vectors
+from wellworn_app.search.asking import Asking
 from wellworn_app.search.entries import Source, label
 from wellworn_app.search.index import Filter
 from wellworn_app.search.ranking import Hit
@@ -133,3 +136,12 @@ async def results_of(tx: Tx, hits: Sequence[Hit], explain: bool) -> list[Result]
                 )
             )
     return results
+
+
+async def by_keyword(tx: Tx, spaces: Sequence[Space], query: SearchQuery) -> list[Hit]:
+    """For callers that look for the very words. The transaction must not have written anything."""
+    no_vector: asyncio.Future[Vectors | None] = asyncio.Future()
+    no_vector.set_result(None)
+    return await Asking(query.query, no_vector, None).hits(
+        tx, [space.id for space in spaces], filter_of(query), query.k
+    )

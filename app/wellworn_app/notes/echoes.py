@@ -7,9 +7,8 @@ from wellworn_app.access.caller import Space
 from wellworn_app.context import Tx
 from wellworn_app.db.rows import Row
 from wellworn_app.episodes import finding
-from wellworn_app.episodes.finding import Result, SearchQuery
+from wellworn_app.episodes.finding import Result, SearchQuery, by_keyword
 from wellworn_app.facts import patterns, stating
-from wellworn_app.facts.lookup import by_keyword
 from wellworn_app.facts.sentences import sentences
 from wellworn_app.search.terms import terms
 

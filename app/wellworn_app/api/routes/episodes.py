@@ -78,3 +78,9 @@ async def get_episode(ctx: Ctx, episode_id: FromPath[UUID]) -> Episode:
 async def forget_episode(ctx: Ctx, episode_id: FromPath[UUID]) -> forget.Forgotten:
     """Forget an episode, the other versions of its document, and all that was derived from them."""
     return await forget.forget_episode(ctx, episode_id)
+
+
+@post("/v1/episodes/forget", policy=Policy.WRITE, status_code=200)
+async def forget_episodes(ctx: Ctx, data: JSONBody[forget.Forgetting]) -> forget.Removed:
+    """Forget up to 1,000 episodes, all or none, or see first what would go with them."""
+    return forget.Removed(await (forget.preview if data.preview else forget.forget_episodes)(ctx, data.ids))
