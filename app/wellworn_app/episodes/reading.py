@@ -37,8 +37,6 @@ class Listing:
 
     scope: Scope | None = None
     project: str | None = None
-    # Leaves out the episodes that name no project.
-    only_project: bool = False
     tags: Sequence[str] = ()
     since: datetime | None = None
     until: datetime | None = None
@@ -106,8 +104,7 @@ async def list_episodes(
     if not wanted.document:
         tests.append(episodes.c.replaced_at.is_(None))
     if project:
-        named = episodes.c.project == project
-        tests.append(named if wanted.only_project else named | episodes.c.project.is_(None))
+        tests.append((episodes.c.project == project) | episodes.c.project.is_(None))
     if wanted.tags:
         tests.append(episodes.c.tags.contains(list(wanted.tags)))
     if wanted.since:

@@ -20,6 +20,7 @@ from wellworn_app.facts.tables import claims, unread
 from wellworn_app.jobs.message import JobFailure
 from wellworn_app.jobs.messages.briefs import RefreshBriefs
 from wellworn_app.jobs.messages.facts import ExtractFacts
+from wellworn_app.llm.chat import MOST_ROOM
 from wellworn_app.search import floor
 from wellworn_app.search.passages import cut
 
@@ -110,7 +111,7 @@ async def _known(tx: Tx, shown: Sequence[Shown]) -> Sequence[Row]:
     words = wording.attribute_terms(text)
     facts = await tx.all(about.limit(1000))
     facts = sorted(facts, key=lambda fact: -len(words & wording.attribute_terms(" ".join(fact))))
-    return facts[: _MOST_KNOWN * model_use.room(tx.runtime) // 12_000]
+    return facts[: _MOST_KNOWN * model_use.room(tx.runtime) // MOST_ROOM]
 
 
 async def _new(tx: Tx, found: Sequence[tuple[Row, Claim]]) -> list[tuple[Row, Claim]]:

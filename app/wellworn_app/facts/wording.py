@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from wellworn_app.search.terms import terms
 
 MOST_KEY_CHARS = 300
+_MOST_NAME_WORDS = 4
 # "X uses Y" says less than any other attribute with the same value, so it joins such a fact.
 VAGUE = "use"
 EVENT = "event"
@@ -77,14 +78,16 @@ def links(attribute: str, value: str) -> bool:
     """Whether the value could be a subject itself. Two services with one timeout are not neighbours."""
     key = name_key(value)
     return (
-        len(value.split()) <= 4 and not _NOT_A_NAME.fullmatch(key) and not _NO_LINK.fullmatch(attribute_key(attribute))
+        len(value.split()) <= _MOST_NAME_WORDS
+        and not _NOT_A_NAME.fullmatch(key)
+        and not _NO_LINK.fullmatch(attribute_key(attribute))
     )
 
 
-def possible_names(text: str, longest: int = 4) -> set[str]:
+def possible_names(text: str) -> set[str]:
     """The key of every short run of words, to find which known subjects a text names."""
     words = [re.sub(r"['’]s$", "", word.strip(".,;:!?()[]{}<>")) for word in text.split()]
-    runs = (words[at : at + size] for at in range(len(words)) for size in range(1, longest + 1))
+    runs = (words[at : at + size] for at in range(len(words)) for size in range(1, _MOST_NAME_WORDS + 1))
     return {name_key(" ".join(run)) for run in runs} - {""}
 
 

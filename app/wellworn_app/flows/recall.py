@@ -9,7 +9,6 @@ from wellworn.citation import cite
 from wellworn.projects import normalise
 from wellworn.redaction import redact
 from wellworn_app import limits
-from wellworn_app.access.caller import Scope
 from wellworn_app.context import Context
 from wellworn_app.episodes import finding
 from wellworn_app.episodes.finding import Result, SearchQuery, SearchResults
@@ -49,32 +48,12 @@ async def search(ctx: Context, query: SearchQuery) -> SearchResults:
     return SearchResults(results, str(end) if end < min(len(hits), DEEPEST) else None)
 
 
-async def unasked(
-    ctx: Context,
-    text: str | None,
-    *,
-    project: str | None = None,
-    scope: Scope | None = None,
-    max_chars: int = 4000,
-    without_documents: Sequence[str] = (),
-    without_episodes: Sequence[UUID] = (),
-    without_session: UUID | None = None,
-) -> list[Result]:
+async def unasked(ctx: Context, text: str, project: str | None, session_id: UUID, max_chars: int) -> list[Result]:
     """What to put before an agent that is about to work on `text`: only the relevant, and within the budget."""
-    text = (text or "").strip()[: limits.QUERY_CHARS]
+    text = text.strip()[: limits.QUERY_CHARS]
     if not text:
         return []
-    query = SearchQuery(
-        text,
-        k=8,
-        scope=scope,
-        project=project,
-        exclude_documents=list(without_documents),
-        exclude_episodes=list(without_episodes),
-        exclude_session=without_session,
-        relevant_only=True,
-        max_chars=max_chars,
-    )
+    query = SearchQuery(text, 8, project=project, exclude_session=session_id, relevant_only=True, max_chars=max_chars)
     return (await search(ctx, query)).results
 
 

@@ -71,7 +71,7 @@ async def start(ctx: Context, opening: Opening) -> Started:
         return started
     task, project, room = (opening.task or "")[: limits.QUERY_CHARS], session.project, opening.max_chars
     started.advice = await advice.advise(ctx, AdviceQuery(task, session.id, moment="start", max_chars=room), session)
-    started.recalled = await recall.unasked(ctx, task, project=project, max_chars=room, without_session=session.id)
+    started.recalled = await recall.unasked(ctx, task, project, session.id, room)
     started.facts = (await key_facts(ctx, KeyFactsQuery(project, k=_KEY_FACTS))).facts
     while (last := started.facts or started.recalled) and len(started.text.encode()) > limits.CONTEXT_BYTES:
         last.pop()

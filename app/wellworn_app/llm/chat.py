@@ -11,7 +11,7 @@ from typing import Any
 
 from wellworn_app.config import Config
 from wellworn_app.jobs.message import JobFailure, Postpone
-from wellworn_app.llm.endpoint import asked_wait, connect
+from wellworn_app.llm.endpoint import REFUSED, asked_wait, connect
 from wellworn_app.llm.prompts import Prompt, R
 
 MOST_ROOM, LEAST_ROOM = 12_000, 1_500
@@ -158,7 +158,7 @@ class Chat:
                 answer = await create(model=config.llm_model, messages=messages, **parameters)
         # Only codes are kept: an error's body may quote the prompt.
         except openai.APIStatusError as error:
-            if error.status_code in (400, 413, 422):
+            if error.status_code in REFUSED:
                 raise _Refused(too_long=error.status_code == 413 or bool(_TOO_LONG.search(error.message))) from None
             unpaid = error.status_code == 402 or error.code in _NO_CREDIT
             code = "model_out_of_credit" if unpaid else _CODES.get(error.status_code, "model_unavailable")

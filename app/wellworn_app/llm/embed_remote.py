@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from wellworn_app.llm.embed import Embedder, EmbedderUnavailable, Vectors, unit
-from wellworn_app.llm.endpoint import asked_wait, connect
+from wellworn_app.llm.endpoint import REFUSED, asked_wait, connect
 
 if TYPE_CHECKING:
     import openai
@@ -19,7 +19,6 @@ QUERY_SECONDS = 2
 # After a failed query the endpoint is left alone this long, so that an outage slows one search and not each.
 REST_SECONDS = 5
 MAX_QUERY_CHARS = 2000
-TOO_MUCH = (400, 413, 422)
 
 
 class TextRefused(EmbedderUnavailable):
@@ -93,7 +92,7 @@ class RemoteEmbedder(Embedder):
             self._rest_until, self._jobs_rest_until = max(self._rest_until, until), max(self._jobs_rest_until, until)
             # Only the status: an error's body may quote the text.
             self.problem = f"The embedding endpoint answered {error.status_code}."
-            raise (TextRefused if error.status_code in TOO_MUCH else EmbedderUnavailable)(self.problem) from None
+            raise (TextRefused if error.status_code in REFUSED else EmbedderUnavailable)(self.problem) from None
         except (openai.APIError, TimeoutError) as error:
             if isinstance(error, TimeoutError) and seconds == JOB_SECONDS:
                 self._jobs_rest_until = time.monotonic() + JOB_SECONDS

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import openai
 
 LONGEST_WAIT = 3600
+# The statuses of a request that would be refused again.
+REFUSED = (400, 413, 422)
 
 
 def connect(url: str, key: str | None) -> "openai.AsyncOpenAI":

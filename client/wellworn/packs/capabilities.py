@@ -63,11 +63,11 @@ def parse_capability(name: str, text: str, manifest: Manifest) -> Capability:
     return capability
 
 
-def write_capability(applies_to: str, primitives: Sequence[Primitive], source: str = "self") -> str:
+def write_capability(applies_to: str, primitives: Sequence[Primitive]) -> str:
     header = {
         "type": "cluster",
         "applies_to": applies_to,
-        "source": source,
+        "source": "self",
         "primitive_counts": count_kinds(primitives),
     }
     return write_header(header) + "".join(f"\n{_write_tagged(primitive)}\n" for primitive in primitives)
