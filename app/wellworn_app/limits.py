@@ -15,6 +15,7 @@ QUERY_CHARS = 8_000
 BATCH_EPISODES = 1_000
 JSON_DEPTH = 64
 JSON_VALUES = 500_000
+REQUEST_TOO_LARGE = f"A request holds at most {REQUEST_BYTES // MB} MB. Send it in parts."
 
 Label = Annotated[str, Meta(min_length=1, max_length=200)]
 Key = Annotated[str, Meta(min_length=1, max_length=400)]

@@ -61,12 +61,11 @@ def parsed(given: Any, shape: type[T], where: str) -> T:
 def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
     status, message = problems.explain(error, request.state.request_id)
     details: dict[str, Any] = {}
-    headers = {}
     if status == 400:
         fault = error if isinstance(error, Malformed) else Malformed(message, ["body"], "value_error", None)
         status, details = 422, {"errors": [fault.fault]}
     elif isinstance(error, Throttled):
-        details, headers = {"retry_after_seconds": error.retry_after}, {"Retry-After": str(error.retry_after)}
+        details = {"retry_after_seconds": error.retry_after}
     code = _CODE_BY_ERROR.get(type(error)) or _CODE_BY_STATUS.get(status, "INTERNAL_ERROR")
     body = {"error": {"code": code, "message": message, "details": details}}
-    return Response(body, status_code=status, headers=headers)
+    return Response(body, status_code=status, headers=problems.retry_after(error, status))

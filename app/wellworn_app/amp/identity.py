@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from wellworn_app.access.caller import Caller
 from wellworn_app.accounts import callers
 from wellworn_app.api.addresses import Connection, base_url, runtime_of
+from wellworn_app.api.guard import bearer_of
 from wellworn_app.cells.schemas import MAX_ID_CHARS
 from wellworn_app.context import Context
 from wellworn_app.errors import Invalid, Unauthenticated
@@ -25,8 +26,7 @@ async def authenticate(connection: Connection) -> Caller:
             raise Invalid(f"X-AMP-Agent-ID holds at most {MAX_ID_CHARS} characters.")
         async with runtime.database.connect() as db:
             return replace(await callers.local_person(db), agent=claimed)
-    scheme, _, bearer = headers.get("authorization", "").partition(" ")
-    secret = _header_text(headers.get("x-amp-api-key") or (bearer if scheme.lower() == "bearer" else ""))
+    secret = _header_text(headers.get("x-amp-api-key") or bearer_of(connection))
     if not secret:
         raise Unauthenticated(_REFUSED)
     url = base_url(connection) + connection.scope["path"]

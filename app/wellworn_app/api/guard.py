@@ -28,18 +28,26 @@ ScopeQuery = Annotated[Scope | None, QueryParameter(name="scope")]
 async def by_bearer(connection: Connection) -> Caller:
     """The usual way in. A face with another puts its own function in its routes' `opt["authenticate"]`."""
     runtime = runtime_of(connection)
-    org, team = connection.query_params.get("org"), connection.query_params.get("team")
-    if connection.route_handler.opt.get("names_any_team"):
-        team = None
-    scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
+    org, team = chosen_membership(connection)
     if runtime.local and not _from_extension(connection):
         async with runtime.database.connect() as db:
             return await callers.local_person(db, org=org, team=team)
-    if scheme.lower() != "bearer" or not secret.strip():
+    if not (secret := bearer_of(connection).strip()):
         raise Unauthenticated("Send a key or token as `Authorization: Bearer …`. `wellworn login` gets one.")
     url = base_url(connection) + connection.scope["path"]
     async with runtime.database.connect() as db:
-        return await callers.by_secret(db, secret.strip(), url=url, org=org, team=team)
+        return await callers.by_secret(db, secret, url=url, org=org, team=team)
+
+
+def bearer_of(connection: Connection) -> str:
+    scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
+    return secret if scheme.lower() == "bearer" else ""
+
+
+def chosen_membership(connection: Connection) -> tuple[str | None, str | None]:
+    """`?org=` and `?team=`. On a route that `names_any_team`, the team need not be one of the caller's."""
+    names_any_team = connection.route_handler.opt.get("names_any_team")
+    return connection.query_params.get("org"), None if names_any_team else connection.query_params.get("team")
 
 
 async def guard(connection: Connection, handler: BaseRouteHandler) -> None:

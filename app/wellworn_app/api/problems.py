@@ -8,7 +8,7 @@ import structlog
 from litestar import Request, Response
 from litestar.exceptions import HTTPException
 
-from wellworn_app import errors
+from wellworn_app import errors, limits
 from wellworn_app.api.addresses import resource_metadata_url
 from wellworn_app.db.database import driver_error, is_outage
 
@@ -16,7 +16,7 @@ MEDIA_TYPE = "application/problem+json"
 _NEXT_STEP = {
     404: "There is no such route. /docs lists them.",
     405: "This route does not take that method. /docs lists what it takes.",
-    413: "A request holds at most 16 MB. Send it in parts.",
+    413: limits.REQUEST_TOO_LARGE,
 }
 
 log = structlog.get_logger()
@@ -51,14 +51,17 @@ def document(status: int, detail: str) -> dict[str, Any]:
     return {"title": HTTPStatus(status).phrase, "status": status, "detail": detail}
 
 
+def retry_after(error: Exception, status: int) -> dict[str, str]:
+    """The header for a refusal that a wait may mend."""
+    seconds = error.retry_after if isinstance(error, errors.Throttled) else 2 if status == 503 else None
+    return {} if seconds is None else {"Retry-After": str(seconds)}
+
+
 def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
     status, detail = explain(error, request.state.request_id)
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
-    if isinstance(error, errors.Throttled):
-        headers["Retry-After"] = str(error.retry_after)
-    elif status == 503:
-        headers["Retry-After"] = "2"
-    elif status == 401:
+    headers |= retry_after(error, status)
+    if status == 401:
         invalid = 'error="invalid_token", ' if "authorization" in request.headers else ""
         headers["WWW-Authenticate"] = _challenge(request, invalid, "read write record")
     elif isinstance(error, errors.LacksAbility):

@@ -62,7 +62,7 @@ async def _body(receive: Any) -> bytes:
         message = await receive()
         body += message.get("body", b"")
         if len(body) > limits.REQUEST_BYTES:
-            raise TooLarge("A request holds at most 16 MB. Send it in parts.")
+            raise TooLarge(limits.REQUEST_TOO_LARGE)
         if not message.get("more_body"):
             break
     try:

@@ -3,15 +3,18 @@
 import inspect
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from typing import Any, get_type_hints
+from typing import Annotated, Any, get_type_hints
 
 import msgspec
 
 from wellworn_app.access.policy import Policy
 from wellworn_app.context import Context
 from wellworn_app.errors import Invalid
+from wellworn_app.limits import Label
 
 Run = Callable[[Context, Any], Awaitable[str]]
+
+Project = Annotated[Label, msgspec.Meta(description="The repository's git remote.")]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from wellworn_app.access.caller import Caller
 from wellworn_app.accounts.signin import cookies
 from wellworn_app.accounts.signin.visit import Visit
 from wellworn_app.api.addresses import Connection, base_url, runtime_of
-from wellworn_app.api.guard import by_bearer
+from wellworn_app.api.guard import by_bearer, chosen_membership
 from wellworn_app.errors import Forbidden
 
 HOME = "/admin/"
@@ -24,10 +24,7 @@ async def by_cookie(connection: Connection) -> Caller:
     refuse_other_sites(connection)
     if runtime_of(connection).local:
         return await by_bearer(connection)
-    org, team = connection.query_params.get("org"), connection.query_params.get("team")
-    if connection.route_handler.opt.get("names_any_team"):
-        team = None
-    return await cookies.caller(visit_of(connection), read_cookie(connection), org, team)
+    return await cookies.caller(visit_of(connection), read_cookie(connection), *chosen_membership(connection))
 
 
 async def sign_ins_of(connection: Connection) -> list[cookies.SignIn]:

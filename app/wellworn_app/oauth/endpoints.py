@@ -12,7 +12,7 @@ from wellworn_app.access.policy import Policy
 from wellworn_app.accounts.signin import clients, throttle
 from wellworn_app.api import bodies, problems
 from wellworn_app.api.addresses import base_url, resource_query, runtime_of
-from wellworn_app.errors import Invalid, Throttled
+from wellworn_app.errors import Invalid
 from wellworn_app.oauth import resources
 from wellworn_app.oauth.browser import AnyRequest, visit_of
 
@@ -36,8 +36,7 @@ def parameters(encoded: bytes) -> dict[str, list[str]]:
 def show_error(request: AnyRequest, error: Exception) -> Json:
     status, sentence = problems.explain(error, request.state.request_id)
     if status in (429, 503):
-        wait = error.retry_after if isinstance(error, Throttled) else 2
-        return _refusal("temporarily_unavailable", sentence, status, {"Retry-After": str(wait)})
+        return _refusal("temporarily_unavailable", sentence, status, problems.retry_after(error, status))
     return _refusal("server_error" if status >= 500 else "invalid_request", sentence, status)
 
 

@@ -9,7 +9,7 @@ from litestar.datastructures import Cookie
 
 from wellworn_app.accounts.signin import passwords
 from wellworn_app.api import problems
-from wellworn_app.errors import Problem, Throttled
+from wellworn_app.errors import Problem
 from wellworn_app.oauth import browser
 from wellworn_app.oauth.browser import AnyRequest
 
@@ -30,7 +30,7 @@ def render(request: AnyRequest, template: str, problem: Problem | None = None, *
     """With a `problem`, the page shows it and takes its status."""
     values = {"error": str(problem or ""), "csrf": browser.csrf_token(request), **values}
     html = _templates().get_template(f"{template}.html").render(values, shortest=passwords.SHORTEST)
-    wait = {"Retry-After": str(problem.retry_after)} if isinstance(problem, Throttled) else {}
+    wait = problems.retry_after(problem, problem.status) if problem else {}
     return Response(
         html, status_code=problem.status if problem else 200, media_type=MediaType.HTML, headers=_HEADERS | wait
     )

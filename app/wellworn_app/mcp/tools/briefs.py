@@ -1,18 +1,14 @@
-from typing import Annotated
-
-from msgspec import Meta
-
 from wellworn.fence import fence
 from wellworn_app.access.policy import Policy
 from wellworn_app.briefs import reading
 from wellworn_app.context import Context
 from wellworn_app.limits import Input, Label
-from wellworn_app.mcp.tool import tool
+from wellworn_app.mcp.tool import Project, tool
 
 
 class Briefing(Input):
     subject: Label
-    project: Annotated[Label, Meta(description="The repository's git remote.")] | None = None
+    project: Project | None = None
 
 
 @tool("Brief", Policy.READ)

@@ -12,8 +12,8 @@ from wellworn_app.episodes.schemas import NewEpisode
 from wellworn_app.errors import Invalid, NotFound
 from wellworn_app.flows.forget import forget_episode
 from wellworn_app.flows.remember import remember
-from wellworn_app.limits import Input, Label
-from wellworn_app.mcp.tool import tool
+from wellworn_app.limits import Input
+from wellworn_app.mcp.tool import Project, tool
 from wellworn_app.sessions import transcripts
 
 PAGE_CHARS = 20_000
@@ -22,7 +22,7 @@ PAGE_CHARS = 20_000
 class Remembering(Input):
     text: str
     scope: Annotated[Scope, Meta(description="Leave out unless the person asks to share it.")] | None = None
-    project: Annotated[Label, Meta(description="The repository's git remote.")] | None = None
+    project: Project | None = None
 
 
 class Reading(Input):

@@ -9,15 +9,15 @@ from wellworn_app.access.policy import Policy
 from wellworn_app.context import Context
 from wellworn_app.episodes.finding import SearchQuery
 from wellworn_app.flows import recall
-from wellworn_app.limits import Input, Label, Time
-from wellworn_app.mcp.tool import tool
+from wellworn_app.limits import Input, Time
+from wellworn_app.mcp.tool import Project, tool
 
 
 class Searching(Input):
     query: str
     k: Annotated[int, Meta(ge=1, le=50)] = 8
     scope: Scope | None = None
-    project: Annotated[Label, Meta(description="The repository's git remote.")] | None = None
+    project: Project | None = None
     as_of: Annotated[Time, Meta(description="Search the memory as it stood then.")] | None = None
 
 

@@ -11,11 +11,9 @@ from wellworn_app.facts.schemas import ProposedFact
 from wellworn_app.flows import sessions
 from wellworn_app.lessons import advice
 from wellworn_app.lessons.schemas import AdviceQuery, AskedStep, Moment, Proposal
-from wellworn_app.limits import Input, Label
-from wellworn_app.mcp.tool import tool
+from wellworn_app.limits import Input
+from wellworn_app.mcp.tool import Project, tool
 from wellworn_app.sessions.schemas import Reward, Step
-
-Project = Annotated[Label, Meta(description="The repository's git remote.")]
 
 
 class Starting(Input):
