@@ -54,7 +54,7 @@ def listed(results: list[Result]) -> str:
         about = (result["occurred_at"][:10], result["scope"], result["project"], result["episode_id"])
         lines = result["text"].strip().splitlines()
         if result["outdated"]:
-            lines.append(f"Outdated: {result['outdated']}")
+            lines.append(f"Out of date: {result['outdated']}")
         return f"{number}. " + "\n   ".join([*lines, "  ".join(filter(None, about))])
 
     return "\n\n".join(entry(number, result) for number, result in enumerate(results, 1))

@@ -38,6 +38,6 @@ function listed({ text, occurred_at, scope, project, source, outdated }) {
   const isPage = link?.protocol === "https:" || link?.protocol === "http:";
   const about = [new Date(occurred_at).toLocaleDateString(), scope, project].filter(Boolean).join(" · ");
   const from = isPage ? [" · ", element("a", { href: link.href, target: "_blank", rel: "noreferrer" }, link.host)] : [];
-  const warning = element("p", { className: "problem" }, outdated ? `Outdated: ${outdated}` : "");
+  const warning = element("p", { className: "problem" }, outdated ? `Out of date: ${outdated}` : "");
   return element("li", {}, element("p", {}, text), warning, element("small", { className: "quiet" }, about, ...from));
 }

@@ -17,7 +17,7 @@ from wellworn_app.lessons import advice
 from wellworn_app.lessons.schemas import AdviceQuery, AskedStep
 
 
-class Trial(Struct):
+class Question(Struct):
     text: str
     moment: Literal["start", "stuck"] = "start"
     command: str | None = None
@@ -28,22 +28,22 @@ class Trial(Struct):
 async def show(request: PageRequest) -> Html:
     known = await projects(request.ctx)
     return await request.page(
-        "playground", trial=Trial("", project=min(known, default=None)), advice=None, projects=known
+        "playground", question=Question("", project=min(known, default=None)), advice=None, projects=known
     )
 
 
 # A pasted error can hold a secret, so it stays out of the address and the browser's history.
 @post("/playground", policy=Policy.READ)
 async def run(request: PageRequest) -> Html:
-    ctx, trial = request.ctx, await request.posted(Trial)
+    ctx, question = request.ctx, await request.posted(Question)
     greeting = ""
-    if trial.moment == "stuck":
-        step = AskedStep("Bash", trial.command, trial.text, ok=False)
-        advised, recalled = await advice.preview(ctx, AdviceQuery(project=trial.project, step=step)), []
+    if question.moment == "stuck":
+        step = AskedStep("Bash", question.command, question.text, ok=False)
+        advised, recalled = await advice.preview(ctx, AdviceQuery(project=question.project, step=step)), []
     else:
-        greeting, _ = compose([to_builtins(await key_facts(ctx, KeyFactsQuery(trial.project)))], {})
-        advised = await advice.preview(ctx, AdviceQuery(trial.text, project=trial.project))
-        query = SearchQuery(trial.text, k=8, project=trial.project, relevant_only=True, explain=True)
+        greeting, _ = compose([to_builtins(await key_facts(ctx, KeyFactsQuery(question.project)))], {})
+        advised = await advice.preview(ctx, AdviceQuery(question.text, project=question.project))
+        query = SearchQuery(question.text, k=8, project=question.project, relevant_only=True, explain=True)
         recalled = (await recall.search(ctx, query)).results
     # The hooks' own wording and budget, so that this is what the model reads.
     offered = {
@@ -53,7 +53,7 @@ async def run(request: PageRequest) -> Html:
     context, delivered = compose([offered], {})
     return await request.page(
         "playground",
-        trial=trial,
+        question=question,
         greeting=greeting,
         context=context,
         advice=advised,

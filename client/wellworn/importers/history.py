@@ -23,7 +23,7 @@ _GONE = 410
 
 
 @dataclass
-class Outcome:
+class Attempt:
     path: Path
     result: str
     """`imported`, `unchanged`, `skipped` (empty, forgotten or not to be captured) or `failed`."""
@@ -41,22 +41,22 @@ class History:
         self.client, self.spool = client, Spool(client.settings)
         self.teams: list[Json] = client.request("GET", "/v1/me")["teams"] if to_teams else []
 
-    def run(self, transcripts: list[tuple[Agent, Path]]) -> Iterator[Outcome]:
+    def run(self, transcripts: list[tuple[Agent, Path]]) -> Iterator[Attempt]:
         pool = ThreadPoolExecutor(_AT_ONCE)
         try:
             yield from pool.map(lambda pair: self._attempt(*pair), transcripts)
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _attempt(self, agent: Agent, path: Path) -> Outcome:
+    def _attempt(self, agent: Agent, path: Path) -> Attempt:
         try:
-            return Outcome(path, self._import(agent, path))
+            return Attempt(path, self._import(agent, path))
         except Refused as error:
             if isinstance(error, NotSignedIn) or error.status in (403, 429) or error.status > 500:
                 raise
-            return Outcome(path, "skipped" if error.status == _GONE else "failed", str(error))
+            return Attempt(path, "skipped" if error.status == _GONE else "failed", str(error))
         except OSError as error:
-            return Outcome(path, "failed", f"it cannot be read ({error.strerror})")
+            return Attempt(path, "failed", f"it cannot be read ({error.strerror})")
 
     def _import(self, agent: Agent, path: Path) -> str:
         # How far each file was imported, which makes an import that was stopped go on from there.
