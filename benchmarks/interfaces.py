@@ -13,10 +13,10 @@ from pathlib import Path
 from benchmarks.recall import data, stores
 from benchmarks.recall.systems import Wellworn
 from benchmarks.tour import memory, running
-from benchmarks.tour.visitor import Visitor
+from benchmarks.tour.visitor import AMP_TOKEN, Visitor
 
 SMALL, ROUNDS = 1000, 7
-SETTINGS = {"WELLWORN_EMBEDDING_PROVIDER": "none", "WELLWORN_RATE_LIMIT": "0"}
+SETTINGS = {"WELLWORN_EMBEDDING_PROVIDER": "none", "WELLWORN_RATE_LIMIT": "0", "WELLWORN_AMP_ADMIN_TOKEN": AMP_TOKEN}
 
 
 def medians(visitor):
@@ -50,7 +50,8 @@ def main():
     print(f"| Call | {SMALL:,} episodes, ms | {args.episodes:,}, ms | Ratio |\n|---|--:|--:|--:|")
     for name in sorted(large, key=large.get, reverse=True):
         print(f"| `{name}` | {small[name]:.1f} | {large[name]:.1f} | {large[name] / small[name]:.1f} |")
-    print("\nRoutes that are not timed:", ", ".join(route for route in visitors[0].routes if route not in large))
+    timed = {" ".join(name.split()[:2]) for name in large}
+    print("\nRoutes that are not timed:", ", ".join(route for route in visitors[0].routes if route not in timed))
 
 
 if __name__ == "__main__":

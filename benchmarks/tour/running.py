@@ -2,7 +2,7 @@
 
 from uuid import uuid4
 
-from benchmarks.tour.visitor import ORG, PROJECT, an_id
+from benchmarks.tour.visitor import AMP_TOKEN, ORG, PROJECT, an_id
 from wellworn.packs.pack import read_pack
 from wellworn.packs.remote import upload
 
@@ -13,6 +13,8 @@ def health(kim, _):
     kim.route("GET", "/health")
     kim.route("GET", "/ready")
     kim.route("GET", "/v1/audit", event="sso", note="by event")
+    kim.route("GET", "/v1/audit/export", event="key", how={"raw": True})
+    kim.route("POST", "/amp/v1/lifecycle/run", how={"headers": {"X-AMP-Admin-Token": AMP_TOKEN}})
     kim.route("POST", "/v1/jobs/retry", {})
     for name in ("whoami", "jobs", "audit", "settings", "member list", "team list", "key list", "app list", "sso show"):
         kim.command(name)

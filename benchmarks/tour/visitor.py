@@ -6,10 +6,12 @@ import subprocess
 import sys
 import time
 from collections import defaultdict
+from functools import partial
 from pathlib import Path
 
 from wellworn import Client
 
+AMP_TOKEN = "only for this run"
 ORG, OWNER, PROJECT = "acme", "kim@example.com", "benchmark/history"
 WELLWORN = Path(sys.executable).with_name("wellworn")
 
@@ -42,11 +44,11 @@ class Visitor:
         self.times[name].append((time.perf_counter() - began) * 1000)
         return answer
 
-    def route(self, method, path, body=None, *, by=None, note="", **params):
+    def route(self, method, path, body=None, *, by=None, note="", how=None, **params):
         """Timed under the route's name in the OpenAPI document."""
         name = next(each for each in self.routes if re.fullmatch(re.sub(r"\{\w+\}", "[^/]+", each), f"{method} {path}"))
-        request = (by or self.client).request
-        return self.timed(f"{name} {note}".strip(), lambda: request(method, path, json=body, params=params))
+        call = partial((by or self.client).request, method, path, json=body, params=params, **(how or {}))
+        return self.timed(f"{name} {note}".strip(), call)
 
     def tool(self, name, **arguments):
         call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
