@@ -14,7 +14,9 @@ settings.load_profile("seeded")
 def cluster(tmp_path_factory):
     """One PostgreSQL for the run, in which each server gets a database."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(postgres.SETTINGS, "max_connections", "300")
+        # No test cuts the power, and each server's database would be visited at every nap.
+        for name, value in {"max_connections": "300", "fsync": "off", "autovacuum_naptime": "1min"}.items():
+            patch.setitem(postgres.SETTINGS, name, value)
         with postgres.Postgres(tmp_path_factory.mktemp("cluster")).running(own=True) as url:
             yield url
 

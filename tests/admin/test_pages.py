@@ -139,6 +139,7 @@ async def test_the_overview_draws_the_lift_once_a_holdout_has_measured_it(acme, 
     assert 'aria-label="Effect 0 points' in page
 
 
+@pytest.mark.thorough
 async def test_axe_finds_nothing_on_the_busiest_pages(console, furnished):
     owner, details = furnished
     tab = await console(owner)

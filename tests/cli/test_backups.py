@@ -28,6 +28,7 @@ async def saved(start_lasting_server, tmp_path_factory):
     return server
 
 
+@pytest.mark.thorough
 async def test_a_backup_restores_into_a_new_home_and_survives_a_new_key(saved, tmp_path):
     laptop = Server(tmp_path, "serve", "--local", embedding_provider="none")
     assert "secret key is missing" in (await laptop.run("operator", "restore", saved.backup)).stderr

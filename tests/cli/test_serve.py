@@ -25,6 +25,7 @@ def database_pid(server):
     return int((server.home / "database" / "data" / "postmaster.pid").read_text().split()[0])
 
 
+@pytest.mark.thorough
 async def test_it_starts_under_a_private_folder_and_loosens_nothing(laptop):
     assert (await laptop.person().get("/ready"))["status"] == "ready"
     assert (laptop.home / "local-url").read_text() == laptop.url

@@ -250,6 +250,7 @@ async def test_model_work_pauses_at_the_daily_cap_while_capture_and_recall_go_on
     assert "noise" not in str(model.requests)
 
 
+@pytest.mark.thorough
 async def test_a_model_named_later_improves_what_is_stored(start_server, model):
     server = await start_server(embedding_provider="none")
     kim = (await server.org()).owner

@@ -122,7 +122,7 @@ FAULTS = [
 @pytest.mark.parametrize(
     "faults",
     [
-        pytest.param(FAULTS, id="kills"),
+        pytest.param(FAULTS, id="kills", marks=pytest.mark.thorough),
         pytest.param([fill_the_databases_disk], id="full disk", marks=pytest.mark.thorough),
         pytest.param([*FAULTS, fill_the_databases_disk] * 6, id="all", marks=pytest.mark.slow),
     ],

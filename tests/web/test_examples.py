@@ -116,6 +116,7 @@ async def test_the_tools_python_examples_run(env, kim):
     assert len(await kim.search("vegetarian", end_user="rosa")) == 1
 
 
+@pytest.mark.thorough
 def test_the_typescript_examples_run(package, env):
     printed = node.run(package, "node", "sdk.js", env=env)
 

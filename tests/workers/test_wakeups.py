@@ -1,10 +1,13 @@
 import asyncio
 
+import pytest
+
 from tests.support.server import eventually
 from tests.support.services import Redis
 from wellworn_workers.wakeups import Wakeups
 
 
+@pytest.mark.thorough
 async def test_wake_ups_do_not_pile_up_while_no_worker_runs_and_one_that_starts_is_woken(tmp_path):
     redis, woken = await Redis(tmp_path).start(), asyncio.Event()
     wakeups = Wakeups(redis.url)
