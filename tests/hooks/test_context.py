@@ -195,3 +195,15 @@ async def test_starter_files_can_be_turned_off(laptop, kim):
     await laptop.idle()
 
     assert await starter_sources(kim) == []
+
+
+async def test_the_person_is_told_once_that_a_project_has_become_shared(laptop, acme):
+    async def notices():
+        claude = laptop.claude()
+        await told(claude, claude.start())
+        return claude.notices
+
+    assert await notices() == []
+    await acme.owner.post("/v1/teams/general/projects", {"project": PROJECT})
+    [notice] = await notices()
+    assert PROJECT in notice and await notices() == []

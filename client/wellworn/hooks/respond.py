@@ -179,7 +179,7 @@ class Hook:
             wake_worker(self.spool)
 
     def notice(self) -> str:
-        """Each problem is told once, whichever agent and session meets it first."""
+        """Each thing is told once, whichever agent and session meets it first."""
         if self.event.in_subagent:
             return ""
         problem = self.spool.read("problem.json")
@@ -188,6 +188,11 @@ class Hook:
             return f"Wellworn's memory is down. {problem['message']} Sessions are sent later; see `wellworn doctor`."
         if self.spool.remove("untold-rejection.json"):
             return "Wellworn set aside something that it could not store. `wellworn doctor` shows why."
+        if (projects := self.spool.read("untold-sharing.json")) and self.spool.remove("untold-sharing.json"):
+            return (
+                f"Your team shares {', '.join(projects)} in Wellworn. Teammates see what you remember there and each "
+                "session's team note, never its trace. WELLWORN_SCOPE=mine keeps your work private."
+            )
         return ""
 
     def _ask_about_tool(self, step: Json) -> list[str]:

@@ -63,6 +63,8 @@ class Server:
                 found = self.request("POST", "/v1/sessions", opening(about, started_at))
                 opened = {"id": found["id"]} | {key: found.get(key) for key in ("next_seq", "last_step_at")}
                 folder.write("opened.json", opened)
+                if about["project"] and not about["scope"]:
+                    self._note_sharing(about["project"], found.get("scope") == "team")
         return opened
 
     def is_stalled(self) -> bool:
@@ -73,6 +75,14 @@ class Server:
         """Stop asking for the rest of this worker's life; the next hook's worker tries again."""
         self.is_down = True
         self.spool.write("problem.json", {"kind": kind, "message": redact(message)[:400]})
+
+    def _note_sharing(self, project: str, is_shared: bool) -> None:
+        """An admin can share a project at any time, and its members are told once."""
+        known = self.spool.read("shared.json")
+        if is_shared != known.get(project, False):
+            self.spool.write("shared.json", known | {project: is_shared})
+            if is_shared:
+                self.spool.write("untold-sharing.json", self.spool.read("untold-sharing.json") | {project: True})
 
     def _request(self, method: str, path: str, body: Json | None, query: Json) -> Json:
         try:
