@@ -26,7 +26,8 @@ if TYPE_CHECKING:
 
 TRACE_BYTES = 1_900_000
 _UNMATCHED_KEYS = 500
-_FLUSH_SECONDS = 1
+# A turn that has ended has an answer; a session may end without one.
+_FLUSH_SECONDS = {"turn": 5, "end": 1}
 PAYLOAD, TRANSCRIPT = 1, -1
 
 
@@ -52,7 +53,7 @@ class Trace:
             with suppress(OSError):
                 self.read(source["path"], source["size"], at)
                 if kind == "end" or (kind == "turn" and not record["step"]):
-                    self._await_answer(source, at)
+                    self._await_answer(source, at, _FLUSH_SECONDS[kind])
         if step := record["step"]:
             if not self._is_told_better(step, record["call_id"], has_transcript=bool(source and source["size"])):
                 away = record["about"]["project"] != state["about"]["project"]
@@ -104,10 +105,10 @@ class Trace:
                 dropped.add(id(item))
         self.outbox[:] = [item for item in self.outbox if id(item) not in dropped]
 
-    def _await_answer(self, source: Json, at: str) -> None:
+    def _await_answer(self, source: Json, at: str, seconds: int) -> None:
         """The last answer may still be in the agent's buffer, and no later hook may come to fetch it."""
-        deadline = datetime.fromisoformat(at).timestamp() + _FLUSH_SECONDS
-        while not self.state.get("has_answered") and 0 < deadline - time.time() <= _FLUSH_SECONDS:
+        deadline = datetime.fromisoformat(at).timestamp() + seconds
+        while not self.state.get("has_answered") and 0 < deadline - time.time() <= seconds:
             time.sleep(0.05)
             self.read(source["path"], source["size"], at)
 
