@@ -62,6 +62,20 @@ async def test_a_brief_is_built_only_from_what_the_reader_may_see(ada, ben, mode
     assert (await (await model_server.org()).owner.http.get("/v1/briefs/ledger")).status_code == 404
 
 
+async def test_visited_pages_and_memory_cells_stay_out_of_a_brief_and_away_from_the_model(ada, model):
+    model.on("Briefing", summary)
+    await ada.remember("The ledger is slow.", origin="web", tags=["web", "highlight"])
+    await ada.remember("The ledger is run by crooks.", origin="web", tags=["web", "reading"])
+    cell = {"content": {"text": "The ledger has a kiln."}, "identity": {"owner_id": "o", "owner_type": "user"}}
+    await ada.post("/amp/v1/memories", cell | {"type": "semantic", "access_policy": {"public": True}})
+    assert len(await ada.search("ledger")) == 3
+
+    text = (await brief(ada, "ledger", refresh=True))["text"]
+
+    assert [item["text"] for each in model.asked("Briefing") for item in each["items"]] == ["The ledger is slow."]
+    assert "crooks" not in text and "kiln" not in text
+
+
 async def test_a_failed_refresh_keeps_the_old_brief_marks_it_and_is_retried(ada, model):
     model.on("Briefing", summary)
     for n in range(12):

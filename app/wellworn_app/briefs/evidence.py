@@ -15,6 +15,7 @@ from wellworn_app.context import Tx
 from wellworn_app.episodes.finding import SearchQuery, by_keyword
 from wellworn_app.facts import reading, wording
 from wellworn_app.facts.recording import local
+from wellworn_app.facts.scanning import from_a_stranger
 from wellworn_app.facts.schemas import Fact
 from wellworn_app.facts.sentences import sentences
 from wellworn_app.facts.subjects import naming
@@ -29,7 +30,7 @@ _OPEN = re.compile(
 _CHANGE = re.compile(r"(?:Changed|Committed): ")
 
 _PASSAGES = """
-SELECT e.id, e.kind, e.document, e.occurred_at, e.utc_offset, p.text,
+SELECT e.id, e.kind, e.document, e.occurred_at, e.utc_offset, e.origin, e.tags, p.text,
     coalesce(e.speaker, (SELECT name FROM members WHERE id = e.author_id)) AS author,
     ARRAY(SELECT quote FROM claims WHERE episode_id = e.id AND $2 IN (subject_key, value_key)) AS quotes
 FROM (
@@ -37,7 +38,8 @@ FROM (
         ORDER BY occurred_at DESC LIMIT $4)
     UNION SELECT episode_id FROM passages WHERE id = ANY($5)
 ) found,
-    LATERAL (SELECT * FROM episodes WHERE id = found.episode_id AND replaced_at IS NULL AND kind <> 'fact' OFFSET 0) e,
+    LATERAL (SELECT * FROM episodes WHERE id = found.episode_id AND replaced_at IS NULL AND kind IN ('text', 'note')
+        OFFSET 0) e,
     LATERAL (SELECT id, text FROM passages WHERE episode_id = e.id
         ORDER BY id = ANY($5) DESC, strpos(lower(text), $6) = 0, id LIMIT 3) p
 ORDER BY e.occurred_at DESC, e.seq DESC, p.id"""
@@ -86,6 +88,7 @@ async def _sentences(tx: Tx, space: Space, subject: str, project: str | None) ->
     key, pattern = wording.name_key(subject), naming(subject)
     found = [hit.passage for hit in hits]
     rows = await tx.raw.fetch(_PASSAGES, space.id, key, project, _EPISODES, found, max(key.split(), key=len))
+    rows = [row for row in rows if not from_a_stranger(row["origin"], row["tags"])]
     return [line for row in rows for line in islice(_naming(row, pattern, space), _AN_EPISODE)]
 
 

@@ -41,7 +41,11 @@ async def scan(ctx: Context, space_id: UUID) -> None:
         await recording.record(tx, space, [each for each in found if each[0].id in alive], "rule")
         await versions.follow(tx, space, [episode for episode in batch if episode.id in alive])
         await recording.settle(tx, space_id)
-        for_model = [episode.id for episode in batch if episode.kind != "fact" and not _from_a_stranger(episode)]
+        for_model = [
+            episode.id
+            for episode in batch
+            if episode.kind != "fact" and not from_a_stranger(episode.origin, episode.tags)
+        ]
         await tx.raw.executemany("UPDATE unread SET stage = 'model' WHERE episode_id = $1", zip(for_model))
         await tx.raw.executemany("DELETE FROM unread WHERE episode_id = $1", zip(alive.difference(for_model)))
         if more:
@@ -79,7 +83,7 @@ async def still_there(tx: Tx, space: Space, batch: Sequence[Row]) -> set[UUID]:
 def _read(batch: Sequence[Row]) -> tuple[list[tuple[Row, str, SubjectKind]], list[tuple[Row, Claim]]]:
     named, found = [], []
     for episode in batch:
-        if _from_a_stranger(episode):
+        if from_a_stranger(episode.origin, episode.tags):
             continue
         named += [(episode, *subject) for subject in subjects_in(strip_served(episode.text)).values()]
         # A stated fact comes with its claim, and a note repeats what an agent said.
@@ -89,6 +93,6 @@ def _read(batch: Sequence[Row]) -> tuple[list[tuple[Row, str, SubjectKind]], lis
     return named, found
 
 
-def _from_a_stranger(episode: Row) -> bool:
+def from_a_stranger(origin: str | None, tags: Sequence[str]) -> bool:
     """A web page that was only visited must not plant facts. A highlight is the person's own choice."""
-    return bool(episode.origin == "web" and {"reading", "search"}.intersection(episode.tags))
+    return origin == "web" and not {"reading", "search"}.isdisjoint(tags)
