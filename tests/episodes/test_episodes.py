@@ -96,3 +96,12 @@ async def test_a_move_takes_only_the_current_text_and_leaves_nothing_behind(kim,
 
     assert await sam.search("releases") == await kim.search("releases") == [shared]
     assert [each["id"] for each in (await kim.get("/v1/episodes", document=f"episode:{draft}"))["items"]] == [shared]
+
+
+async def test_a_move_keeps_the_calendar_of_whoever_said_it(kim):
+    said = await kim.remember("We froze deploys yesterday.", occurred_at="2026-03-02T23:30:00-08:00")
+
+    await kim.patch(f"/v1/episodes/{said}", {"scope": "team"})
+    await kim.settled()
+
+    assert [fact["value"] for fact in (await kim.get("/v1/facts"))["items"]] == ["We froze deploys (2026-03-01)"]

@@ -13,8 +13,8 @@ from wellworn_app.access.caller import Space
 from wellworn_app.briefs.schemas import Line, Part
 from wellworn_app.context import Tx
 from wellworn_app.episodes.finding import SearchQuery, by_keyword
+from wellworn_app.episodes.reading import local
 from wellworn_app.facts import reading, wording
-from wellworn_app.facts.recording import local
 from wellworn_app.facts.scanning import from_a_stranger
 from wellworn_app.facts.schemas import Fact
 from wellworn_app.facts.sentences import sentences

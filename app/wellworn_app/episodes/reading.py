@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta, timezone
 from typing import Any
 from uuid import UUID
 
@@ -135,3 +135,11 @@ def _columns(max_chars: int | None) -> list[ColumnElement[Any]]:
 def _episode(caller: Caller, row: Row) -> Episode:
     space = caller.space(row.space_id)
     return to_struct(row, Episode, scope=space.scope, team=space.team)
+
+
+def said_at(episode: Row) -> datetime:
+    return local(episode.occurred_at, episode.utc_offset)
+
+
+def local(moment: datetime, utc_offset: int) -> datetime:
+    return moment.astimezone(timezone(timedelta(minutes=utc_offset)))

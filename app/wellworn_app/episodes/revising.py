@@ -10,7 +10,7 @@ from wellworn.projects import normalise
 from wellworn_app.context import Tx
 from wellworn_app.db.rows import to_struct
 from wellworn_app.episodes import documents, removing, writing
-from wellworn_app.episodes.reading import find
+from wellworn_app.episodes.reading import find, local, said_at
 from wellworn_app.episodes.schemas import EpisodeRef, NewEpisode, Revision
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Conflict, Invalid
@@ -26,7 +26,7 @@ async def revise(tx: Tx, episode_id: UUID, revision: Revision) -> tuple[EpisodeR
     if old.replaced_at:
         raise Conflict("This episode has a newer version. Read that one, and change it instead.")
     changes = {name: value for name, value in msgspec.structs.asdict(revision).items() if value is not msgspec.UNSET}
-    draft = to_struct(old, NewEpisode, **changes)
+    draft = to_struct(old, NewEpisode, **changes, occurred_at=said_at(old))
     project = draft.project and normalise(draft.project)
     here = tx.caller.space(old.space_id)
     space = tx.caller.writable(draft.scope, project) if draft.scope else here
@@ -37,7 +37,7 @@ async def revise(tx: Tx, episode_id: UUID, revision: Revision) -> tuple[EpisodeR
         draft.document = old.document or f"episode:{old.id}"
         await tx.execute(update(episodes).where(episodes.c.id == old.id).values(document=draft.document))
     if draft.text != old.text:
-        draft.occurred_at = max(datetime.now(UTC), old.occurred_at)
+        draft.occurred_at = local(max(datetime.now(UTC), old.occurred_at), old.utc_offset)
     [ref] = await writing.add(tx, [draft], space=space, even_if_known=True)
     # Forgetting a person must find their words in what another has edited or moved.
     author_id = old.author_id if (draft.text, draft.tags) == (old.text, old.tags) else tx.caller.member_id

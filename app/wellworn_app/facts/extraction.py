@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 from msgspec import Struct
 
 from wellworn_app.db.rows import Row
+from wellworn_app.episodes.reading import said_at
 from wellworn_app.facts import wording
-from wellworn_app.facts.recording import said_at
 from wellworn_app.facts.schemas import Claim
 from wellworn_app.facts.sentences import sentences, since
 from wellworn_app.llm.prompts import Prompt, at_most

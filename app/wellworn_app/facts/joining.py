@@ -13,9 +13,9 @@ from wellworn.projects import normalise
 from wellworn_app.context import Tx
 from wellworn_app.episodes import finding
 from wellworn_app.episodes.finding import Result, SearchQuery, Stated
+from wellworn_app.episodes.reading import local
 from wellworn_app.episodes.schemas import LABELS
 from wellworn_app.facts import wording
-from wellworn_app.facts.recording import local
 from wellworn_app.search.dates import periods
 from wellworn_app.search.ranking import Hit
 from wellworn_app.search.terms import terms

@@ -14,10 +14,10 @@ from wellworn_app.access.caller import Scope
 from wellworn_app.context import Context, Tx
 from wellworn_app.db.paging import Page, page
 from wellworn_app.db.rows import Row, to_struct
+from wellworn_app.episodes.reading import local
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import NotFound
 from wellworn_app.facts import wording
-from wellworn_app.facts.recording import local
 from wellworn_app.facts.schemas import Fact, FactEvent, FactHistory, KeyFact, KeyFacts, KeyFactsQuery, Source, Subject
 from wellworn_app.facts.tables import claims
 

@@ -3,7 +3,6 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from datetime import datetime, timedelta, timezone
 from operator import itemgetter
 from typing import Any
 from uuid import UUID
@@ -36,14 +35,6 @@ async def lock(tx: Tx, space_ids: Iterable[UUID]) -> None:
     """One writer at a time works out a space's facts. Take it before any lock on the space's episodes."""
     for space_id in sorted(set(space_ids)):
         await tx.lock(f"facts of {space_id}")
-
-
-def said_at(episode: Row) -> datetime:
-    return local(episode.occurred_at, episode.utc_offset)
-
-
-def local(moment: datetime, utc_offset: int) -> datetime:
-    return moment.astimezone(timezone(timedelta(minutes=utc_offset)))
 
 
 def tombstone(space: Space, value_key: str, quote: str) -> bytes:

@@ -11,6 +11,7 @@ from wellworn_app.access.caller import Space
 from wellworn_app.accounts.model_use import has_model
 from wellworn_app.context import Context, Tx
 from wellworn_app.db.rows import Row
+from wellworn_app.episodes.reading import said_at
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.facts import patterns, recording, versions
 from wellworn_app.facts.schemas import Claim, SubjectKind
@@ -88,7 +89,7 @@ def _read(batch: Sequence[Row]) -> tuple[list[tuple[Row, str, SubjectKind]], lis
         named += [(episode, *subject) for subject in subjects_in(strip_served(episode.text)).values()]
         # A stated fact comes with its claim, and a note repeats what an agent said.
         if episode.kind == "text":
-            stated = patterns.claims_in(episode.text, recording.said_at(episode), episode.project, episode.speaker)
+            stated = patterns.claims_in(episode.text, said_at(episode), episode.project, episode.speaker)
             found += [(episode, claim) for claim in stated][:_MOST_CLAIMS]
     return named, found
 

@@ -19,6 +19,7 @@ from wellworn_app.cells.schemas import MAX_CELL_BYTES
 from wellworn_app.cells.tables import cells
 from wellworn_app.context import Tx
 from wellworn_app.db.rows import Row, to_struct
+from wellworn_app.episodes.reading import said_at
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.facts import recording
 from wellworn_app.facts.tables import claims, mentions, unread
@@ -127,7 +128,7 @@ async def _episodes(tx: Tx, rows: Sequence[Row]) -> list[records.Episode]:
             **_place(tx, row.space_id),
             author=names.get(row.author_id),
             coauthors=_named(names, row.coauthor_ids),
-            occurred_at=recording.said_at(row),
+            occurred_at=said_at(row),
             used_at=used.get(row.id),
             facts=[_fact(claim) for claim in said[row.id]],
             subjects=[to_struct(mention, records.Subject) for mention in named[row.id]],
