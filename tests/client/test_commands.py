@@ -69,6 +69,15 @@ async def test_remember_does_not_claim_to_keep_a_version_that_was_forgotten(well
     assert await kim.search("staging") == []
 
 
+async def test_an_import_does_not_count_what_was_forgotten_as_in_memory(wellworn, kim, tmp_path):
+    (tmp_path / "shop" / "staging.md").write_text("Staging is at 10.0.0.7.")
+    wellworn("import", "staging.md")
+    wellworn("forget", *await kim.search("staging"))
+
+    said = wellworn("import", "staging.md")
+    assert "In memory: 0 episodes" in said and "forgotten here: 1" in said
+
+
 async def test_in_a_terminal_forget_removes_only_what_is_picked(wellworn, kim):
     await kim.remember("Staging runs in Oslo.")
     await kim.remember("The database of staging is restored every night.")

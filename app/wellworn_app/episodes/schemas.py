@@ -64,8 +64,10 @@ class EpisodeRef(Struct, omit_defaults=True):
     """This version of the document was forgotten, so it was not stored again."""
 
 
-class EpisodeIds(Struct):
+class EpisodeIds(Struct, omit_defaults=True):
     ids: list[UUID]
+    forgotten: int = 0
+    """How many were versions of documents that were forgotten, and so were not stored again."""
 
 
 class Episode(Struct):

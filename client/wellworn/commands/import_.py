@@ -128,8 +128,7 @@ def _import_commits(client: Client, repositories: tuple[Path, ...], project: str
         for repository in repositories
         for draft in commits.read(repository)
     ]
-    send(client, drafts)
-    return {"commits": len(drafts)}, []
+    return {"commits": _kept(client, drafts)}, []
 
 
 def _import_files(client: Client, paths: tuple[Path, ...], project: str | None, scope: str | None) -> Report:
@@ -147,5 +146,10 @@ def _import_files(client: Client, paths: tuple[Path, ...], project: str | None, 
             problems.append(f"Left out {path}: {error}.")
     if not read and not problems:
         raise WellwornError("Found no Markdown, text or JSON Lines file there.")
-    send(client, drafts)
-    return {"episodes": len(drafts), "files": read}, problems
+    return {"episodes": _kept(client, drafts), "files": read}, problems
+
+
+def _kept(client: Client, drafts: list[files.Draft]) -> int:
+    if forgotten := send(client, drafts):
+        click.echo(f"Left out as forgotten here: {forgotten:,}.", err=True)
+    return len(drafts) - forgotten

@@ -12,11 +12,14 @@ from wellworn.sdk.types import NewEpisode
 _BATCH_EPISODES, _BATCH_CHARS = 250, 1_500_000
 
 
-def send(client: Client, drafts: list[Draft]) -> None:
+def send(client: Client, drafts: list[Draft]) -> int:
+    """Returns how many were left out because they had been forgotten."""
+    forgotten = 0
     with tqdm(total=len(drafts), unit=" episodes", disable=None, leave=False) as progress:
         for batch in _batches(drafts):
-            client.remember_many(cast(list[NewEpisode], batch))
+            forgotten += client.remember_many(cast(list[NewEpisode], batch)).get("forgotten", 0)
             progress.update(len(batch))
+    return forgotten
 
 
 def _batches(drafts: list[Draft]) -> Iterator[list[Draft]]:

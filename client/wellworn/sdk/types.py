@@ -59,6 +59,7 @@ class Removed(TypedDict):
 
 class SavedEpisodes(TypedDict):
     ids: list[str]
+    forgotten: NotRequired[int]
 
 
 class Described(TypedDict):

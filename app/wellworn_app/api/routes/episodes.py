@@ -24,7 +24,8 @@ async def add_episode(ctx: Ctx, data: JSONBody[NewEpisode]) -> EpisodeRef:
 @post("/v1/episodes/batch", policy=Policy.WRITE)
 async def add_episodes(ctx: Ctx, data: JSONBody[NewEpisodes]) -> EpisodeIds:
     """Remember up to 1,000 texts, all or none."""
-    return EpisodeIds([ref.id for ref in await remember(ctx, data.episodes)])
+    refs = await remember(ctx, data.episodes)
+    return EpisodeIds([ref.id for ref in refs], sum(ref.forgotten for ref in refs))
 
 
 @get("/v1/episodes", policy=Policy.READ)
