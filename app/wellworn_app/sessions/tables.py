@@ -12,6 +12,7 @@ from sqlalchemy import (
     UniqueConstraint,
     Uuid,
 )
+from sqlalchemy.dialects.postgresql import ARRAY
 
 from wellworn_app.db.schema import id_column, in_space, metadata, time_column
 
@@ -47,4 +48,30 @@ steps = Table(
     Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
     Column("seq", BigInteger, primary_key=True),
     Column("sealed", LargeBinary),
+)
+
+
+transcript_parts = Table(
+    "transcript_parts",
+    metadata,
+    id_column(),
+    *in_space(),
+    Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False),
+    Column("part", Integer, nullable=False),
+    Column("sealed", LargeBinary),
+    Column("bytes", Integer, nullable=False),
+    time_column("updated_at", now=True),
+    UniqueConstraint("session_id", "part"),
+    Index("transcript_parts_by_space", "space_id", "session_id"),
+)
+working_items = Table(
+    "working_items",
+    metadata,
+    *in_space(),
+    Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    Column("key", Text, primary_key=True),
+    Column("sealed", LargeBinary, nullable=False),
+    Column("bytes", Integer, nullable=False),
+    Column("expires_at", DateTime(timezone=True), nullable=False),
+    Column("episode_ids", ARRAY(Uuid), nullable=False, server_default="{}"),
 )

@@ -6,15 +6,7 @@ from uuid import UUID
 
 from msgspec import Struct
 from sqlalchemy import (
-    Column,
     ColumnElement,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    Table,
-    UniqueConstraint,
-    Uuid,
     func,
     select,
     update,
@@ -27,30 +19,17 @@ from wellworn_app.access.audit import Event
 from wellworn_app.accounts import settings
 from wellworn_app.context import Context, Tx
 from wellworn_app.db.rows import Row, to_struct
-from wellworn_app.db.schema import id_column, in_space, metadata, time_column
 from wellworn_app.errors import Forbidden, Gone, Invalid, NotFound, TooLarge
 from wellworn_app.sessions import lifecycle
 from wellworn_app.sessions.sealed import captured, unseal
 from wellworn_app.sessions.tables import sessions
+from wellworn_app.sessions.tables import transcript_parts as parts
 
 MAX_PARTS = 10_000
 _LISTED = 30
 _PAGE_CHARS = 16_000
 _NO_SUCH_PART = "You have no such part of a transcript. List a session's parts to see which there are."
 
-parts = Table(
-    "transcript_parts",
-    metadata,
-    id_column(),
-    *in_space(),
-    Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False),
-    Column("part", Integer, nullable=False),
-    Column("sealed", LargeBinary),
-    Column("bytes", Integer, nullable=False),
-    time_column("updated_at", now=True),
-    UniqueConstraint("session_id", "part"),
-    Index("transcript_parts_by_space", "space_id", "session_id"),
-)
 _ABOUT = (parts.c.id, parts.c.part, parts.c.bytes, parts.c.updated_at)
 
 

@@ -7,15 +7,8 @@ from uuid import UUID
 
 from msgspec import Meta, Struct
 from sqlalchemy import (
-    Column,
     ColumnElement,
-    DateTime,
-    ForeignKey,
-    Integer,
-    LargeBinary,
     Row,
-    Table,
-    Text,
     Uuid,
     any_,
     delete,
@@ -30,12 +23,12 @@ from wellworn.redaction import redact
 from wellworn_app import limits
 from wellworn_app.access.audit import Event
 from wellworn_app.context import Context, Tx, idempotent
-from wellworn_app.db.schema import in_space, metadata
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Invalid, NotFound, TooLarge
 from wellworn_app.jobs.messages.working import ExpireWorkingItems
 from wellworn_app.limits import Input
 from wellworn_app.sessions import lifecycle
+from wellworn_app.sessions.tables import working_items as items
 
 MOST_ITEMS = 100
 MOST_BYTES = limits.MB
@@ -45,18 +38,6 @@ PREVIEW_CHARS = 80
 
 _KEY = re.compile(r"\w[\w .:-]{0,99}")
 _ID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
-
-items = Table(
-    "working_items",
-    metadata,
-    *in_space(),
-    Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
-    Column("key", Text, primary_key=True),
-    Column("sealed", LargeBinary, nullable=False),
-    Column("bytes", Integer, nullable=False),
-    Column("expires_at", DateTime(timezone=True), nullable=False),
-    Column("episode_ids", ARRAY(Uuid), nullable=False, server_default="{}"),
-)
 
 
 class WorkingEvent(Event):

@@ -27,7 +27,7 @@ from wellworn_app.notes import tables as noting
 from wellworn_app.sessions import lifecycle, traces, transcripts, working
 from wellworn_app.sessions.schemas import NewSteps
 from wellworn_app.sessions.sealed import seal
-from wellworn_app.sessions.tables import sessions, steps
+from wellworn_app.sessions.tables import sessions, steps, transcript_parts, working_items
 
 
 async def add_sessions(tx: Tx, placing: Placing, given: Sequence[records.Session]) -> int:
@@ -79,12 +79,12 @@ async def _add_item(tx: Tx, placing: Placing, session: Row, item: records.Item) 
         await working.store(
             tx, session.id, item.key, working.NewItem(item.text, ceil((expires_at - now).total_seconds()))
         )
-        stored = update(working.items).filter_by(session_id=session.id, key=item.key)
+        stored = update(working_items).filter_by(session_id=session.id, key=item.key)
         await tx.execute(stored.values(expires_at=expires_at, episode_ids=cited))
 
 
 async def add_part(ctx: Context, placing: Placing, record: records.TranscriptPart) -> bool:
-    session_id, parts = placing.id(record.session_id), transcripts.parts
+    session_id, parts = placing.id(record.session_id), transcript_parts
     kept = {"id": placing.id(record.id), "updated_at": record.updated_at}
     async with ctx.transaction() as tx:
         number = transcripts.numbered(session_id, record.part)

@@ -32,10 +32,10 @@ from wellworn_app.notes import tables as noting
 from wellworn_app.registry import catalogue
 from wellworn_app.registry.tables import pack_creators, pack_keys, packs
 from wellworn_app.search.tables import passages
-from wellworn_app.sessions import traces, transcripts, working
+from wellworn_app.sessions import traces, working
 from wellworn_app.sessions.reading import scope_space
 from wellworn_app.sessions.sealed import unseal
-from wellworn_app.sessions.tables import sessions, steps
+from wellworn_app.sessions.tables import sessions, steps, transcript_parts, working_items
 
 
 @dataclass(frozen=True)
@@ -151,7 +151,7 @@ async def _sessions(tx: Tx, rows: Sequence[Row]) -> list[records.Session]:
     notes, summaries, borrowed = [
         await _children(tx, table.c.session_id, ids) for table in (noting.notes, noting.summaries, noting.borrowings)
     ]
-    items = await _children(tx, working.items.c.session_id, ids)
+    items = await _children(tx, working_items.c.session_id, ids)
     dropped = await _children(tx, steps.c.session_id, ids, steps.c.sealed.is_(None))
     reachable = {space.id for space in tx.caller.spaces}
     return [
@@ -231,8 +231,8 @@ async def _packs(tx: Tx, rows: Sequence[Row]) -> list[records.Pack]:
     ]
 
 
-_lesson, _part, _creator = learning.lessons.c, transcripts.parts.c, pack_creators.c
-_working = select(func.coalesce(func.sum(working.items.c.bytes), 0)).where(working.items.c.session_id == sessions.c.id)
+_lesson, _part, _creator = learning.lessons.c, transcript_parts.c, pack_creators.c
+_working = select(func.coalesce(func.sum(working_items.c.bytes), 0)).where(working_items.c.session_id == sessions.c.id)
 KINDS = [
     Kind(spaces.c.id, spaces.c.id, literal(1_000), _settings, wanted=spaces.c.scope != "mine"),
     Kind(tombstones.c.digest, tombstones.c.space_id, literal(100), _tombstones),

@@ -15,7 +15,8 @@ from wellworn_app.flows.moving import records
 from wellworn_app.flows.moving.placing import Placing, buried
 from wellworn_app.lessons import settling
 from wellworn_app.notes.tables import notes
-from wellworn_app.sessions.transcripts import numbered, parts
+from wellworn_app.sessions.tables import transcript_parts
+from wellworn_app.sessions.transcripts import numbered
 
 Restore = list[UUID] | Literal["all"]
 Thing = records.Lesson | records.Episode | records.Session | records.TranscriptPart | records.Cell | records.Pack
@@ -95,5 +96,5 @@ async def _withdrawn(tx: Tx, placing: Placing, things: Sequence[Thing]) -> set[U
 async def _unbury_parts(tx: Tx, placing: Placing, asked: Iterable[Thing]) -> None:
     for part in asked:
         if isinstance(part, records.TranscriptPart) and part.text:
-            emptied = numbered(placing.id(part.session_id), part.part), parts.c.sealed.is_(None)
-            await tx.execute(delete(parts).where(*emptied))
+            emptied = numbered(placing.id(part.session_id), part.part), transcript_parts.c.sealed.is_(None)
+            await tx.execute(delete(transcript_parts).where(*emptied))
