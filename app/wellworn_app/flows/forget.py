@@ -16,7 +16,6 @@ from wellworn_app.facts import correcting
 from wellworn_app.lessons import forgetting
 from wellworn_app.limits import Input
 from wellworn_app.sessions import lifecycle, transcripts
-from wellworn_app.sessions.tables import transcript_parts
 
 Tally = dict[str, int]
 _COUNTED = [
@@ -50,7 +49,7 @@ class Removed(Struct):
 
 @idempotent
 async def forget_episode(tx: Tx, episode_id: UUID) -> Forgotten:
-    if await transcripts.remove(tx, transcript_parts.c.id == episode_id):
+    if await transcripts.remove(tx, transcripts.with_id(episode_id)):
         return Forgotten(episode_id, {"transcript_parts": 1})
     return Forgotten(episode_id, await _forget(tx, [episode_id]))
 

@@ -25,6 +25,7 @@ from wellworn_app.flows.forget import forget_episode
 from wellworn_app.flows.promote import Promotion, promote
 from wellworn_app.flows.remember import remember
 from wellworn_app.limits import Input, Label
+from wellworn_app.mcp import texts
 from wellworn_app.mcp.tool import Run, Tool
 from wellworn_app.sessions import lifecycle, working
 from wellworn_app.sessions.schemas import NewSession
@@ -134,9 +135,7 @@ class Conversation:
 
     async def get_episode(self, ctx: Context, args: Reading) -> str:
         """Read the whole text of a memory that a search cited."""
-        episode = await self._episode(ctx, args.id)
-        by = "web text" if "web" in episode.tags else episode.speaker or episode.author
-        return fence(f"[{episode.id}] {episode.occurred_at:%Y-%m-%d}, {by}\n{_part(episode.text, args.offset)}")
+        return texts.of_episode(await self._episode(ctx, args.id), args.offset)
 
     async def forget_memory(self, ctx: Context, args: OneEpisode) -> str:
         """Delete a long-term memory for good: one that is wrong, or that the person asks you to forget."""

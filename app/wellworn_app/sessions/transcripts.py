@@ -13,21 +13,20 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
-from wellworn.fence import fence
 from wellworn_app import limits
 from wellworn_app.access.audit import Event
 from wellworn_app.accounts import settings
 from wellworn_app.context import Context, Tx
 from wellworn_app.db.rows import Row, to_struct
 from wellworn_app.errors import Forbidden, Gone, Invalid, NotFound, TooLarge
-from wellworn_app.sessions import lifecycle
+from wellworn_app.sessions import lifecycle, reading
+from wellworn_app.sessions.schemas import Session
 from wellworn_app.sessions.sealed import captured, unseal
 from wellworn_app.sessions.tables import sessions
 from wellworn_app.sessions.tables import transcript_parts as parts
 
 MAX_PARTS = 10_000
 _LISTED = 30
-_PAGE_CHARS = 16_000
 _NO_SUCH_PART = "You have no such part of a transcript. List a session's parts to see which there are."
 
 _ABOUT = (parts.c.id, parts.c.part, parts.c.bytes, parts.c.updated_at)
@@ -96,6 +95,10 @@ async def overview(ctx: Context, session_id: UUID) -> Transcript:
     return Transcript(enabled, [to_struct(row, Part) for row in rows if row.kept], rows[-1].part + 1 if rows else 0)
 
 
+def with_id(part_id: UUID) -> ColumnElement[bool]:
+    return parts.c.id == part_id
+
+
 def numbered(session_id: UUID, number: int) -> ColumnElement[bool]:
     return (parts.c.session_id == session_id) & (parts.c.part == min(max(number, -1), MAX_PARTS))
 
@@ -124,39 +127,13 @@ async def forget(ctx: Context, session_id: UUID, number: int) -> UUID:
     return ids[0]
 
 
-async def as_text(ctx: Context, wanted: UUID, offset: int = 0) -> str | None:
-    """For agents: a session's parts, or a page of one part. None if `wanted` is neither."""
-    try:
-        part = await read(ctx, parts.c.id == wanted)
-    except NotFound:
-        return await _parts_of(ctx, wanted)
-    end = offset + _PAGE_CHARS
-    more = f"\n(More follows: call again with offset {end}.)" if end < len(part.text) else ""
-    return fence(f"[{part.id}] transcript, part {part.part}\n{part.text[offset:end]}") + more
-
-
-async def listing(ctx: Context) -> str:
-    """For agents: the caller's sessions that have a transcript."""
+async def newest(ctx: Context) -> list[Session]:
+    """The caller's latest sessions that have a transcript."""
     kept = select(parts.c.session_id).where(parts.c.space_id == ctx.caller.mine.id, parts.c.sealed.is_not(None))
-    newest = select(sessions).where(sessions.c.id.in_(kept)).order_by(sessions.c.started_at.desc()).limit(_LISTED)
-    async with ctx.transaction() as tx:
-        lines = [
-            f"[{row.id}] {row.started_at:%Y-%m-%d %H:%M}, {row.harness}, {row.project or 'no project'}: "
-            + " ".join((unseal(tx, row.id, row.task) or "")[:100].split())
-            for row in await tx.all(newest)
-        ]
+    query = select(sessions).where(sessions.c.id.in_(kept)).order_by(sessions.c.started_at.desc()).limit(_LISTED)
     ctx.audit_later(TranscriptEvent.READ)
-    heading = "Your newest transcripts. A session's id lists its parts."
-    return fence("\n".join([heading, *lines])) if lines else "You have no transcripts."
-
-
-async def _parts_of(ctx: Context, session_id: UUID) -> str | None:
-    try:
-        transcript = await overview(ctx, session_id)
-    except NotFound:
-        return None
-    lines = [f"[{part.id}] part {part.part}, {part.bytes:,} bytes" for part in transcript.parts]
-    return "\n".join(["This session's transcript. A part's id reads it.", *lines]) if lines else "It has no transcript."
+    async with ctx.transaction() as tx:
+        return [reading.view(tx, row) for row in await tx.all(query)]
 
 
 async def _enabled(tx: Tx, session: Row) -> bool:

@@ -3,7 +3,6 @@ from uuid import UUID
 
 from msgspec import Meta
 
-from wellworn.fence import fence
 from wellworn_app.access.caller import Scope
 from wellworn_app.access.policy import Policy
 from wellworn_app.context import Context
@@ -13,10 +12,8 @@ from wellworn_app.errors import Invalid, NotFound
 from wellworn_app.flows.forget import forget_episode
 from wellworn_app.flows.remember import remember
 from wellworn_app.limits import Input
+from wellworn_app.mcp import texts
 from wellworn_app.mcp.tool import Project, tool
-from wellworn_app.sessions import transcripts
-
-PAGE_CHARS = 20_000
 
 
 class Remembering(Input):
@@ -45,7 +42,7 @@ async def remember_memory(ctx: Context, args: Remembering) -> str:
 async def get_episode(ctx: Context, args: Reading) -> str:
     """Read the whole text of a memory that a search cited, or list and read your transcripts."""
     if args.id == "transcripts":
-        return await transcripts.listing(ctx)
+        return await texts.of_transcripts(ctx)
     try:
         wanted = UUID(args.id)
     except ValueError:
@@ -53,14 +50,10 @@ async def get_episode(ctx: Context, args: Reading) -> str:
     try:
         episode = await reading.get(ctx, wanted)
     except NotFound:
-        if text := await transcripts.as_text(ctx, wanted, args.offset):
+        if text := await texts.of_transcript(ctx, wanted, args.offset):
             return text
         raise
-    end = args.offset + PAGE_CHARS
-    more = f"\n(More follows: call again with offset {end}.)" if end < len(episode.text) else ""
-    heading = f"[{episode.id}] {episode.occurred_at:%Y-%m-%d}, {episode.author}, {episode.scope}"
-    heading += ", web text" if "web" in episode.tags else ""
-    return fence(f"{heading}\n{episode.text[args.offset : end]}") + more
+    return texts.of_episode(episode, args.offset)
 
 
 @tool("Forget", Policy.WRITE, destructive=True)
