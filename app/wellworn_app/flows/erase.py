@@ -9,7 +9,7 @@ from sqlalchemy import ColumnElement, delete, exists, func, select, union
 from wellworn_app.access import tombstones
 from wellworn_app.access.caller import Caller, Space
 from wellworn_app.access.policy import Policy
-from wellworn_app.access.tables import tombstones as graves
+from wellworn_app.access.tables import tombstones as tombstones_table
 from wellworn_app.accounts import callers, orgs, settings
 from wellworn_app.accounts import members as membership
 from wellworn_app.accounts.events import AccountEvent
@@ -112,7 +112,7 @@ async def _bury_team(tx: Tx, team_id: UUID, name: str) -> None:
     """Its own tombstones go with it, so the org's space keeps the ids of all that it ever held."""
     org = tx.caller.space(tx.caller.org_id)
     await tx.raw.execute(Reach(org.id, [team_id], []).sql())
-    held = await tx.scalars(union(select(episodes.c.id), select(lessons.c.id), select(graves.c.target_id)))
+    held = await tx.scalars(union(select(episodes.c.id), select(lessons.c.id), select(tombstones_table.c.target_id)))
     await tx.raw.execute(tx.caller.reach.sql())
     await tombstones.bury_ids(tx, org, held)
     await tombstones.bury(tx, org, {tombstones.digest(org, "team", name): team_id})

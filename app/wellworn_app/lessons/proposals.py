@@ -41,7 +41,7 @@ async def propose(tx: Tx, session: Row, proposals: Sequence[Proposal]) -> list[s
     await take_turns(tx, session)
     verdicts = []
     for each in (prose(proposal.when, proposal.text) for proposal in proposals):
-        buried = await tombstones.buried(tx, [settling.grave(tx.caller.mine, session.project, each.key)])
+        buried = await tombstones.buried(tx, [settling.tombstone(tx.caller.mine, session.project, each.key)])
         verdicts.append(
             "it was forgotten" if buried else await asyncio.to_thread(objection, each, [(said, steps)], served)
         )

@@ -48,7 +48,7 @@ def unseal(tx: Tx, row: Row) -> Candidate:
     return candidate
 
 
-def grave(space: Space, project: str | None, key: str) -> bytes:
+def tombstone(space: Space, project: str | None, key: str) -> bytes:
     return tombstones.digest(space, "lesson", project, key)
 
 
@@ -85,8 +85,8 @@ async def votes_for(tx: Tx, space: Space, project: str | None, key: str) -> Sequ
 
 async def settle(tx: Tx, space: Space, revision: int, project: str | None, keys: Iterable[str]) -> None:
     """Inside `comparing`."""
-    graves = {grave(space, project, key): key for key in keys}
-    living = [graves[each] for each in graves.keys() - (await tombstones.buried(tx, graves)).keys()]
+    by_digest = {tombstone(space, project, key): key for key in keys}
+    living = [by_digest[each] for each in by_digest.keys() - (await tombstones.buried(tx, by_digest)).keys()]
     here = lessons.c.space_id == space.id, in_project(lessons.c.project, project), lessons.c.key.in_(living)
     known = {row.key: row for row in await tx.all(select(lessons).where(*here))}
     gone = []

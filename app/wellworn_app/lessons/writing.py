@@ -132,7 +132,9 @@ async def forget(tx: Tx, lesson_id: UUID) -> None:
             same = (lessons.c.key == lesson.key) & settling.in_project(lessons.c.project, lesson.project)
             await settling.remove(tx, space, same)
             keys = {lesson.key, prose_key(lesson.text)}
-            await tombstones.bury(tx, space, {settling.grave(space, lesson.project, key): lesson_id for key in keys})
+            await tombstones.bury(
+                tx, space, {settling.tombstone(space, lesson.project, key): lesson_id for key in keys}
+            )
     tx.audit(LessonEvent.FORGOTTEN, lesson_id)
 
 

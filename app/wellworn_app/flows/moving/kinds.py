@@ -10,8 +10,8 @@ import msgspec
 from sqlalchemy import Column, ColumnElement, func, literal, select, true, union_all
 
 from wellworn_app import limits
-from wellworn_app.access import tombstones as graves
 from wellworn_app.access.tables import tombstones
+from wellworn_app.access.tombstones import unplaced
 from wellworn_app.accounts.settings import SettingsChange
 from wellworn_app.accounts.tables import members, shares, spaces, teams
 from wellworn_app.accounts.tables import orgs as orgs_table
@@ -89,7 +89,7 @@ async def _tombstones(tx: Tx, rows: Sequence[Row]) -> list[records.Tombstone]:
     """Not those that an import brought for things which live on here, or the next import would leave these out."""
     living = await in_use(tx, [row.target_id for row in rows])
     return [
-        to_struct(row, records.Tombstone, digest=graves.unplaced(row.digest), **_place(tx, row.space_id))
+        to_struct(row, records.Tombstone, digest=unplaced(row.digest), **_place(tx, row.space_id))
         for row in rows
         if row.target_id not in living
     ]
@@ -174,7 +174,7 @@ async def _sessions(tx: Tx, rows: Sequence[Row]) -> list[records.Session]:
             judgement=next((to_struct(each, records.Judgement) for each in judged[row.id]), None),
             notes=[to_struct(each, records.Note) for each in notes[row.id]],
             summarised=next((_summarised(tx, each) for each in summaries[row.id]), None),
-            borrowings=[records.Borrowing(graves.unplaced(each.digest), each.episode_id) for each in borrowed[row.id]],
+            borrowings=[records.Borrowing(unplaced(each.digest), each.episode_id) for each in borrowed[row.id]],
         )
         for row in rows
     ]

@@ -8,7 +8,7 @@ from uuid import UUID
 from sqlalchemy import delete, select
 
 from wellworn_app.access import tombstones
-from wellworn_app.access.tables import tombstones as graves
+from wellworn_app.access.tables import tombstones as tombstones_table
 from wellworn_app.context import Tx
 from wellworn_app.episodes import documents
 from wellworn_app.flows.moving import records
@@ -32,7 +32,9 @@ async def sift(tx: Tx, placing: Placing, given: Sequence[records.Record], restor
     ids = [{each for exported in _ids_of(thing) for each in placing.aliases(exported)} for thing in new]
     marks = [_content_mark(placing, thing) for thing in new]
     gone = await buried(tx, [each for some in ids for each in some])
-    marked = await tx.all(select(graves).where(graves.c.digest.in_([mark[0] for mark in marks if mark])))
+    marked = await tx.all(
+        select(tombstones_table).where(tombstones_table.c.digest.in_([mark[0] for mark in marks if mark]))
+    )
     buried_at, withdrawn = {row.digest: row.created_at for row in marked}, await _withdrawn(tx, placing, new)
     kept = []
     for thing, its_ids, mark in zip(new, ids, marks, strict=True):
@@ -41,8 +43,10 @@ async def sift(tx: Tx, placing: Placing, given: Sequence[records.Record], restor
         if not (by_content or its_ids & gone or thing.id in withdrawn):
             kept.append(thing)
         elif thing.id in asked and thing.id not in withdrawn:
-            own = graves.c.target_id.in_(placing.aliases(thing.id))
-            await tx.execute(delete(graves).where(own | (graves.c.digest == mark[0]) if mark else own))
+            own = tombstones_table.c.target_id.in_(placing.aliases(thing.id))
+            await tx.execute(
+                delete(tombstones_table).where(own | (tombstones_table.c.digest == mark[0]) if mark else own)
+            )
             kept.append(thing)
         else:
             placing.left_out["forgotten"] += 1
@@ -75,7 +79,7 @@ def _content_mark(placing: Placing, thing: Thing) -> tuple[bytes, datetime | Non
         case records.Episode(document=str(document)):
             return documents.tombstone(placing.space(thing), thing.project, document, thing.text), thing.created_at
         case records.Lesson():
-            return settling.grave(placing.space(thing), thing.project, thing.key), thing.created_at
+            return settling.tombstone(placing.space(thing), thing.project, thing.key), thing.created_at
         case records.Session():
             return tombstones.digest(placing.caller.mine, "session", thing.harness, thing.external_id), None
     return None
