@@ -16,7 +16,7 @@ from wellworn_app.errors import NotFound
 from wellworn_app.facts import correcting, graph, reading, stating
 from wellworn_app.facts.schemas import NewFact
 from wellworn_app.facts.wording import name_key
-from wellworn_app.flows.forget_fact import forget_fact
+from wellworn_app.flows.forget import forget_fact
 from wellworn_app.limits import Key
 
 MOST_LINKED = 16

@@ -115,7 +115,7 @@ async def status(tx: Tx) -> ModelStatus:
 async def _hold(ctx: Context, day: date, tokens: int) -> None:
     """Count the most that a call can cost before making it, so that calls made at once cannot pass the cap."""
     async with ctx.transaction() as tx:
-        await tx.execute(select(func.pg_advisory_xact_lock(func.hashtextextended(f"tokens of {tx.caller.org_id}", 0))))
+        await tx.lock(f"tokens of {tx.caller.org_id}")
         total = func.coalesce(func.sum(model_use.c.input_tokens + model_use.c.output_tokens), 0)
         if (
             await tx.scalar(select(total).where(model_use.c.day == day)) + tokens

@@ -75,6 +75,14 @@ async def forget_session(tx: Tx, session_id: UUID) -> Forgotten:
     return Forgotten(session_id, removed)
 
 
+@idempotent
+async def forget_fact(tx: Tx, fact_id: UUID) -> Forgotten:
+    """With the episodes that were kept only as its sources."""
+    async with tallied(tx) as removed:
+        await remove_episodes(tx, await correcting.remove(tx, fact_id))
+    return Forgotten(fact_id, removed)
+
+
 async def remove_episodes(tx: Tx, episode_ids: Sequence[UUID]) -> None:
     """Every way of forgetting episodes ends here. It checks no rights beyond the transaction's reach."""
     await forget_copies(tx, episode_ids)

@@ -1,6 +1,6 @@
 """From a session's working memory to the long-term one."""
 
-from typing import Annotated, Any
+from typing import Any
 from uuid import UUID
 
 import msgspec
@@ -9,7 +9,7 @@ from wellworn.fence import strip_served
 from wellworn_app.access.caller import Scope
 from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.episodes import writing
-from wellworn_app.episodes.schemas import EpisodeRef, NewEpisode
+from wellworn_app.episodes.schemas import EpisodeRef, Importance, NewEpisode
 from wellworn_app.errors import Invalid
 from wellworn_app.limits import Input, Label
 from wellworn_app.sessions import lifecycle, working
@@ -19,7 +19,7 @@ from wellworn_app.sessions.reading import scope_space
 class Promotion(Input):
     scope: Scope | None = None
     """By default, the session's."""
-    importance: Annotated[float, msgspec.Meta(ge=0, le=1)] = 0.5
+    importance: Importance = 0.5
     agent: Label | None = None
     end_user: Label | None = None
     origin: Label | None = None

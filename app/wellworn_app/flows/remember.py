@@ -1,4 +1,4 @@
-"""Remembering: store an episode and ask for what is learned from it."""
+"""Remembering, editing and moving episodes."""
 
 from collections.abc import Sequence
 from uuid import UUID

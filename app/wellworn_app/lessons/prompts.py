@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct
+from msgspec import Struct
 
-from wellworn_app.llm.prompts import Prompt
+from wellworn_app.llm.prompts import Prompt, at_most
 from wellworn_app.sessions.schemas import Step
 
 MOST_SESSIONS, MOST_EDITS = 5, 3
@@ -45,13 +45,13 @@ do not touch the change. Errors along the way do not matter if the session recov
 class Edit(Struct):
     action: Literal["add", "edit", "retire"]
     lesson: int | None
-    sessions: Annotated[list[int], Meta(extra_json_schema={"maxItems": MOST_SESSIONS})]
+    sessions: Annotated[list[int], at_most(MOST_SESSIONS)]
     when: str
     text: str
 
 
 class Reflection(Struct):
-    edits: Annotated[list[Edit], Meta(extra_json_schema={"maxItems": MOST_EDITS})]
+    edits: Annotated[list[Edit], at_most(MOST_EDITS)]
 
 
 REFLECT = Prompt(

@@ -15,7 +15,7 @@ from wellworn_app.errors import Gone, NotFound
 from wellworn_app.jobs.messages.sessions import EndIdleSession
 from wellworn_app.sessions.schemas import Ending, NewSession, Rating, SessionEvent
 from wellworn_app.sessions.sealed import seal
-from wellworn_app.sessions.tables import sessions, steps
+from wellworn_app.sessions.tables import sessions
 
 
 async def find(tx: Tx, session_id: UUID, *, lock: bool = False) -> Row:
@@ -90,15 +90,12 @@ async def rate(tx: Tx, session_id: UUID, rating: Rating) -> Row:
     return await _change(tx, session_id, reward=rating.reward, reason=reason, rewarded_at=func.now())
 
 
-async def remove(tx: Tx, session_id: UUID) -> int:
-    """Returns how many steps went with it."""
+async def remove(tx: Tx, session_id: UUID) -> None:
     row = await find(tx, session_id, lock=True)
-    removed = await tx.execute(delete(steps).where(steps.c.session_id == session_id))
     await tx.execute(delete(sessions).where(sessions.c.id == session_id))
     space = tx.caller.space(row.space_id)
     await tombstones.bury(tx, space, {tombstones.digest(space, "session", row.harness, row.external_id): row.id})
     tx.audit(SessionEvent.FORGOTTEN, session_id)
-    return removed.rowcount
 
 
 def not_after_now(claimed: datetime | None) -> datetime:

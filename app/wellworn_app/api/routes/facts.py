@@ -12,7 +12,7 @@ from wellworn_app.db.paging import Page, PageSize
 from wellworn_app.errors import Invalid
 from wellworn_app.facts import correcting, graph, reading, stating
 from wellworn_app.facts.schemas import Fact, FactHistory, FactRef, KeyFacts, KeyFactsQuery, NewFact, Subject
-from wellworn_app.flows import forget_fact
+from wellworn_app.flows import forget
 from wellworn_app.flows.forget import Forgotten
 from wellworn_app.limits import Time
 
@@ -73,7 +73,7 @@ async def restore_fact(ctx: Ctx, fact_id: FromPath[UUID]) -> FactRef:
 @delete("/v1/facts/{fact_id:uuid}", policy=Policy.WRITE, status_code=200)
 async def remove_fact(ctx: Ctx, fact_id: FromPath[UUID]) -> Forgotten:
     """Forget a wrong fact. What it superseded holds again. Texts that it was drawn from stay."""
-    return await forget_fact.forget_fact(ctx, fact_id)
+    return await forget.forget_fact(ctx, fact_id)
 
 
 @get("/v1/subjects", policy=Policy.READ)

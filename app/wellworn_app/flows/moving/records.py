@@ -10,6 +10,7 @@ from msgspec.structs import astuple
 from wellworn_app.access.caller import Scope
 from wellworn_app.accounts.settings import SettingsChange
 from wellworn_app.cells import schemas as amp
+from wellworn_app.episodes.schemas import Importance, Tags
 from wellworn_app.facts.schemas import FoundBy, SubjectKind
 from wellworn_app.lessons.mining.candidates import Candidate
 from wellworn_app.lessons.schemas import Trigger
@@ -123,8 +124,8 @@ class Episode(Record, tag="episode"):
     source: Key | None
     document: Key | None
     version: Count
-    tags: Annotated[list[Label], Meta(max_length=50)]
-    importance: Annotated[float, Meta(ge=0, le=1)]
+    tags: Tags
+    importance: Importance
     agent: Label | None
     end_user: Label | None
     session_id: UUID | None
