@@ -155,3 +155,11 @@ async def test_an_agents_own_lessons_are_checked_and_reach_the_team_by_agreement
 )
 async def test_bad_input_is_refused(kim, path, body, status):
     assert (await kim.http.post(path, json=body)).status_code == status
+
+
+async def test_a_report_counts_the_lessons_of_its_own_scope_and_project(kim):
+    for place in ({"project": "shop"}, {"project": "blog"}, {"scope": "team"}):
+        await kim.post("/v1/lessons", {"when": "deploying", "text": "Use the VPN.", **place})
+
+    for wanted, count in (({}, 3), ({"project": "shop"}, 2), ({"scope": "team"}, 1)):
+        assert (await kim.get("/v1/advice/report", **wanted))["lessons"]["active"] == count

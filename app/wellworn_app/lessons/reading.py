@@ -3,7 +3,7 @@
 from uuid import UUID
 
 import msgspec
-from sqlalchemy import Select, func, select
+from sqlalchemy import ColumnElement, Select, func, select
 
 from wellworn.projects import normalise
 from wellworn_app.access.caller import Caller, Scope
@@ -92,10 +92,7 @@ async def list_lessons(
     size: int = 50,
 ) -> Page[Lesson]:
     """Newest first. With `state="review"` it is the review queue."""
-    project = project and normalise(project)
-    query = _shown().where(lessons.c.space_id.in_([space.id for space in ctx.caller.readable(scope, project)]))
-    if project:
-        query = query.where((lessons.c.project == project) | lessons.c.project.is_(None))
+    query = _shown().where(_within(ctx.caller, scope, project))
     if state:
         query = query.where(lessons.c.state == state)
     if kind:
@@ -110,7 +107,14 @@ async def list_lessons(
     return page(rows, size, lambda row: view(ctx.caller, row), lambda row: row.id)
 
 
-async def counts(tx: Tx) -> dict[str, int]:
-    """How many lessons the caller can see in each state."""
-    found = await tx.all(select(lessons.c.state, func.count()).group_by(lessons.c.state))
+async def counts(tx: Tx, scope: Scope | None = None, project: str | None = None) -> dict[str, int]:
+    """How many lessons there are in each state."""
+    by_state = select(lessons.c.state, func.count()).group_by(lessons.c.state)
+    found = await tx.all(by_state.where(_within(tx.caller, scope, project)))
     return {"active": 0, "review": 0, "paused": 0} | {row[0]: row[1] for row in found}
+
+
+def _within(caller: Caller, scope: Scope | None, project: str | None) -> ColumnElement[bool]:
+    project = project and normalise(project)
+    readable = lessons.c.space_id.in_([space.id for space in caller.readable(scope, project)])
+    return readable & ((lessons.c.project == project) | lessons.c.project.is_(None)) if project else readable

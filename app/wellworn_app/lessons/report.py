@@ -62,7 +62,7 @@ async def report(ctx: Context, *, scope: Scope | None = None, project: str | Non
         busiest = recent.add_columns(results.c.project).group_by(results.c.project).order_by(func.count().desc())
         projects = [to_struct(row, ProjectCounts) for row in await tx.all(busiest.limit(100))]
         arms = await tx.all(rated.where(results.c.held_out.is_not(None)))
-        lessons = await reading.counts(tx)
+        lessons = await reading.counts(tx, scope, project)
     ctx.audit_later(LessonEvent.READ)
     return Report(
         Counts(**{name: sum(getattr(each, name) for each in by_day.values()) for name in Counts.__struct_fields__}),
