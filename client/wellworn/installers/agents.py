@@ -4,7 +4,6 @@ import difflib
 import json
 import os
 import shutil
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from wellworn.hooks.agents import Agent
 from wellworn.hooks.spool import hooks_folder
 from wellworn.installers import jsonc
 from wellworn.installers.definitions import Additions, Json, additions, program
+from wellworn.writing import write_files
 
 _SERVER = "wellworn"
 _PROGRAMS = {"claude-code": "claude", "cursor": "cursor-agent"}
@@ -241,9 +241,4 @@ def _read(path: Path) -> str | None:
 
 def _write(path: Path, text: str) -> None:
     """Whole or not at all: an agent may be reading the file. A new file is for its owner alone."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
-        draft.write(text.encode())
-    if path.exists():
-        shutil.copymode(path, draft.name)
-    os.replace(draft.name, path)
+    write_files({path: text.encode()}, modes=None if path.exists() else {path: 0o600})

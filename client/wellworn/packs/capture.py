@@ -13,7 +13,7 @@ from wellworn.packs.manifest import LAYOUT, write_fields
 from wellworn.packs.notes import Unit
 from wellworn.packs.pack import MANIFEST, ROUTING, Pack, read_pack
 from wellworn.packs.primitives import Kind, Primitive, count_kinds, facets_of
-from wellworn.packs.writing import write_files
+from wellworn.writing import write_files
 
 ALWAYS = "operating-principles.md"
 CREDENTIAL, DUPLICATE = "holds a credential", "duplicate"

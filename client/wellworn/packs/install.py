@@ -32,7 +32,7 @@ from wellworn.packs.meta import Meta, read_meta
 from wellworn.packs.pack import MANIFEST, Pack, read_files, sha256
 from wellworn.packs.signing import differences
 from wellworn.packs.trust import Trust
-from wellworn.packs.writing import discard_drafts, write_files
+from wellworn.writing import discard_drafts, write_files
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey,
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
 
 from wellworn.packs.errors import PackError
-from wellworn.packs.writing import write_files
+from wellworn.writing import write_files
 
 
 def default_key_path() -> Path:

@@ -22,8 +22,8 @@ from wellworn.packs.notes import Unit, read_notes
 from wellworn.packs.pack import read_pack
 from wellworn.packs.remote import every_page
 from wellworn.packs.wiki import Unpacking
-from wellworn.packs.writing import write_files
 from wellworn.terminal import connect, json_option, project_option, scope_option, team_option
+from wellworn.writing import write_files
 
 
 @click.command()

@@ -16,8 +16,8 @@ from wellworn.packs import keys, signing
 from wellworn.packs.checks import checked
 from wellworn.packs.errors import PackError
 from wellworn.packs.pack import MANIFEST, read_pack, sha256
-from wellworn.packs.writing import write_files
 from wellworn.terminal import json_option
+from wellworn.writing import write_files
 
 
 @click.command()

@@ -33,7 +33,7 @@ def discard_drafts(paths: Iterable[Path]) -> None:
 
 
 def _draft(target: Path) -> Path:
-    return target.with_name(f".{target.name}.amp-draft")
+    return target.with_name(f".{target.name}.wellworn-draft")
 
 
 def _write_draft(draft: Path, target: Path, data: bytes, mode: int | None) -> None:
