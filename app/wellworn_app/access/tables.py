@@ -9,13 +9,14 @@ audit_log = Table(
     Column("id", BigInteger, Identity(), primary_key=True),
     Column("org_id", Uuid, ForeignKey("orgs.id", ondelete="CASCADE"), nullable=False),
     time_column("at", now=True),
-    Column("event", Text, nullable=False),
+    Column("event", Text(collation="C"), nullable=False),
     Column("member_id", Uuid),
     Column("credential_id", Uuid),
     Column("target", Text),
     Column("request_id", Text),
     Column("details", JSONB, nullable=False),
     Index("audit_log_by_org", "org_id", "id"),
+    Index("audit_log_by_event", "org_id", "event", "id"),
 )
 
 receipts = Table(

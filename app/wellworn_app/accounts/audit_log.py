@@ -46,7 +46,8 @@ async def read(ctx: Context, wanted: AuditFilter, cursor: int | None = None, siz
     query = select(audit_log, members.c.name.label("member")).outerjoin(members, members.c.id == log.member_id)
     query = query.where(log.org_id == ctx.caller.org_id).order_by(log.id.desc()).limit(size + 1)
     if wanted.event:
-        query = query.where((log.event == wanted.event) | log.event.startswith(f"{wanted.event}.", autoescape=True))
+        # A range, because row-level security keeps LIKE from using an index. The slash follows the dot.
+        query = query.where((log.event == wanted.event) | log.event.between(f"{wanted.event}.", f"{wanted.event}/"))
     if wanted.member:
         query = query.where((members.c.name == wanted.member.lower()) | (cast(log.member_id, Text) == wanted.member))
     if not wanted.reads:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta, timezone
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import ColumnElement, and_, func, select, union_all
+from sqlalchemy import ColumnElement, and_, func, literal_column, select, union_all
 
 from wellworn.projects import normalise
 from wellworn_app.access.caller import Caller, Scope
@@ -106,7 +106,8 @@ async def list_episodes(
     if project:
         tests.append((episodes.c.project == project) | episodes.c.project.is_(None))
     if wanted.tags:
-        tests.append(episodes.c.tags.contains(list(wanted.tags)))
+        # Row-level security keeps an index from testing the tags, but not from skipping episodes that have none.
+        tests += [episodes.c.tags.contains(list(wanted.tags)), episodes.c.tags != literal_column("'{}'")]
     if wanted.since:
         tests.append(episodes.c.occurred_at >= wanted.since)
     if wanted.until:

@@ -46,6 +46,7 @@ episodes = Table(
     Column("origin", Text),
     Index("episodes_by_space", "space_id", "seq"),
     Index("episodes_by_project", "space_id", "project", "seq"),
+    Index("episodes_with_tags", "space_id", "seq", postgresql_where=text("tags <> '{}'")),
     Index("episodes_by_document", "space_id", "document", postgresql_where=text("document IS NOT NULL")),
     Index("episodes_by_origin", "space_id", "origin", postgresql_where=text("origin IS NOT NULL")),
 )

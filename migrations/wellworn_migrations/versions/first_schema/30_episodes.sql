@@ -28,6 +28,7 @@ CREATE TABLE episodes (
 );
 CREATE INDEX episodes_by_space ON episodes (space_id, seq);
 CREATE INDEX episodes_by_project ON episodes (space_id, project, seq);
+CREATE INDEX episodes_with_tags ON episodes (space_id, seq) WHERE tags <> '{}';
 CREATE INDEX episodes_by_document ON episodes (space_id, document) WHERE document IS NOT NULL;
 CREATE INDEX episodes_by_origin ON episodes (space_id, origin) WHERE origin IS NOT NULL;
 CALL guard_by_space('episodes');
