@@ -47,7 +47,8 @@ async def read(ctx: Context, wanted: AuditFilter, cursor: int | None = None, siz
     query = query.where(log.org_id == ctx.caller.org_id).order_by(log.id.desc()).limit(size + 1)
     if wanted.event:
         # A range, because row-level security keeps LIKE from using an index. The slash follows the dot.
-        query = query.where((log.event == wanted.event) | log.event.between(f"{wanted.event}.", f"{wanted.event}/"))
+        under = (log.event > f"{wanted.event}.") & (log.event < f"{wanted.event}/")
+        query = query.where((log.event == wanted.event) | under)
     if wanted.member:
         query = query.where((members.c.name == wanted.member.lower()) | (cast(log.member_id, Text) == wanted.member))
     if not wanted.reads:
