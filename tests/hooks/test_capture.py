@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 import secrets
 import sys
 
@@ -248,6 +249,8 @@ async def test_work_in_another_repository_stays_out_of_the_teams_note(laptop, ki
     laptop.set(scope="team")
     claude, diary = laptop.claude(), laptop.clone("diary", "git@github.com:kim/diary.git")
     await claude.shell("git commit -m 'Round the totals'")
+    there = {"command": "git commit -m 'Plan my resignation'", "dir_path": os.path.relpath(diary, laptop.repository)}
+    await claude.fire("PostToolUse", tool_name="Bash", tool_input=there, tool_use_id="by-argument")
     claude.cwd = diary
     for path in (diary / "resignation.md", laptop.repository / "totals.py"):
         await claude.fire("PostToolUse", tool_name="Edit", tool_input={"file_path": str(path)}, tool_use_id=path.name)
@@ -258,7 +261,7 @@ async def test_work_in_another_repository_stays_out_of_the_teams_note(laptop, ki
 
     notes = await kim.get(f"/v1/sessions/{(await claude.stored(kim))['id']}/note")
     assert notes["team"]["text"] == "Changed: totals.py\nCommitted: Round the totals"
-    assert notes["own"]["text"].count("resignation") == 3
+    assert notes["own"]["text"].count("resignation") == 4
 
 
 def test_a_command_that_codex_ran_in_another_folder_says_so(tmp_path):

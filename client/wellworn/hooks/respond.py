@@ -100,6 +100,7 @@ class Hook:
         record: Json = {"kind": event.kind, "about": self.about, "step": self.step}
         if event.entry:
             record.update(call_id=event.entry.get("id"), is_command=event.entry["kind"] == "command")
+            record["folder"] = steps.folder_of(event.entry)
         if os.path.isfile(event.transcript):
             record["transcript"] = {
                 "path": os.path.abspath(event.transcript),

@@ -61,6 +61,13 @@ def step_of(entry: Json, root: str) -> Json | None:
     return step if entry["ok"] is None else step | {"ok": entry["ok"]}
 
 
+def folder_of(entry: Json) -> str:
+    """Where a command ran, if its arguments or its agent say: a path, perhaps relative, or a file URL."""
+    arguments = entry["input"] if isinstance(entry.get("input"), dict) else {}
+    named = (*map(arguments.get, ("dir_path", "workdir", "working_directory", "cwd")), entry.get("cwd"))
+    return next((clean(folder) for folder in named if folder and isinstance(folder, str)), "")
+
+
 def moved(step: Json, folder: str, root: str) -> Json:
     """A step taken in `folder`, as seen from `root`. Else its paths and commits would pass for the project's own."""
     import shlex

@@ -16,9 +16,8 @@ from zlib import crc32
 
 from wellworn.hooks.agents import agent_named
 from wellworn.hooks.reading import entries, is_after, moment
-from wellworn.hooks.steps import EDIT, SHELL, moved, step_of
+from wellworn.hooks.steps import EDIT, SHELL, folder_of, moved, step_of
 from wellworn.projects import project_of
-from wellworn.redaction import clean
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -56,8 +55,10 @@ class Trace:
                     self._await_answer(source, at, _FLUSH_SECONDS[kind])
         if step := record["step"]:
             if not self._is_told_better(step, record["call_id"], has_transcript=bool(source and source["size"])):
-                away = record["about"]["project"] != state["about"]["project"]
-                self._add(step | {"at": at}, record["call_id"], PAYLOAD, record["about"]["root"] if away else "")
+                here = record["about"]["root"]
+                away = here if record["about"]["project"] != state["about"]["project"] else ""
+                elsewhere = self._elsewhere(step, record.get("folder", ""), here) or away
+                self._add(step | {"at": at}, record["call_id"], PAYLOAD, elsewhere)
         elif record.get("is_command"):
             state["muted"] = True
         if kind == "start":
@@ -91,8 +92,7 @@ class Trace:
                 state["muted"] = True
             elif (without_results or entry.get("ok", True) is not None) and (step := step_of(entry, about["root"])):
                 step["at"] = entry["at"] if moment(entry["at"]) else written
-                away = step.get("tool") == SHELL and self._is_elsewhere(entry.get("cwd"))
-                self._add(step, entry.get("id"), TRANSCRIPT, entry["cwd"] if away else "")
+                self._add(step, entry.get("id"), TRANSCRIPT, self._elsewhere(step, folder_of(entry), about["root"]))
 
     def make_room(self) -> None:
         """Keep what is unsent within a trace's limit: the oldest uneventful steps give way, then the oldest."""
@@ -118,11 +118,17 @@ class Trace:
             return True
         return bool(call_id and "ok" not in step and has_transcript)
 
-    def _is_elsewhere(self, folder: object) -> bool:
+    def _elsewhere(self, step: Json, folder: str, seen_from: str) -> str:
+        """The folder of a command that ran outside the session's project, or nothing."""
         about = self.state["about"]
-        if not folder or not isinstance(folder, str) or Path(folder).is_relative_to(about["root"]):
-            return False
-        return bool(project_of(clean(folder)) != about["project"])
+        if not folder or step.get("tool") != SHELL:
+            return ""
+        if folder.startswith("file://"):
+            from urllib.request import url2pathname
+
+            folder = url2pathname(folder.removeprefix("file://"))
+        folder = os.path.normpath(os.path.join(seen_from, folder))
+        return "" if Path(folder).is_relative_to(about["root"]) or project_of(folder) == about["project"] else folder
 
     def _add(self, step: Json, call_id: str | None, account: int, elsewhere: str) -> None:
         """`elsewhere` is the folder of a step that was taken outside the session's project."""

@@ -35,7 +35,7 @@ class CodexReader(Reader):
                 command = words[-1] if len(words) > 2 and words[-2] in ("-lc", "-c", "-Command") else " ".join(words)
                 ok = item.get("exit_code") == 0
                 entry = called("Bash", {"command": command}, item.get("aggregated_output"), ok, item["id"])
-                yield entry | {"cwd": _folder(item.get("cwd") or "")}
+                yield entry | {"cwd": item.get("cwd")}
             case "FileChange":
                 printed = [item.get("stdout"), item.get("stderr")]
                 yield called("apply_patch", {"changes": item["changes"]}, printed, ok, item["id"])
@@ -67,8 +67,10 @@ class Codex(Agent):
         event.in_subagent = in_subagent
         if kind == "tool":
             tool, call_id = payload["tool_name"], payload.get("tool_use_id")
-            ok = _succeeded(transcript, call_id or "") if tool == "Bash" else True
+            ran = _execution(transcript, call_id or "") if tool == "Bash" else {"exit_code": 0}
+            ok = ran["exit_code"] == 0 if "exit_code" in ran else None
             event.entry = called(tool, payload.get("tool_input"), payload.get("tool_response"), ok, call_id)
+            event.entry["cwd"] = ran.get("cwd")
         elif in_subagent:
             return None
         elif kind == "start":
@@ -81,27 +83,21 @@ class Codex(Agent):
         return event
 
 
-def _folder(url: str) -> str:
-    from urllib.request import url2pathname
-
-    return url2pathname(url.removeprefix("file://"))
-
-
-def _succeeded(transcript: str, call_id: str) -> bool | None:
-    """The payload has no exit code; the end of the transcript has, unless Codex has yet to write it."""
+def _execution(transcript: str, call_id: str) -> Json:
+    """The payload has no exit code or folder; the end of the transcript has, unless Codex has yet to write it."""
     try:
         with open(transcript, "rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))
             lines = file.read().split(b"\n")
     except OSError:
-        return None
+        return {}
     for line in reversed(lines):
         if call_id and b'"CommandExecution"' in line and f'"{call_id}"'.encode() in line:
             try:
-                return bool(json.loads(line)["payload"]["item"]["exit_code"] == 0)
+                return dict(json.loads(line)["payload"]["item"])
             except (ValueError, LookupError):
-                return None
-    return None
+                break
+    return {}
 
 
 AGENT = Codex()
