@@ -5,6 +5,7 @@ import json
 import os
 import secrets
 import sys
+from datetime import UTC, datetime
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -275,3 +276,15 @@ def test_a_command_that_codex_ran_in_another_folder_says_so(tmp_path):
     trace.read(str(rollout), rollout.stat().st_size, None)
 
     assert [step["args"] for _, step in trace.outbox] == ["git commit", "cd '/home/kim/my diary' && git commit"]
+
+
+async def test_an_answer_is_kept_though_copilot_creates_its_transcript_after_the_last_hook(laptop, kim, tmp_path):
+    transcript, answered_at = tmp_path / "events.jsonl", datetime.now(UTC).isoformat()
+    common = {"sessionId": "late", "cwd": str(laptop.repository), "transcriptPath": str(transcript)}
+    for event, fields in [("userPromptSubmitted", {"prompt": "Run the tests"}), ("agentStop", {}), ("sessionEnd", {})]:
+        await laptop.hook("copilot", event, common | fields)
+    row = {"type": "assistant.message", "timestamp": answered_at, "data": {"content": "They pass."}}
+    transcript.write_text(json.dumps(row) + "\n")
+    await laptop.idle()
+
+    assert [session["outcome"] for session in (await kim.get("/v1/sessions"))["items"]] == ["They pass."]

@@ -101,11 +101,11 @@ class Hook:
         if event.entry:
             record.update(call_id=event.entry.get("id"), is_command=event.entry["kind"] == "command")
             record["folder"] = steps.folder_of(event.entry)
-        if os.path.isfile(event.transcript):
-            record["transcript"] = {
-                "path": os.path.abspath(event.transcript),
-                "size": os.path.getsize(event.transcript),
-            }
+        # Copilot may create its transcript, which alone has the answer, only after its last hook.
+        exists = os.path.isfile(event.transcript)
+        if exists or (event.transcript and event.kind == "turn" and not self.step):
+            size = os.path.getsize(event.transcript) if exists else 0
+            record["transcript"] = {"path": os.path.abspath(event.transcript), "size": size}
         record["skip_earlier"] = state.pop("paused", False) or event.source == "fork"
         record["starter"] = self.settings.starter and bool(self.about["project"]) and not state.get("starter")
         state["starter"] = event.kind != "end"

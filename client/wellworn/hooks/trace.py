@@ -51,8 +51,8 @@ class Trace:
         if source := record.get("transcript"):
             with suppress(OSError):
                 self.read(source["path"], source["size"], at)
-                if kind == "end" or (kind == "turn" and not record["step"]):
-                    self._await_answer(source, at, _FLUSH_SECONDS[kind])
+            if kind == "end" or (kind == "turn" and not record["step"]):
+                self._await_answer(source, at, _FLUSH_SECONDS[kind])
         if step := record["step"]:
             if not self._is_told_better(step, record["call_id"], has_transcript=bool(source and source["size"])):
                 here = record["about"]["root"]
@@ -110,7 +110,8 @@ class Trace:
         deadline = datetime.fromisoformat(at).timestamp() + seconds
         while not self.state.get("has_answered") and 0 < deadline - time.time() <= seconds:
             time.sleep(0.05)
-            self.read(source["path"], source["size"], at)
+            with suppress(OSError):
+                self.read(source["path"], source["size"], at)
 
     def _is_told_better(self, step: Json, call_id: str | None, has_transcript: bool) -> bool:
         """The transcript has a turn's answer unjoined to earlier ones, and is about to tell how a call went."""
