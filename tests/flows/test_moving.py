@@ -239,6 +239,14 @@ async def test_an_older_export_leaves_out_what_was_forgotten_until_it_is_restore
     assert alike(each for each in records(await pages_of(person)) if "id" in each) == alike(held)
 
 
+async def test_no_export_gives_an_unpublished_number_other_content(kim, globex):
+    await publish(kim)
+    await publish(globex.owner, text="[claim] It differs.", creator="kim")
+    await globex.owner.delete("/v1/packs/kim/notes")
+
+    assert (await carry(await pages_of(kim), globex.owner, keep_scopes=True))[1] == {"packs": 1}
+
+
 @pytest.mark.parametrize("removed", ["", "/note/team"])
 async def test_no_older_export_gives_the_team_a_note_that_was_taken_back(acme, kim, sam, removed):
     session = await work(kim, [COMMITTED], scope="team")

@@ -39,6 +39,16 @@ async def test_what_one_member_learned_reaches_a_new_members_first_session(acme,
     assert said(await lessons(lee)) == said(await lessons(kim))
 
 
+async def test_an_import_leaves_a_teams_own_lesson_as_it_is(kim, kims, sam, sams):
+    words = {"when": "changing prices", "text": "Ask Rosa first.", "project": SHOP, "scope": "team"}
+    own = (await kim.post("/v1/lessons", words))["id"]
+    kims.run("capture", "shop", "--yes")
+    await kim.patch(f"/v1/lessons/{own}", {"paused": True})
+
+    assert "there already: 1" in sams.run("import", kims.project / FOLDER, "--scope", "team").stdout
+    assert [(each["id"], each["state"]) for each in await lessons(sam)] == [(own, "paused")]
+
+
 async def test_capture_leaves_out_what_is_private_paused_or_anothers(kim, kims):
     async def add(text, **fields):
         return await kim.post("/v1/lessons", {"when": "always", "text": text, **fields})

@@ -15,6 +15,7 @@ def listed(machine, *args):
 async def test_a_published_pack_installs_for_a_teammate(kims, sams):
     folder = kims.publish()
 
+    assert "@creator/slug" in sams.refused("install", "kim/notes")
     assert "Signature VALID" in sams.run("install", "@kim/notes").stdout
     assert read_files(sams.project / ".amp/notes") == read_files(folder)
     assert "<!-- amp:begin @kim/notes -->" in (sams.project / "CLAUDE.md").read_text()
@@ -43,6 +44,17 @@ async def test_versions_only_rise_and_never_change(kims, sams):
         sams.run("install", address)
         assert sams.json("inspect", "notes")["version"] == version
     assert "no @kim/notes at version 3" in sams.refused("install", "@kim/notes@3")
+
+
+async def test_an_unpublished_number_takes_only_its_old_content_again(kim, kims):
+    kims.publish(text="[claim] It is old.")
+    kims.run("unpublish", "@kim/notes", "--yes")
+
+    kims.run("sign", changed := kims.pack(text="[claim] It is new."))
+    assert '"number": 2' in kims.refused("publish", changed)
+    assert listed(kims, "list") == []
+    kims.publish(text="[claim] It is old.")
+    assert listed(kims, "list") == [("kim", "notes", 1)]
 
 
 async def test_search_finds_names_titles_and_content(kims, sam, sams):

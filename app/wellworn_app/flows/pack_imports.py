@@ -50,7 +50,9 @@ async def import_pack(ctx: Context, draft: NewImport) -> Imported:
             return (table.c.space_id == space.id) & (table.c.origin == origin) & (table.c.project == project)
 
         had_lessons = set(await tx.scalars(select(lessons.c.id).where(earlier(lessons))))
-        kept = set(await lesson_writing.add_lessons(tx, space, advice, origin))
+        own = await _own_words(tx, space, project, origin)
+        wanted = [lesson for lesson in advice if (lesson.when, lesson.text) not in own]
+        kept = set(await lesson_writing.add_lessons(tx, space, wanted, origin))
         outdated = lessons.c.id.in_(had_lessons - kept) & ~lessons.c.curated & _may_remove(tx, lessons, space)
         removed = await settling.remove(tx, space, outdated)
 
@@ -66,7 +68,8 @@ async def import_pack(ctx: Context, draft: NewImport) -> Imported:
         waiting = await tx.scalar(select(func.count()).where(earlier(lessons), lessons.c.state == "review"))
         tx.audit(RegistryEvent.IMPORTED, origin, scope=space.scope, lessons=len(kept), memories=len(claims))
     added = len(kept - had_lessons) + len(new)
-    return Imported(origin, space.scope, project, len(kept), len(claims), added, removed + len(withdrawn), waiting)
+    counts = len(kept), len(claims), added, removed + len(withdrawn), waiting, len(advice) - len(wanted)
+    return Imported(origin, space.scope, project, *counts)
 
 
 async def list_imports(ctx: Context) -> list[PackImport]:
@@ -102,6 +105,14 @@ async def remove_import(tx: Tx, creator: str, slug: str, scope: Scope | None) ->
         )
     tx.audit(RegistryEvent.IMPORT_REMOVED, origin, lessons=removed.lessons, memories=removed.memories)
     return removed
+
+
+async def _own_words(tx: Tx, space: Space, project: str | None, origin: str) -> set[tuple[str, str]]:
+    """Of the space's own lessons. A pack's copy would be served in place of one that is measured, or paused."""
+    here = select(lessons.c.when, lessons.c.text).filter_by(space_id=space.id, project=project)
+    return {
+        (row.when, row.text) for row in await tx.all(here.filter_by(origin=None).except_(here.filter_by(origin=origin)))
+    }
 
 
 def _origin(creator: str, slug: str) -> str:

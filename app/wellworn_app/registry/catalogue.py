@@ -11,6 +11,7 @@ from wellworn.packs import signing
 from wellworn.packs.pack import sha256
 from wellworn.packs.primitives import count_kinds
 from wellworn.redaction import clean
+from wellworn_app.access.tables import audit_log
 from wellworn_app.accounts.tables import members
 from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.db.paging import Page, page
@@ -53,15 +54,29 @@ async def publish(ctx: Context, draft: NewPack) -> PackRef:
         )
         digests = {each.version: each.digest for each in await tx.all(earlier)}
         if digests.get(version) != row["digest"]:
-            if version <= (latest := max(digests, default=0)):
+            used = await ever_published(tx, key.creator, pack.name) | digests
+            if used.get(version) != row["digest"] and version <= (latest := max(used, default=0)):
+                state = "is published" if latest in digests else "was published once"
                 raise Conflict(
-                    f'Version {latest} of {pack.name} is published. Set "version": {{"number": {latest + 1}}} in '
+                    f'Version {latest} of {pack.name} {state}. Set "version": {{"number": {latest + 1}}} in '
                     "manifest.json, and sign it again."
                 )
             owner = {"org_id": ctx.caller.org_id, "member_id": ctx.caller.member_id, "key_id": key.key_id}
             await tx.execute(insert(packs).values(**row, **owner))
-            tx.audit(RegistryEvent.PUBLISHED, f"@{key.creator}/{pack.name}", version=version)
+            record_published(tx, key.creator, row)
     return PackRef(key.creator, pack.name, version)
+
+
+def record_published(tx: Tx, creator: str, row: dict[str, object]) -> None:
+    tx.audit(RegistryEvent.PUBLISHED, f"@{creator}/{row['slug']}", version=row["version"], digest=row["digest"])
+
+
+async def ever_published(tx: Tx, creator: str, slug: str) -> dict[int, object]:
+    """Each version's digest. The audit log outlasts unpublishing, so a number never comes to name other content."""
+    logged = select(audit_log.c.details).filter_by(
+        org_id=tx.caller.org_id, event=RegistryEvent.PUBLISHED, target=f"@{creator}/{slug}"
+    )
+    return {details["version"]: details.get("digest") for details in await tx.scalars(logged)}
 
 
 def row_of(upload: Upload) -> dict[str, object]:
@@ -138,5 +153,6 @@ def _named(creator: str, slug: str, version: int | None = None) -> ColumnElement
 
 
 def _missing(creator: str, slug: str, version: int | None = None) -> NotFound:
-    which = f"@{creator}/{slug}"[:200] + ("" if version is None else f" at version {version}")
-    return NotFound(f"The registry has no {which}. `wellworn pack list` shows what it has.")
+    name = f"@{creator}/{slug}"[:200]
+    which, command = (name, "list") if version is None else (f"{name} at version {version}", f"versions {name}")
+    return NotFound(f"The registry has no {which}. `wellworn pack {command}` shows what it has.")

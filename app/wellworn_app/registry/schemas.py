@@ -83,6 +83,8 @@ class Imported(Struct):
     """Of an earlier import of this pack: what its new version no longer says."""
     waiting: int
     """Lessons that name a dangerous command, and are not served until a person approves them."""
+    known: int
+    """Directives that were left out, because a lesson in that scope says the same."""
 
 
 class PackImport(Struct):

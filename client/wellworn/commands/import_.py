@@ -20,7 +20,7 @@ _LEFT_OUT = {
     "forgotten": "Left out as forgotten here: {:,}. `--restore ID` brings one back, and `--restore all` every one.",
     "transcript_parts": "Transcripts are off here. Parts left out: {:,}. Import again once they are on.",
     "settings": "Settings and shared projects left as they are: {:,}. Only an org with no memory yet takes them.",
-    "packs": "Packs left out: {:,}. Each needs its publisher and their key here; your own need --keep-scopes.",
+    "packs": "Packs left out: {:,}. Each needs its publisher, their key and a free version; yours need --keep-scopes.",
 }
 
 

@@ -53,6 +53,11 @@ async def add_pack(tx: Tx, placing: Placing, record: records.Pack) -> int:
         placing.left_out["packs"] += 1
         return 0
     row = await asyncio.to_thread(catalogue.row_of, upload)
+    creator = await tx.scalar(select(pack_creators.c.creator).filter_by(member_id=member_id))
+    used = await catalogue.ever_published(tx, creator, upload.pack.name)
+    if used.get(upload.pack.manifest.release.number) not in (None, row["digest"]):
+        placing.left_out["packs"] += 1
+        return 0
     row |= {
         "id": placing.id(record.id),
         "org_id": tx.caller.org_id,
@@ -61,6 +66,5 @@ async def add_pack(tx: Tx, placing: Placing, record: records.Pack) -> int:
     }
     new = insert(packs).values(**row, published_at=record.published_at).on_conflict_do_nothing()
     if added := (await tx.execute(new)).rowcount:
-        creator = await tx.scalar(select(pack_creators.c.creator).filter_by(member_id=member_id))
-        tx.audit(RegistryEvent.PUBLISHED, f"@{creator}/{row['slug']}", version=row["version"])
+        catalogue.record_published(tx, creator, row)
     return added

@@ -55,7 +55,8 @@ def import_(
         done,
         as_json,
         f"Imported {done['lessons']} lessons and {done['memories']} memories into scope {done['scope']}, for "
-        f"{done['project'] or 'every project'}: {done['added']} new, {done['removed']} withdrawn.",
+        f"{done['project'] or 'every project'}: {done['added']} new, {done['removed']} withdrawn."
+        + (f" Lessons that were there already: {done['known']}." if done["known"] else ""),
     )
 
 

@@ -50,6 +50,10 @@ def install(
     key = named_public_key(public_key)
     if source and source.startswith("@"):
         found = sources.from_registry(source, key)
+    elif source and not Path(source).exists():
+        raise PackError(
+            f"There is no folder {source}. A published pack is named @creator/slug: see `wellworn pack list`."
+        )
     else:
         found = sources.from_folder(from_path or Path(str(source)), key, allow_unverified)
     shelf = Shelf(scope, Path.cwd())
