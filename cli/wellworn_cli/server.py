@@ -11,7 +11,7 @@ import uvicorn
 from litestar import Litestar
 
 from wellworn_admin.routes import routes as console
-from wellworn_app.accounts.orgs import ensure_local_org
+from wellworn_app.accounts import orgs
 from wellworn_app.amp.routes import routes as amp
 from wellworn_app.api.app import create_app
 from wellworn_app.api.gate import Gate
@@ -39,9 +39,9 @@ def application(runtime: Runtime) -> Litestar:
     return create_app(runtime, [route for face in (mcp, oauth, amp, console) for route in face(runtime)])
 
 
-async def serve(runtime: Runtime, listener: socket.socket, announce: Callable[[], None]) -> None:
+async def serve(runtime: Runtime, listener: socket.socket, announce: Callable[[bool], None]) -> None:
     if runtime.local:
-        await ensure_local_org(runtime)
+        await orgs.ensure_local_org(runtime)
     if runtime.config.redis_url:
         from wellworn_workers.wakeups import Wakeups
 
@@ -62,7 +62,7 @@ async def serve(runtime: Runtime, listener: socket.socket, announce: Callable[[]
     )
     runtime.spawn(load_sdk(after_seconds=5))
     _start_collecting()
-    announce()
+    announce(await orgs.any_exists(runtime))
     await Server(config).serve([listener])
 
 

@@ -46,6 +46,11 @@ async def create_org(runtime: Runtime, name: str, owner: str) -> Context:
     return ctx
 
 
+async def any_exists(runtime: Runtime) -> bool:
+    async with runtime.database.connect() as db:
+        return bool(await db.first(select(orgs.c.id).limit(1)))
+
+
 async def ensure_local_org(runtime: Runtime) -> None:
     """Local mode is the same code with one org and one person."""
     try:

@@ -40,7 +40,7 @@ def command(local: bool, host: str, port: int) -> None:
         embedder.start()
         owner = stack.enter_context(startup.database(config, own=True))
 
-        def announce() -> None:
+        def announce(has_org: bool) -> None:
             if not (config.public_url and config.database_url):
                 startup.make_home(config)
                 address = config.folder / ("local-url" if local else "server-url")
@@ -51,6 +51,11 @@ def command(local: bool, host: str, port: int) -> None:
             click.echo(f"The console is at {url}/admin/")
             if local:
                 click.echo("Connect your coding agents with `wellworn setup`. Ctrl-C stops the server.")
+            elif not has_org:
+                click.echo(
+                    "Nobody can sign in yet. Run `wellworn operator create-org NAME --owner EMAIL` on this machine,"
+                )
+                click.echo("or, for a memory of your own with no sign-in, stop this and run `wellworn serve --local`.")
 
         async def main() -> None:
             from wellworn_cli.server import serve
