@@ -32,7 +32,11 @@ async def test_an_admin_builds_a_team_and_shares_a_project(console, acme, kim):
     await tab.submit("Share", "shared")
 
     await tab.shows("Has not accepted")
-    await (await console(kim, "teams/payments")).submit("Accept", "from now on")
+    kims = await console(kim, "teams")
+    await kims.shows("waits for you to accept")
+    await kims.follow("payments")
+    await kims.shows("until you accept")
+    await kims.submit("Accept", "from now on")
 
     joined = {"name": "payments", "admin": True, "projects": ["github.com/acme/pay"], "accepted": True}
     assert joined in (await kim.get("/v1/me"))["teams"]

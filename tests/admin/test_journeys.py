@@ -165,6 +165,8 @@ async def test_a_session_shows_its_trace_and_advice_and_takes_a_rating(console, 
     await tab.shows("pytest: command not found")
     await tab.shows("given at the start")
     await tab.fill(reason="It took three tries.")
+    await tab.page.keyboard.press("Control+Enter")
+    await expect(tab.page.get_by_role("button", name="Good")).to_be_focused()
     await tab.submit("Bad", "rating is saved")
 
     rated = await kim.get(f"/v1/sessions/{session}")

@@ -27,7 +27,11 @@ document.addEventListener("keydown", (event) => {
   const typing = event.target.matches("input:not([type=checkbox]), textarea, select");
   const search = document.querySelector("input[type=search]");
   if (typing && event.key === "Enter" && (event.ctrlKey || event.metaKey)) {
-    event.target.form.requestSubmit();
+    // Where the buttons are a choice, such as good or bad, the key must not make it.
+    const choice = event.target.form.querySelector("button[name]");
+    event.preventDefault();
+    if (choice) choice.focus();
+    else event.target.form.requestSubmit();
   } else if (!typing && search && event.key === "/") {
     event.preventDefault();
     search.select();
