@@ -39,7 +39,7 @@ class Settings:
         env_applies = not env_url or server_url(env_url) == self.url
         self.env_token = _env("TOKEN") if env_applies else None
         if not all(isinstance(self.sign_in.get(name) or "", str) for name in ("token", "org")):
-            raise NotConfigured(f"In {_file()}, write the token and the org of {self.url} in quotes.")
+            raise NotConfigured(f"In {settings_file()}, write the token and the org of {self.url} in quotes.")
         self.token: str | None = self.env_token or self.sign_in.get("token")
         self.org: str | None = (_env("ORG") if env_applies else None) or self.sign_in.get("org")
         self.scope: str | None = str(_env("SCOPE") or self.saved.get("scope") or "").lower() or None
@@ -101,14 +101,14 @@ def server_url(url: str) -> str:
 def read() -> dict[str, Any]:
     """The file as saved, without overrides."""
     try:
-        with open(_file(), "rb") as file:
+        with open(settings_file(), "rb") as file:
             saved = json.load(file)
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, RecursionError) as error:
-        raise NotConfigured(f"Cannot read {_file()} ({error}): mend it or delete it.") from error
+        raise NotConfigured(f"Cannot read {settings_file()} ({error}): mend it or delete it.") from error
     if not isinstance(saved, dict) or not all(_is_table(saved.get(key, {})) for key in ("servers", "projects")):
-        raise NotConfigured(f"{_file()} does not have the shape of Wellworn's settings: mend it or delete it.")
+        raise NotConfigured(f"{settings_file()} does not have the shape of Wellworn's settings: mend it or delete it.")
     return saved
 
 
@@ -117,15 +117,15 @@ def update(change: Callable[[dict[str, Any]], object]) -> None:
     from filelock import FileLock
 
     os.makedirs(home_folder(), mode=0o700, exist_ok=True)
-    with FileLock(_file() + ".lock"):
+    with FileLock(settings_file() + ".lock"):
         saved = read()
         change(saved)
-        draft = _file() + ".new"
+        draft = settings_file() + ".new"
         with open(draft, "w", encoding="utf-8", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
             json.dump(saved, file, indent=2)
             file.flush()
             os.fsync(file.fileno())
-        os.replace(draft, _file())
+        os.replace(draft, settings_file())
 
 
 def save_server(url: str, **sign_in: object) -> None:
@@ -151,7 +151,7 @@ def _env(name: str) -> str | None:
     return os.environ.get(f"WELLWORN_{name}", "").strip() or None
 
 
-def _file() -> str:
+def settings_file() -> str:
     return os.path.join(home_folder(), "settings.json")
 
 

@@ -187,5 +187,6 @@ async def test_an_admin_runs_the_org_from_the_terminal(acme, kim):
     assert (await Person(acme.server, key.strip()).get("/v1/me"))["abilities"] == ["read"]
     assert "payments" in await run("key", "list")
     assert json.loads(await run("settings", "transcripts=on", "--team", "payments", "--json"))["transcripts"] is True
+    assert ["transcripts", "off", "server"] in map(str.split, (await run("settings")).splitlines())
     assert json.loads(await run("audit", "--event", "settings", "--export"))["details"]["transcripts"] is True
     assert json.loads(await run("jobs", "--failed", "--json"))["items"] == []

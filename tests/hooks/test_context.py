@@ -206,4 +206,4 @@ async def test_the_person_is_told_once_that_a_project_has_become_shared(laptop, 
     assert await notices() == []
     await acme.owner.post("/v1/teams/general/projects", {"project": PROJECT})
     [notice] = await notices()
-    assert PROJECT in notice and await notices() == []
+    assert PROJECT in notice and "settings.json" in notice and await notices() == []

@@ -47,6 +47,7 @@ async def test_login_switching_servers_and_logout(server, local_server, acme, ki
     assert await App(server, "", "").works(saved, "/mcp")
 
     assert "no sign-in" in (await wellworn("login", local_server.url)).stdout
+    assert "need a team server" in (await local_server.person().http.get("/v1/invitations")).text
     assert kim.email in (await wellworn("login", server.url)).stdout
     assert "manage" in json.loads((await wellworn("whoami", "--json")).stdout)["abilities"]
     assert acme.name in (await wellworn("whoami", "--all")).stdout

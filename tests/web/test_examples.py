@@ -46,6 +46,7 @@ await memory.putItem(id, "finding", "An index is missing.");
 await memory.promoteItem(id, "finding", { agent: "tuner" });
 assert.equal((await memory.episodes({ agent: "tuner" })).items[0].text, (await memory.item(id, "finding")).text);
 await assert.rejects(memory.discardItem(id, ".."), /not an id or a name/);
+await assert.rejects(memory.brief(".."), /not an id or a name/);
 await memory.discardItem(id, "finding");
 assert.deepEqual((await memory.items(id)).items, []);
 await memory.withdrawTeamNote(id);

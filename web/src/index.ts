@@ -188,8 +188,9 @@ export class Wellworn {
     return data(this.#api.GET("/v1/graph/paths", { params: { query: { from, to, ...options } } }));
   }
 
-  brief(subject: string, query?: Query<"/v1/briefs/{subject}">) {
-    return data(this.#api.GET("/v1/briefs/{subject}", { params: { path: { subject: redact(subject) }, query } }));
+  async brief(subject: string, query?: Query<"/v1/briefs/{subject}">) {
+    const { path } = at({ subject: redact(subject) }).params;
+    return data(this.#api.GET("/v1/briefs/{subject}", { params: { path, query } }));
   }
 
   changeSettings(body: Patched<"/v1/settings">) {

@@ -10,7 +10,7 @@ from wellworn_app.cells.schemas import MAX_ID_CHARS
 from wellworn_app.context import Context
 from wellworn_app.errors import Invalid, Unauthenticated
 
-_REFUSED = "Send a valid key as X-AMP-API-Key or a bearer, and in X-AMP-Agent-ID no agent other than the key's."
+_REFUSED = "Send a valid key as X-AMP-API-Key or a bearer. With a service key, X-AMP-Agent-ID must be that key's agent."
 
 
 class MissingAgentId(Unauthenticated):

@@ -33,7 +33,9 @@ async def by_bearer(connection: Connection) -> Caller:
         async with runtime.database.connect() as db:
             return await callers.local_person(db, org=org, team=team)
     if not (secret := bearer_of(connection).strip()):
-        raise Unauthenticated("Send a key or token as `Authorization: Bearer …`. `wellworn login` gets one.")
+        raise Unauthenticated(
+            "You are not signed in. Run `wellworn login`, or send a key as `Authorization: Bearer …`."
+        )
     url = base_url(connection) + connection.scope["path"]
     async with runtime.database.connect() as db:
         return await callers.by_secret(db, secret, url=url, org=org, team=team)

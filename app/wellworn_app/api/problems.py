@@ -9,7 +9,7 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException
 
 from wellworn_app import errors, limits
-from wellworn_app.api.addresses import resource_metadata_url
+from wellworn_app.api.addresses import resource_metadata_url, runtime_of
 from wellworn_app.db.database import driver_error, is_outage
 
 MEDIA_TYPE = "application/problem+json"
@@ -59,6 +59,8 @@ def retry_after(error: Exception, status: int) -> dict[str, str]:
 
 def respond(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
     status, detail = explain(error, request.state.request_id)
+    if detail == _NEXT_STEP[404] and runtime_of(request).local:
+        detail = "A local server has no such route. Invitations, connected apps and single sign-on need a team server."
     headers = dict(error.headers or {}) if isinstance(error, HTTPException) else {}
     headers |= retry_after(error, status)
     if status == 401:

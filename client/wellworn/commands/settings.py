@@ -23,8 +23,14 @@ def command(changes: tuple[str, ...], team: str | None, as_json: bool) -> None:
         settings = client.request("PATCH", "/v1/settings", json=dict(map(_parsed, changes)))
     else:
         settings = client.request("GET", "/v1/settings")
-    rows = [{"name": name, "value": settings[name], "from": source} for name, source in settings["sources"].items()]
+    rows = [
+        {"name": name, "value": _said(settings[name]), "from": source} for name, source in settings["sources"].items()
+    ]
     show(settings, as_json, table(rows, "name", "value", "from"))
+
+
+def _said(value: object) -> object:
+    return ("on" if value else "off") if isinstance(value, bool) else value
 
 
 def _parsed(change: str) -> tuple[str, object]:

@@ -107,6 +107,8 @@ def share(team: str, project: str | None) -> None:
     """
     shared = connect().request("POST", f"{_path(team)}/projects", json={"project": _named(project)})
     click.echo(f"{team} shares {shared['project']}. Traces and transcripts stay private.")
+    if "/" not in shared["project"]:
+        click.echo("That is no repository's name, which is its remote, as in github.com/acme/shop.", err=True)
 
 
 @command.command()

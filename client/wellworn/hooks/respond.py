@@ -11,7 +11,7 @@ from wellworn.hooks.context import ADVICE_A_SESSION, compose
 from wellworn.hooks.spool import Lock, Spool, session_key
 from wellworn.hooks.wake import wake_worker
 from wellworn.projects import project_of, root_of
-from wellworn.settings import Settings
+from wellworn.settings import Settings, settings_file
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -192,7 +192,8 @@ class Hook:
         if (projects := self.spool.read("untold-sharing.json")) and self.spool.remove("untold-sharing.json"):
             return (
                 f"Your team shares {', '.join(projects)} in Wellworn. Teammates see what you remember there and each "
-                "session's team note, never its trace. WELLWORN_SCOPE=mine keeps your work private."
+                "session's team note, never its trace. To keep your work private, put "
+                f'"scope": "mine" in {settings_file()}.'
             )
         return ""
 
