@@ -2,6 +2,7 @@
 
 import importlib
 import pkgutil
+import sys
 
 import click
 
@@ -43,4 +44,6 @@ def root(*packages: str) -> Commands:
 
 
 def main() -> None:
+    if sys.argv[1:2] in (["serve"], ["worker"], ["operator"], ["demo"]):
+        sys.exit(f"`{sys.argv[1]}` needs the server, and this is the client alone. Install wellworn in its place.")
     root()()

@@ -81,20 +81,17 @@ async def test_an_operator_command_that_needs_an_org_leaves_no_store_for_serve_l
 
 
 @pytest.mark.thorough
-async def test_forgetting_local_at_the_first_start_is_told_and_does_no_harm(tmp_path):
+async def test_forgetting_local_at_the_first_start_is_told_with_the_way_out(tmp_path):
     mistaken = await Server(tmp_path, "serve").start()
     await mistaken.stop()
     assert "operator create-org" in mistaken.log.read_text()
 
-    laptop = await Server(tmp_path, "serve", "--local").start()
-    try:
-        assert await laptop.person().remember("It works.")
-    finally:
-        await laptop.stop()
+    assert "deleting it loses nothing" in (await mistaken.run("serve", "--local", "--port", "0")).stderr
 
 
 async def test_each_mode_refuses_the_others_store(server, local_server, acme):
-    assert "is a team's" in (await server.run("serve", "--local", "--port", "0")).stderr
+    refusal = (await server.run("serve", "--local", "--port", "0")).stderr
+    assert "is a team's" in refusal and "deleting" not in refusal
     assert "one person's" in (await local_server.run("serve", "--port", "0")).stderr
 
 

@@ -18,7 +18,6 @@ from wellworn_app.db.sealing import Sealer
 from wellworn_app.errors import CannotStart
 
 _ROLE = "left(current_database(), 50) || '_app'"
-_IN_USE = f"EXISTS (SELECT FROM pg_stat_activity WHERE datname = current_database() AND usename = {_ROLE})"
 _OWNER_ONLY = "store, data_keys, alembic_version"
 _OTHER_MODE = {
     "local": "This store is one person's and has no sign-in: use `wellworn serve --local`, or another WELLWORN_HOME.",
@@ -70,7 +69,9 @@ async def rotate(owner: Address, old: str, new: str) -> None:
             await _data_keys(db, new)
             return
         # A running server would not know the new data key.
-        if await db.fetchval(f"SELECT {_IN_USE}"):
+        if await db.fetchval(
+            "SELECT true FROM pg_stat_activity WHERE datname = current_database() AND usename = " + _ROLE
+        ):
             raise CannotStart("A server or worker is using the store. Stop them all, then rotate the key.")
         for key_id, key in (await _data_keys(db, old)).items():
             await db.execute("UPDATE data_keys SET wrapped = $2 WHERE id = $1", key_id, _wrapped(key, new))
@@ -132,12 +133,11 @@ async def _check_pgvector(db: Any) -> None:
 
 
 async def _check(db: Any, mode: Mode | None, secret: str) -> None:
-    await _data_keys(db, secret)
-    if mode == "local":  # Whoever forgot --local at the first start has left a team's store with nothing in it.
-        await db.execute(f"UPDATE store SET mode = 'local' WHERE NOT EXISTS (SELECT FROM orgs) AND NOT {_IN_USE}")
     found = await db.fetchval("SELECT mode FROM store")
     if mode and found and found != mode:
-        raise CannotStart(_OTHER_MODE[found])
+        is_empty = not await db.fetchval("SELECT EXISTS (SELECT FROM orgs)")
+        raise CannotStart(_OTHER_MODE[found] + " It has no org yet, so deleting it loses nothing." * is_empty)
+    await _data_keys(db, secret)
 
 
 async def _prepare_role(db: Any, password: str) -> str:
