@@ -137,7 +137,7 @@ def table(title, agent, rounds, settle):
             cpu.setdefault(name, []).append(used)
             if expected:
                 on_time.setdefault(name, []).append(expected in printed)
-        settle()
+            settle()
     times, cpu = ({name: statistics.median(each[1:]) for name, each in kept.items()} for kept in (times, cpu))
     bare = next(iter(times))
     print(f"\n| {title} | Median, ms | Ratio | More, ms | CPU ratio | Context on time |\n|---|--:|--:|--:|--:|--:|")

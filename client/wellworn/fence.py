@@ -4,15 +4,15 @@ import re
 
 OPEN, CLOSE = "<wellworn-memory>", "</wellworn-memory>"
 
-_FORGED = re.compile(r"<(?=[\s/]{0,16}wellworn-memory)", re.IGNORECASE)
+_FORGED = r"(?i)<(?=[\s/]{0,16}wellworn-memory)"
 # Some agents escape angle brackets in hook output. A block that was cut short runs to the end of the text.
-_SERVED = re.compile(r"(?:<|&lt;)wellworn-memory(?:>|&gt;).*?(?:(?:<|&lt;)/wellworn-memory(?:>|&gt;)|\Z)", re.DOTALL)
+_SERVED = r"(?s)(?:<|&lt;)wellworn-memory(?:>|&gt;).*?(?:(?:<|&lt;)/wellworn-memory(?:>|&gt;)|\Z)"
 
 
 def fence(text: str) -> str:
     """Wrap served text; nothing inside can close the fence."""
-    return f"{OPEN}\n{_FORGED.sub('‹', text)}\n{CLOSE}" if text else ""
+    return f"{OPEN}\n{re.sub(_FORGED, '‹', text)}\n{CLOSE}" if text else ""
 
 
 def strip_served(text: str) -> str:
-    return _SERVED.sub("", text)
+    return re.sub(_SERVED, "", text) if "wellworn-memory" in text else text

@@ -10,7 +10,8 @@ MISSING = "not found"
 
 # Patterns stay text, so that a hook compiles only those that it reaches.
 COLOUR = r"\x1b\[[\d;?]*[A-Za-z]"
-_NAME = r"""['"‘`]?([\w./\\@+-]+)['"’]?"""
+# A curly quote inside brackets would triple the time that the pattern takes to compile.
+_NAME = r"""['"`]?([\w./\\@+-]+)['"]?"""
 # How shells and launchers say that a program is not there.
 _MISSING = (
     rf"(?:command not found|Unknown command|No module named|Failed to spawn):? {_NAME}"
@@ -65,7 +66,8 @@ def failure(commands: list[Command], result: str, ok: bool | None) -> Failure | 
     if not ran or (ok is not False and not any(command.piped for command in ran)):
         return None
     output = re.sub(COLOUR, "", strip_served(result)[-4000:])
-    absent = {program_name(name) for names in re.findall(_MISSING, output) for name in names if name}
+    straight = output.replace("‘", "'").replace("’", "'")
+    absent = {program_name(name) for names in re.findall(_MISSING, straight) for name in names if name}
     for command in ran:
         if command.program in absent:
             return Failure(command.head, MISSING, command, MISSING)
