@@ -20,8 +20,9 @@ class Contenders:
         self._scores = rules.scores(cells, datetime.now(UTC))
         places = {cell["episode"]: place for place, cell in enumerate(cells)}
         # The second half of an id is random, so it rules out nearly all other passages in one pass.
-        halves = np.frombuffer(b"".join(places), np.int64)[1::2]
-        self._passages = passages[np.isin(index.episode.view(np.int64)[2 * passages + 1], halves)]
+        halves = np.sort(np.frombuffer(b"".join(places), np.int64)[1::2])
+        theirs = index.episode.view(np.int64)[2 * passages + 1]
+        self._passages = passages[halves.searchsorted(theirs) < halves.searchsorted(theirs, "right")]
         self._places = np.array([places.get(each, -1) for each in index.episode[self._passages].tolist()], np.intp)
 
     def best(self, vector: Vectors, count: int) -> list[tuple[float, UUID]]:

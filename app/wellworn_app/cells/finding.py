@@ -34,11 +34,16 @@ class _Selection:
     ranking: bool = False
 
     async def fetch(self, tail: str = "", *more: object) -> list[Any]:
-        columns = "id, public, created_by, owner_id, readable_by" + _FOR_RANKING * self.ranking
-        return await self._rows(f"SELECT {columns} {self._narrowed} {tail}", *more)
+        return await self._rows(f"{self._select} {tail}", *more)
 
-    async def is_at_most(self, count: int) -> bool:
-        return not await self._rows(f"SELECT {self._narrowed} OFFSET $6 LIMIT 1", count)
+    async def if_at_most(self, count: int) -> list[Any] | None:
+        """Of more than `count`, only one row is sent."""
+        rows = await self._rows(
+            f"""WITH found AS ({self._select} LIMIT $6 + 1), size AS (SELECT count(*) > $6 AS too_many FROM found)
+            SELECT found.*, too_many FROM found, size LIMIT (SELECT 1 FROM size WHERE too_many)""",
+            count,
+        )
+        return None if rows and rows[0]["too_many"] else rows
 
     async def whole(self, ids: list[UUID]) -> list[Cell]:
         rows = await self._rows(
@@ -49,6 +54,10 @@ class _Selection:
         )
         by_id = {row["id"]: row for row in self.readable(rows)}
         return [document(by_id[each]) for each in ids if each in by_id]
+
+    @property
+    def _select(self) -> str:
+        return f"SELECT id, public, created_by, owner_id, readable_by{_FOR_RANKING * self.ranking} {self._narrowed}"
 
     @property
     def _narrowed(self) -> str:
@@ -94,8 +103,8 @@ async def search(ctx: Context, agent: str, asked: CellSearch) -> FoundCells:
         passages = np.flatnonzero(index.eligible(Filter()))
         # Few cells are ranked whole, and are read while the query is embedded. The more there are, the sooner
         # enough of them turn up among the most promising passages; the two costs meet near this root.
-        few = await selection.is_at_most(math.isqrt(10 * (end + 1) * len(passages)))
-        contenders = Contenders(selection.readable(await selection.fetch()), index, passages) if few else None
+        few = await selection.if_at_most(min(math.isqrt(10 * (end + 1) * len(passages)), len(passages)))
+        contenders = None if few is None else Contenders(selection.readable(few), index, passages)
         if (vector := await asking.vector) is None:
             reason = ctx.runtime.embedder.problem or "The embedder did not answer."
             raise Unavailable(f"Cells are searched by meaning, which needs embeddings. {reason} Listing still works.")
