@@ -1,5 +1,6 @@
 """What the hooks record, and what they never do."""
 
+import asyncio
 import fcntl
 import json
 import os
@@ -278,13 +279,17 @@ def test_a_command_that_codex_ran_in_another_folder_says_so(tmp_path):
     assert [step["args"] for _, step in trace.outbox] == ["git commit", "cd '/home/kim/my diary' && git commit"]
 
 
-async def test_an_answer_is_kept_though_copilot_creates_its_transcript_after_the_last_hook(laptop, kim, tmp_path):
-    transcript, answered_at = tmp_path / "events.jsonl", datetime.now(UTC).isoformat()
+async def test_answers_are_kept_though_copilot_writes_its_transcript_after_the_last_hook(laptop, kim, tmp_path):
+    transcript = tmp_path / "events.jsonl"
     common = {"sessionId": "late", "cwd": str(laptop.repository), "transcriptPath": str(transcript)}
-    for event, fields in [("userPromptSubmitted", {"prompt": "Run the tests"}), ("agentStop", {}), ("sessionEnd", {})]:
-        await laptop.hook("copilot", event, common | fields)
-    row = {"type": "assistant.message", "timestamp": answered_at, "data": {"content": "They pass."}}
-    transcript.write_text(json.dumps(row) + "\n")
-    await laptop.idle()
+    for prompt, answer in [("Run the tests", "They pass."), ("Anything else?", "No.")]:
+        await laptop.hook("copilot", "userPromptSubmitted", common | {"prompt": prompt})
+        row = {"type": "assistant.message", "timestamp": datetime.now(UTC).isoformat(), "data": {"content": answer}}
+        for event in ("agentStop", "sessionEnd"):
+            await laptop.hook("copilot", event, common)
+        await asyncio.sleep(0.3)
+        with transcript.open("a") as file:
+            print(json.dumps(row), file=file)
+        await laptop.idle()
 
-    assert [session["outcome"] for session in (await kim.get("/v1/sessions"))["items"]] == ["They pass."]
+        assert [session["outcome"] for session in (await kim.get("/v1/sessions"))["items"]] == [answer]

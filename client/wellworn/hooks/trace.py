@@ -54,6 +54,8 @@ class Trace:
             if kind == "end" or (kind == "turn" and not record["step"]):
                 self._await_answer(source, at, _FLUSH_SECONDS[kind])
         if step := record["step"]:
+            if step["kind"] == "prompt":
+                state.update(has_answered=False, prompted_at=at)
             if not self._is_told_better(step, record["call_id"], has_transcript=bool(source and source["size"])):
                 here = record["about"]["root"]
                 away = here if record["about"]["project"] != state["about"]["project"] else ""
@@ -85,7 +87,8 @@ class Trace:
         written = datetime.fromtimestamp(os.path.getmtime(path), UTC).isoformat()
         floors = [state.get("since"), state.get("read_since")]
         for entry in entries(agent_named(about["harness"]).reader(), path, cursor, size, until):
-            state["has_answered"] = entry["kind"] == "answer"
+            is_earlier_turn = moment(entry["at"]) and is_after(state.get("prompted_at"), entry["at"])
+            state["has_answered"] = entry["kind"] == "answer" and not is_earlier_turn
             if not all(is_after(entry["at"], floor) for floor in floors):
                 continue
             if entry["kind"] == "command":
