@@ -9,7 +9,7 @@ from litestar import MediaType, Request, Response
 from litestar.datastructures import Cookie
 
 from wellworn_admin import forms
-from wellworn_admin.rendering import HEADERS, render
+from wellworn_admin.renderer import HEADERS, render
 from wellworn_app.access.caller import Caller, Scope
 from wellworn_app.api.addresses import base_url
 from wellworn_app.context import Context

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from wellworn_admin.filters import coded
 from wellworn_admin.page import Html, PageRequest, html
-from wellworn_admin.rendering import render
+from wellworn_admin.renderer import render
 from wellworn_app.api.guard import NEEDS_KEY
 from wellworn_app.api.problems import explain
 from wellworn_app.oauth import browser

@@ -13,7 +13,7 @@ from litestar.types import ControllerRouterHandler
 
 from wellworn_admin import problems, views
 from wellworn_admin.page import PageRequest
-from wellworn_admin.rendering import STATIC, warm_up
+from wellworn_admin.renderer import STATIC, warm_up
 from wellworn_app import discovery
 from wellworn_app.access.policy import Policy
 from wellworn_app.api.addresses import Connection

@@ -24,7 +24,7 @@ from wellworn import Client
 from wellworn.errors import Refused
 from wellworn.hooks import main, respond
 from wellworn.hooks.agents import agent_named
-from wellworn.hooks.latest import latest_session
+from wellworn.hooks.flush import latest_session
 from wellworn.hooks.spool import Spool
 from wellworn.hooks.worker import work
 from wellworn.settings import Settings

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
-from wellworn import checkouts
+from wellworn import project_history
 from wellworn.errors import NotSignedIn, WellwornError
 from wellworn.hooks.agents import HARNESSES, Agent, agent_named
-from wellworn.hooks.latest import flush
+from wellworn.hooks.flush import flush
 from wellworn.hooks.server import which_to_upgrade
 from wellworn.hooks.spool import Spool, hooks_folder
 from wellworn.installers import agents
@@ -18,7 +18,7 @@ from wellworn.installers.definitions import TRUST_STEPS
 from wellworn.projects import former_names, normalise, project_of
 from wellworn.sdk.client import Client
 from wellworn.settings import Settings
-from wellworn.sharing import teams_sharing
+from wellworn.shared_projects import teams_sharing
 from wellworn.version import VERSION
 
 Json = dict[str, Any]
@@ -128,15 +128,15 @@ def _orphans(known: Json) -> Iterator[Finding]:
     folder = os.getcwd()
     if not (project := project_of(folder)):
         return
-    earlier = former_names(folder).union(checkouts.seen_as(folder))
+    earlier = former_names(folder).union(project_history.seen_as(folder))
     is_new = project not in known["projects"]
     for name in known["projects"]:
         is_namesake = is_new and name.rpartition("/")[2] == project.rpartition("/")[2]
         if name != project and known["renamed"].get(project) != name:
             if name in earlier or normalise(name) == project:
-                yield Finding("project", "warn", f"it used to be {name}. {checkouts.how_to_move(name, project)}")
+                yield Finding("project", "warn", f"it used to be {name}. {project_history.how_to_move(name, project)}")
             elif is_namesake:
-                advice = checkouts.how_to_move(name, project)
+                advice = project_history.how_to_move(name, project)
                 yield Finding("project", "warn", f"it has no memory, but {name} has. Has it moved? {advice}")
     if now := known["renamed"].get(project):
         yield Finding("project", "warn", f"its memory has moved to {now}: point the remote `origin` there")

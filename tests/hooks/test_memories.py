@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.sessions import lessons
 from wellworn.fence import fence
-from wellworn.hooks.memories import memories
+from wellworn.hooks.agent_memories import memories
 
 PROJECT = "github.com/acme/shop"
 RULE, FINDING = "Open pull requests as drafts.", "The ledger stays on version 4 until March."

@@ -13,7 +13,7 @@ import pytest
 
 from tests.support.laptop import HOOK, Laptop
 from tests.support.server import eventually
-from wellworn.hooks import upkeep
+from wellworn.hooks import spool_limits
 from wellworn.hooks.spool import Spool
 from wellworn.settings import Settings
 
@@ -238,14 +238,14 @@ async def test_what_was_captured_for_one_server_is_not_sent_to_another(laptop, l
 
 def test_a_full_spool_drops_the_oldest_session_and_says_so(tmp_path, monkeypatch):
     monkeypatch.setenv("WELLWORN_HOME", str(tmp_path))
-    monkeypatch.setattr(upkeep, "SPOOL_BYTES", 2500)
+    monkeypatch.setattr(spool_limits, "SPOOL_BYTES", 2500)
     spool = Spool(Settings())
     for key in ("old", "middle", "new"):
         (spool.sessions / key).write("trace.json", {"about": {"external_id": key}, "outbox": ["x" * 1000]})
         spool.waiting.write(key, {})
     os.utime(spool.waiting.file("old"), (1, 1))
 
-    upkeep.keep_within_bounds(spool)
+    spool_limits.keep_within_bounds(spool)
 
     (note,) = map(spool.rejected.read, spool.rejected.names())
     assert spool.waiting.names() == ["middle", "new"] and "the spool was full" in note["reason"]

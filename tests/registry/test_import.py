@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.packs import SAMPLES
 from tests.support.sessions import NO_PYTEST, RECOVERY, SHOP, advice, lessons, work
-from wellworn.packs.learned import as_lesson
+from wellworn.packs.conversion import as_lesson
 from wellworn.packs.pack import read_pack
 from wellworn.packs.primitives import Primitive
 from wellworn.packs.remote import upload

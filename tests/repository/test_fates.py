@@ -9,7 +9,7 @@ import pytest
 from tests.support.laptop import Laptop
 from tests.support.server import eventually
 from wellworn.repository.branch import Branch
-from wellworn.repository.fates import fate_of
+from wellworn.repository.commit_fates import fate_of
 
 WORK = "def total(cart):\n    exact = sum(cart)\n    return round(exact, 2)\n"
 

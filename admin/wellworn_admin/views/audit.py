@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from wellworn_admin import forms
 from wellworn_admin.page import Html, PageRequest
-from wellworn_admin.rendering import HEADERS
+from wellworn_admin.renderer import HEADERS
 from wellworn_app.access.audit import Event
 from wellworn_app.access.policy import Policy
 from wellworn_app.accounts import audit_log, keys, members, teams

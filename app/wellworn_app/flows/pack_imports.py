@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import ColumnElement, Table, func, select, true
 
 from wellworn.packs.capture import ALWAYS
-from wellworn.packs.learned import as_lesson
+from wellworn.packs.conversion import as_lesson
 from wellworn.projects import normalise
 from wellworn.redaction import clean
 from wellworn_app import limits

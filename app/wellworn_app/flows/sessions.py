@@ -17,7 +17,7 @@ from wellworn_app.facts import service as stated
 from wellworn_app.facts.queries import key_facts
 from wellworn_app.facts.schemas import KeyFact, KeyFactsQuery, ProposedFact
 from wellworn_app.flows import recall
-from wellworn_app.flows.learning import learn_from_session
+from wellworn_app.flows.learn import learn_from_session
 from wellworn_app.jobs.job import Postpone, job
 from wellworn_app.lessons.advice import log
 from wellworn_app.lessons.advice.service import advise

@@ -10,7 +10,7 @@ from wellworn_app.access.policy import Policy
 from wellworn_app.api.guard import Ctx
 from wellworn_app.errors import Problem
 from wellworn_app.limits import Input
-from wellworn_app.mcp.paging import Conversation, Labels
+from wellworn_app.mcp.conversation import Conversation, Labels
 
 
 class ToolList(Struct):

@@ -7,7 +7,7 @@ from litestar.params import FromPath
 
 from wellworn_app.access.policy import Policy
 from wellworn_app.accounts import names
-from wellworn_app.accounts.signin import admission, cookies, passwords, providers, single_sign_on
+from wellworn_app.accounts.signin import accept_link, cookies, passwords, providers, single_sign_on
 from wellworn_app.api.addresses import runtime_of
 from wellworn_app.errors import Conflict, Forbidden, Gone, Problem
 from wellworn_app.oauth import browser, pages
@@ -45,7 +45,7 @@ async def switch_org(request: AnyRequest) -> Page:
 
 @get("/join/{secret:str}", policy=Policy.PUBLIC)
 async def join_page(request: AnyRequest, secret: FromPath[str]) -> Page:
-    return pages.render(request, "join", link=await admission.look_up(browser.visit_of(request), secret))
+    return pages.render(request, "join", link=await accept_link.look_up(browser.visit_of(request), secret))
 
 
 @post("/join/{secret:str}", policy=Policy.PUBLIC)
@@ -66,12 +66,12 @@ async def join(request: AnyRequest, secret: FromPath[str]) -> Page:
 
 async def _join(request: AnyRequest, secret: str) -> Page:
     visit = browser.visit_of(request)
-    link = await admission.look_up(visit, secret)
+    link = await accept_link.look_up(visit, secret)
     try:
         password, through_provider = await pages.posted(request, "password", "provider")
         if through_provider:
             return _to_provider(request, *await single_sign_on.begin(visit, link.org, browser.HOME, link=secret))
-        cookie = await admission.with_password(visit, browser.read_cookie(request), link, password)
+        cookie = await accept_link.with_password(visit, browser.read_cookie(request), link, password)
     except Gone:
         raise
     except Problem as problem:

@@ -2,8 +2,8 @@ from uuid import UUID
 
 import click
 
-from wellworn.tables import table
 from wellworn.terminal import connect, json_option, show
+from wellworn.text_tables import table
 
 
 @click.group("app")

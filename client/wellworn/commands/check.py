@@ -6,7 +6,7 @@ import click
 
 from wellworn.errors import WellwornError
 from wellworn.projects import root_of
-from wellworn.repository.verdicts import Change, Verdict, verdicts
+from wellworn.repository.check import Change, Verdict, verdicts
 from wellworn.settings import Settings
 from wellworn.terminal import connect, json_option, project_option, show, team_option
 

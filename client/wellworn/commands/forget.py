@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import click
 
-from wellworn.commands.lesson.listing import named_by, short_id
+from wellworn.commands.lesson.lookup import named_by, short_id
 from wellworn.errors import NotFound, WellwornError
 from wellworn.hooks.refresh import refresh_copies
 from wellworn.sdk.client import Client

@@ -1,7 +1,7 @@
 import click
 
 from wellworn import settings
-from wellworn.commands.lesson.listing import copies, find, short_id, whole_id
+from wellworn.commands.lesson.lookup import copies, find, short_id, whole_id
 from wellworn.errors import NotConfigured, NotSignedIn, Unreachable, WellwornError
 from wellworn.hooks.agents import HARNESSES, Agent, agent_named
 from wellworn.hooks.spool import Spool, hooks_folder

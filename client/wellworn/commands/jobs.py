@@ -1,7 +1,7 @@
 import click
 
-from wellworn.tables import table
 from wellworn.terminal import connect, json_option, show
+from wellworn.text_tables import table
 
 
 @click.command("jobs")

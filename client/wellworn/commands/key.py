@@ -4,8 +4,8 @@ import click
 
 from wellworn.errors import WellwornError
 from wellworn.sdk.routes import segment
-from wellworn.tables import table
 from wellworn.terminal import connect, json_option, show
+from wellworn.text_tables import table
 
 
 @click.group("key")

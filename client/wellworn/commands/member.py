@@ -1,8 +1,8 @@
 import click
 
 from wellworn.sdk.routes import segment
-from wellworn.tables import table
 from wellworn.terminal import connect, json_option, printable, show
+from wellworn.text_tables import table
 
 
 @click.group("member")

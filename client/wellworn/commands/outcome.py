@@ -18,7 +18,7 @@ def command(verdict: str, why: tuple[str, ...], session: str | None, as_json: bo
     """
     client = connect()
     if session is None:
-        from wellworn.hooks.latest import latest_session
+        from wellworn.hooks.flush import latest_session
 
         session = latest_session(client.settings)
     if session is None:

@@ -3,8 +3,8 @@ import json
 import click
 
 from wellworn.errors import WellwornError
-from wellworn.tables import table
 from wellworn.terminal import connect, json_option, show
+from wellworn.text_tables import table
 
 _WORDS = {"on": True, "off": False, "inherit": None}
 

@@ -18,7 +18,7 @@ from wellworn.login import address, sign_in
 from wellworn.projects import project_of, root_of
 from wellworn.sdk.client import Client
 from wellworn.sdk.routes import segment
-from wellworn.sharing import teams_sharing
+from wellworn.shared_projects import teams_sharing
 from wellworn.terminal import printable
 
 _SERVER_START_SECONDS = 60

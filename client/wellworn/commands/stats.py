@@ -3,8 +3,8 @@ from typing import Any
 
 import click
 
-from wellworn.tables import table
 from wellworn.terminal import connect, counted, json_option, project_option, scope_option, show, team_option
+from wellworn.text_tables import table
 
 
 @click.command()

@@ -7,8 +7,8 @@ from wellworn.errors import WellwornError
 from wellworn.projects import project_of
 from wellworn.sdk.client import Client
 from wellworn.sdk.routes import segment
-from wellworn.tables import table
 from wellworn.terminal import connect, json_option, printable, show
+from wellworn.text_tables import table
 
 
 @click.group("team")

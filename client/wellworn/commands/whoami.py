@@ -3,8 +3,8 @@ from typing import Any
 import click
 
 from wellworn import settings
-from wellworn.tables import table
 from wellworn.terminal import connect, json_option, show
+from wellworn.text_tables import table
 
 
 @click.command()

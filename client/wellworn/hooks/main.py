@@ -58,7 +58,7 @@ def _handle(harness: str, name: str, raw: str) -> Json | None:
         harness, name = "vscode", payload.get("hook_event_name") or payload["hookEventName"]
     agent = agent_named(harness)
     if name == "UserPromptExpansion":
-        from wellworn.hooks.slash import answer
+        from wellworn.hooks.slash_commands import answer
 
         context = answer(payload)
         return agent.output(name, context, "") if context else None

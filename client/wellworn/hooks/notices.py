@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
-from wellworn.checkouts import notice_of_change
 from wellworn.hooks.cache import UNSENT
+from wellworn.project_history import notice_of_change
 from wellworn.settings import settings_file
 
 TYPE_CHECKING = False

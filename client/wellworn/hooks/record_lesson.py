@@ -12,7 +12,7 @@ from wellworn.errors import Refused, WellwornError
 from wellworn.hooks import cache
 from wellworn.hooks.agents import agent_named
 from wellworn.hooks.entries import entries
-from wellworn.hooks.latest import flush
+from wellworn.hooks.flush import flush
 from wellworn.hooks.refresh import refresh_copies
 from wellworn.hooks.server import Unavailable, given
 from wellworn.hooks.spool import Spool, now, session_key

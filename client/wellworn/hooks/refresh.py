@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from wellworn.advice.words import content_words
 from wellworn.errors import WellwornError
 from wellworn.hooks import cache, staleness
+from wellworn.hooks.agent_memories import memories
 from wellworn.hooks.agents import HARNESSES
 from wellworn.hooks.instructions import loaded_by, starter_files
-from wellworn.hooks.memories import memories
 from wellworn.hooks.server import Server
 from wellworn.hooks.spool import Lock, Spool
 from wellworn.settings import Settings

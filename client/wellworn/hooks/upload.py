@@ -6,16 +6,16 @@ from itertools import takewhile
 from typing import cast
 
 from wellworn.errors import NotFound, Refused
+from wellworn.hooks.agent_memories import send_memories
 from wellworn.hooks.cache import unsent_id
 from wellworn.hooks.entries import is_after
-from wellworn.hooks.memories import send_memories
 from wellworn.hooks.refresh import fetch
 from wellworn.hooks.server import Unavailable
 from wellworn.hooks.spool import session_key
+from wellworn.hooks.spool_limits import keep_within_bounds, prune, set_aside
 from wellworn.hooks.starter import send_starter
 from wellworn.hooks.trace import Trace
 from wellworn.hooks.transcript import begin_turn, send_transcript
-from wellworn.hooks.upkeep import keep_within_bounds, prune, set_aside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

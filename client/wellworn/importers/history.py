@@ -15,7 +15,7 @@ from wellworn.hooks.server import given, opening
 from wellworn.hooks.spool import Spool, hooks_folder, now, session_key
 from wellworn.hooks.trace import Trace
 from wellworn.sdk.client import Client
-from wellworn.sharing import teams_sharing
+from wellworn.shared_projects import teams_sharing
 
 _AT_ONCE = 4
 _GONE = 410

@@ -11,8 +11,8 @@ from wellworn.projects import project_of, root_of
 from wellworn.redaction import redact_values
 from wellworn.repository import github
 from wellworn.repository.branch import Branch
+from wellworn.repository.co_changes import MOST_CHANGES, companions
 from wellworn.repository.commands import commands
-from wellworn.repository.companions import MOST_CHANGES, companions
 from wellworn.repository.conventions import conventions
 from wellworn.repository.evidence import Lesson
 from wellworn.repository.guides import Agrees, Guides

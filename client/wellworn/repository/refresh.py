@@ -41,7 +41,7 @@ def keep_fresh(spool: Spool, root: str) -> None:
         followed = Record(spool, root, "followed")
         if not followed.read():
             followed.update(since=now())
-        _daily(spool, followed, "wellworn.repository.fates", root)
+        _daily(spool, followed, "wellworn.repository.commit_fates", root)
 
 
 def _daily(spool: Spool, record: Record, module: str, root: str) -> None:

@@ -11,7 +11,7 @@ from wellworn.advice.words import content_words
 from wellworn.redaction import redact
 from wellworn.repository.evidence import Lesson
 from wellworn.repository.github import Comment
-from wellworn.repository.places import glob_of, places_of
+from wellworn.repository.path_roles import glob_of, places_of
 
 _MOST_RULES, _MOST_FINDINGS, _LONGEST = 10, 20, 240
 _NOT_THEIR_WORDS = re.compile(r"(?ms)^ *(?:```|~~~).*?(?:^ *(?:```|~~~)|\Z)|<!--.*?(?:-->|\Z)|^ *>[^\n]*")

@@ -12,8 +12,8 @@ from cryptography.exceptions import InvalidTag
 from sqlalchemy import delete, insert, select
 
 from wellworn_app.accounts import names
-from wellworn_app.accounts.signin import admission, cookies, former_members, invitations, passwords, providers
-from wellworn_app.accounts.signin.admission import Link
+from wellworn_app.accounts.signin import accept_link, cookies, former_members, invitations, passwords, providers
+from wellworn_app.accounts.signin.accept_link import Link
 from wellworn_app.accounts.signin.events import SignInEvent
 from wellworn_app.accounts.signin.models import ProviderRow
 from wellworn_app.accounts.signin.tables import identities, links
@@ -68,7 +68,7 @@ async def finish(visit: Visit, cookie: str, sealed: str, org: str, answer: Mappi
             raise Invalid(_STALE)
         if journey.linking and journey.linking not in [each.member_id for each in await cookies.held(visit, cookie)]:
             raise Invalid(_STALE)
-        link = await admission.look_up(visit, journey.link) if journey.link else None
+        link = await accept_link.look_up(visit, journey.link) if journey.link else None
         back = providers.redirect_uri(visit.base_url, provider.org)
         who = await providers.client(visit.runtime, provider).identify(back, answer, journey.nonce, journey.verifier)
         async with visit.in_org(provider.org_id).transaction() as tx:
@@ -112,11 +112,11 @@ async def _member(tx: Tx, provider: ProviderRow, who: "Identity", link: Link | N
     elif link:
         if who.email != link.email and not known:
             raise Forbidden(f"This link is for {link.email}. Sign in to the provider with that address.")
-        member_id = await admission.take_up(tx, link, known.id if known else None)
+        member_id = await accept_link.take_up(tx, link, known.id if known else None)
     elif known or await former_members.include(tx, who.email, provider.issuer, who.subject):
         raise Forbidden("You were removed from this org. Ask one of its admins for an invitation.")
     elif who.verified and who.email.rpartition("@")[2] in provider.domains:
-        member_id = await admission.admit(tx, names.email(who.email), "member", provider.team_id)
+        member_id = await accept_link.admit(tx, names.email(who.email), "member", provider.team_id)
     else:
         raise Forbidden(
             "This org admits the people it invites, and verified addresses at its own domains. Ask for an invitation."

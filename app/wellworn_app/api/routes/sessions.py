@@ -6,7 +6,7 @@ from litestar.params import FromPath, FromQuery, JSONBody
 from wellworn_app.access.policy import Policy
 from wellworn_app.api.guard import Ctx
 from wellworn_app.db.pagination import Page, PageSize
-from wellworn_app.flows import fates, forget, sessions
+from wellworn_app.flows import commit_fates, forget, sessions
 from wellworn_app.lessons.advice import log
 from wellworn_app.lessons.evidence import proposals
 from wellworn_app.lessons.schemas import Delivery, Given, LessonRef, Recording
@@ -67,15 +67,15 @@ async def rate_session(ctx: Ctx, session_id: FromPath[UUID], data: JSONBody[Rati
 
 
 @get("/v1/commits", policy=Policy.READ)
-async def list_commits(ctx: Ctx, project: FromQuery[Label]) -> Page[fates.FollowedCommit]:
+async def list_commits(ctx: Ctx, project: FromQuery[Label]) -> Page[commit_fates.FollowedCommit]:
     """The commits that your sessions made in the last 30 days, and what is known to have become of each."""
-    return await fates.followed(ctx, project)
+    return await commit_fates.followed(ctx, project)
 
 
 @post("/v1/commits/fates", policy=Policy.RECORD, status_code=200)
-async def report_fates(ctx: Ctx, data: JSONBody[fates.Fates]) -> fates.Noted:
+async def report_fates(ctx: Ctx, data: JSONBody[commit_fates.Fates]) -> commit_fates.Noted:
     """Say which of those were merged into the default branch, survived there or were reverted."""
-    return await fates.report(ctx, data)
+    return await commit_fates.report(ctx, data)
 
 
 @get("/v1/sessions", policy=Policy.READ)

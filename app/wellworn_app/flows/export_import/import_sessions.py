@@ -17,7 +17,7 @@ from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Forbidden
 from wellworn_app.flows.export_import import import_lessons, records
 from wellworn_app.flows.export_import.placement import Placement, buried, columns, in_use
-from wellworn_app.flows.learning import learn_from_session
+from wellworn_app.flows.learn import learn_from_session
 from wellworn_app.lessons import tables as learning
 from wellworn_app.lessons.usefulness.trials import measure_lessons, recount
 from wellworn_app.notes import tables as noting

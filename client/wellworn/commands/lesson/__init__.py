@@ -2,12 +2,12 @@
 
 import click
 
-from wellworn.commands.lesson import changes, export, listing, review
+from wellworn.commands.lesson import changes, export, lookup, review
 
 command = click.Group(
     "lesson",
     [
-        listing.list_lessons,
+        lookup.list_lessons,
         changes.add,
         changes.edit,
         review.review,

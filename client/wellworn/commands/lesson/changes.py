@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from wellworn.commands.lesson.listing import all_lessons, copies, described, find, short_id
+from wellworn.commands.lesson.lookup import all_lessons, copies, described, find, short_id
 from wellworn.errors import WellwornError
 from wellworn.hooks.refresh import refresh_copies
 from wellworn.sdk.client import Client

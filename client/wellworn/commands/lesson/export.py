@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from wellworn.atomic_files import write_files
-from wellworn.commands.lesson.listing import all_lessons, find, short_id
+from wellworn.commands.lesson.lookup import all_lessons, find, short_id
 from wellworn.errors import WellwornError
 from wellworn.packs.blocks import find_blocks, put_block, remove_block
 from wellworn.packs.errors import PackError

@@ -5,7 +5,7 @@ import sys
 import click
 
 from wellworn.commands.lesson.changes import export_offer, require_person
-from wellworn.commands.lesson.listing import all_lessons, described
+from wellworn.commands.lesson.lookup import all_lessons, described
 from wellworn.errors import NotFound, Refused
 from wellworn.hooks.refresh import refresh_copies
 from wellworn.sdk.client import Client

@@ -18,8 +18,8 @@ from wellworn.commands.pack.options import (
 )
 from wellworn.packs import capture as capturing
 from wellworn.packs.checks import checked, warnings
+from wellworn.packs.conversion import units_of
 from wellworn.packs.errors import PackError
-from wellworn.packs.learned import units_of
 from wellworn.packs.manifest import checked_slug
 from wellworn.packs.notes import Unit, read_notes
 from wellworn.packs.pack import read_pack

@@ -12,7 +12,7 @@ import click
 
 from wellworn.errors import WellwornError
 from wellworn.fence import fence
-from wellworn.hooks.latest import latest_session
+from wellworn.hooks.flush import latest_session
 from wellworn.hooks.spool import session_key
 from wellworn.hooks.wake import start_detached
 from wellworn.login import address, begin_device, finish_device

@@ -11,7 +11,7 @@ from wellworn.projects import normalise
 from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.db.pagination import Page
 from wellworn_app.db.rows import to_struct
-from wellworn_app.flows.learning import learn_from_session
+from wellworn_app.flows.learn import learn_from_session
 from wellworn_app.limits import Input
 from wellworn_app.sessions import digest, service
 from wellworn_app.sessions.models import SessionRow

@@ -14,7 +14,7 @@ from datetime import timedelta
 from wellworn.advice.cards import Check
 from wellworn.repository.branch import Branch, Change
 from wellworn.repository.evidence import Lesson, is_habit, recent
-from wellworn.repository.places import Places, glob_of, places_of
+from wellworn.repository.path_roles import Places, glob_of, places_of
 
 MOST_CHANGES = 1500
 _SWEEPING, _MOST = 30, 7

@@ -5,7 +5,7 @@ import os
 from wellworn.errors import Unreachable
 from wellworn.hooks.server import Server, Unavailable
 from wellworn.hooks.spool import Spool
-from wellworn.hooks.upkeep import put_back
+from wellworn.hooks.spool_limits import put_back
 from wellworn.hooks.upload import upload
 from wellworn.hooks.wake import start_detached
 from wellworn.settings import Settings
