@@ -37,9 +37,16 @@ async def command(laptop, name, words=""):
     return shown["hookSpecificOutput"]["additionalContext"]
 
 
+@pytest.mark.parametrize(
+    "manifest",
+    ["plugin/.claude-plugin/plugin.json", "web/package.json", "web/package-lock.json", "web/extension/manifest.json"],
+)
+def test_every_part_is_released_under_the_one_version(manifest):
+    assert json.loads((PLUGIN.parent / manifest).read_text())["version"] == VERSION
+
+
 def test_the_plugin_follows_the_client_and_no_command_holds_the_users_words():
     assert list(HOOKS) == [*dict(agent_named("claude-code").events), "UserPromptExpansion"]
-    assert json.loads((PLUGIN / ".claude-plugin" / "plugin.json").read_text())["version"] == VERSION
     for path in (PLUGIN / "commands").iterdir():
         assert "$ARGUMENTS" not in path.read_text() and path.stem in HOOKS["UserPromptExpansion"][0]["matcher"]
 
