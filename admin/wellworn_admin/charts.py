@@ -27,7 +27,7 @@ class Columns:
 
 
 def stacked(series: Sequence[Sequence[float]], at_least: float = 0) -> Columns:
-    """One column for each position in the series, with the first series at the bottom."""
+    """Lay out a stacked bar chart: one column for each position in the series, with the first series at the bottom."""
     stacks = list(zip(*series, strict=True))
     top, width = _round_up(max([at_least, *map(sum, stacks)])), 100 / max(len(stacks), 1)
     columns = []
@@ -55,7 +55,7 @@ def along(value: float, reach: float) -> float:
 
 
 def ring(count: int) -> list[tuple[float, float]]:
-    """Points around the middle. They take turns left and right, in even rows, so that no labels overlap."""
+    """Lay out a graph's neighbours around the middle. They alternate left and right, so that no labels overlap."""
     rows = math.ceil(count / 2)
     heights = [(2 * (index // 2) + 1) / rows - 1 for index in range(count)]
     return [

@@ -51,7 +51,10 @@ def counted(count: int, noun: str, plural: str | None = None) -> str:
 
 
 def tally(counts: dict[str, int]) -> str:
-    """From `{"facts": 1, "steps": 4}` to "1 fact and 4 steps". The search index's own rows mean nothing to a person."""
+    """Format `{"facts": 1, "steps": 4}` as "1 fact and 4 steps".
+
+    Passages are left out: they mean nothing to a person.
+    """
     parts = [
         counted(count, *_NOUNS.get(kind, (words(kind).lower().removesuffix("s"), None)))
         for kind, count in counts.items()
@@ -61,18 +64,18 @@ def tally(counts: dict[str, int]) -> str:
 
 
 def words(name: str) -> str:
-    """From a name in code, such as `ExtractFacts` or `daily_tokens`."""
+    """Turn an identifier such as `ExtractFacts` or `daily_tokens` into words."""
     return re.sub(r"[_.]|(?<=[a-z])(?=[A-Z])", " ", name).capitalize()
 
 
 def coded(text: str) -> Markup:
-    """What stands in backticks, as code. `Markup` escapes every piece."""
+    """Render what stands in backticks as `<code>`. `Markup` escapes every piece."""
     pieces = re.split(r"`([^`\n]+)`", text)
     return Markup().join(Markup("<code>{}</code>").format(each) if at % 2 else each for at, each in enumerate(pieces))
 
 
 def percent(share: float) -> str:
-    """Whole, unless that would say none or all when it is neither."""
+    """Format a share as a whole percentage, with decimals only where rounding would give 0% or 100%."""
     whole = f"{share:.0%}"
     return f"{round(share * 100, 3):g}%" if whole in ("0%", "100%") else whole
 

@@ -33,7 +33,7 @@ _REMEDIES = [
 
 
 def read(pairs: Iterable[tuple[str, object]], kind: type[T]) -> T:
-    """A blank field counts as left out, and so does one that `kind` lacks. A list is repeated, or has commas."""
+    """Parse a form's fields into `kind`. Blank and unknown fields are ignored. A list is repeated, or has commas."""
     fields = _fields(kind)
     values: dict[str, Any] = {}
     for name, value in pairs:
@@ -57,7 +57,7 @@ def listed(text: str) -> list[str]:
 
 
 def at(ctx: Context, place: str | None) -> tuple[Context, Scope | None]:
-    """A place is how one menu names a space: `mine`, `org` or `team:NAME`."""
+    """The context and scope for a choice in the menu of spaces: `mine`, `org` or `team:NAME`."""
     if place is None:
         return ctx, None
     if place in ("mine", "org"):
@@ -69,7 +69,7 @@ def at(ctx: Context, place: str | None) -> tuple[Context, Scope | None]:
 
 
 def period(first: date | None, last: date | None) -> tuple[datetime | None, datetime | None]:
-    """Whole days in UTC, the last one included."""
+    """Turn two dates into a span of whole days in UTC, the last one included."""
     since = datetime.combine(first, time.min, UTC) if first else None
     return since, datetime.combine(last, time.max, UTC) if last else None
 
@@ -89,7 +89,7 @@ def _types(kind: inspect.Type) -> set[type]:
 
 
 def _number(text: str) -> float | str:
-    """People write `.5` and `030`, which JSON would not."""
+    """Parse a number as people write it, such as `.5` or `030`, which JSON would refuse."""
     for parse in (int, float):
         with suppress(ValueError):
             return parse(text)

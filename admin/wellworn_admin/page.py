@@ -21,7 +21,7 @@ _MESSAGE = "wellworn-done"
 
 
 class PageRequest(Request[Any, Any, Any]):
-    """Templates know it as `request`."""
+    """A request to the console. Templates know it as `request`."""
 
     @property
     def ctx(self) -> Context:
@@ -46,7 +46,7 @@ class PageRequest(Request[Any, Any, Any]):
 
     @property
     def once(self) -> str:
-        """Marks one showing of a form, so that sending it twice changes things once."""
+        """A new idempotency key for a form, so that sending it twice changes things once."""
         return secrets.token_urlsafe(12)
 
     @property
@@ -64,12 +64,12 @@ class PageRequest(Request[Any, Any, Any]):
 
     @property
     def findings_cookie(self) -> str:
-        """Set once the member has read that findings reach their team."""
+        """The name of the cookie that is set once the member has read that findings reach their team."""
         return f"wellworn-findings-{self.caller.member_id}"
 
     @property
     def wants_pane(self) -> bool:
-        """Only the details beside a list are asked for."""
+        """Whether htmx asks only for the details pane beside a list."""
         return self.headers.get("hx-target") == "pane"
 
     @property
@@ -86,7 +86,7 @@ class PageRequest(Request[Any, Any, Any]):
         return forms.read(self.query_params.multi_items(), kind)
 
     async def posted(self, kind: type[forms.T]) -> forms.T:
-        """A field named `project` comes back as the project that it means, or is refused."""
+        """Parse the posted form into `kind`. A field named `project` is resolved to the project that it means."""
         form = await self.form()
         read = forms.read(form.multi_items(), kind)
         if typed := getattr(read, "project", None):
@@ -105,7 +105,7 @@ class PageRequest(Request[Any, Any, Any]):
         return ctx, scope
 
     def link(self, path: str | None = None, /, **changes: object) -> str:
-        """This page, or another, with the filters in force and some of them changed."""
+        """The URL of this page or another, with the current filters and `changes` to them."""
         filters = dict(self.query_params.multi_items()) | changes
         query = urlencode({name: value for name, value in filters.items() if value})
         return (path or quote(self.scope["path"])) + (f"?{query}" if query else "")
@@ -126,7 +126,10 @@ class PageRequest(Request[Any, Any, Any]):
         return html(render(template, request=self, **values))
 
     def done(self, message: str, path: str | None = None) -> Html:
-        """After a change: on to `path`, or back to the form's page. The message is a cookie, so it quotes no memory."""
+        """Redirect to `path` or back to the form, with a flash message.
+
+        The message is a cookie, so it quotes no memory.
+        """
         if self.state.get("new_project"):
             message += " Its project is new here, so check the spelling."
         if path is None and self.by_htmx:

@@ -32,7 +32,7 @@ def render(template: str, **values: object) -> str:
 
 
 async def warm_up() -> None:
-    """Compiling what all pages share would double the first page's time. It waits, so as not to slow the start."""
+    """Compile the shared templates shortly after the start. That would otherwise double the first page's time."""
     await asyncio.sleep(2)
     for name in ["document.html", "frame.html", *_environment().list_templates(filter_func=_is_part)]:
         await asyncio.to_thread(_environment().get_template, name)
@@ -43,13 +43,13 @@ def _is_part(name: str) -> bool:
 
 
 def _as_json(words: Callable[[Any], str]) -> Callable[[object], str]:
-    """The client's wording takes what the API answers."""
+    """Adapt one of the client's formatters, which take the API's JSON, to a struct."""
     return lambda answer: words(msgspec.to_builtins(answer))
 
 
 @functools.cache
 def _asset(name: str) -> str:
-    """The address changes with the content, so that browsers can keep the file."""
+    """A static file's URL. It changes with the content, so that browsers can cache the file."""
     return f"/admin/static/{name}?v={zlib.crc32((STATIC / name).read_bytes()):x}"
 
 

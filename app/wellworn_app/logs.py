@@ -10,7 +10,7 @@ import structlog
 
 
 def configure(level: str, *, readable: bool) -> None:
-    """`readable` is for a person's terminal; otherwise each line is JSON."""
+    """Set up logging: `readable` lines for a terminal, or else JSON."""
 
     def describe_error(_: object, __: str, line: MutableMapping[str, Any]) -> MutableMapping[str, Any]:
         error = line.pop("exc_info", None)

@@ -105,7 +105,7 @@ def _replay(archive: Path, address: str, vectors: str, ending: str) -> None:
 
 
 def _is_ours(entry: str) -> bool:
-    """pg_dump cannot leave out other programs' functions and types, so a restore passes over them."""
+    """Whether to restore an entry of the archive. pg_dump cannot leave out other programs' functions and types."""
     named = re.match(r"\d+; \d+ \d+ (?:FUNCTION|PROCEDURE|AGGREGATE|TYPE|DOMAIN) public ([^ (]+)", entry)
     return not named or named[1] in wellworn_migrations.names(ever=True)
 

@@ -43,7 +43,10 @@ def program(name: str) -> Path:
 
 
 def try_lock(file: IO[str]) -> bool:
-    """The lock lasts until every process that inherited the file has ended, however it ended."""
+    """Try to lock a file, without waiting.
+
+    The lock lasts until every process that inherited the file has ended, however it ended.
+    """
     try:
         fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
@@ -60,7 +63,10 @@ class Postgres:
 
     @contextmanager
     def running(self, *, own: bool) -> Iterator[str]:
-        """Yields its URL. One that another process runs is joined, or with `own`, waited out and started anew."""
+        """Run the database and yield its URL.
+
+        If another process runs it, join it or, with `own`, wait and start it anew.
+        """
         self._folder.mkdir(mode=0o700, exist_ok=True)
         with ExitStack() as stack:
             owner = stack.enter_context((self._folder / "owner.lock").open("w"))
@@ -178,7 +184,10 @@ _ENVIRONMENT = {"PATH": os.environ.get("PATH", os.defpath), "LC_ALL": "C"}
 
 
 def unprivileged(*command: str | Path) -> list[str | Path]:
-    """PostgreSQL refuses to run as root. As `nobody`, it keeps one capability: passing root's private folders."""
+    """Wrap a command to run as `nobody` if we are root, since PostgreSQL refuses root.
+
+    It keeps one capability, to pass through root's private folders.
+    """
     if os.geteuid() != 0:
         return list(command)
     if sys.platform != "linux" or not shutil.which("setpriv"):

@@ -54,7 +54,10 @@ class _Greeter(asyncio.Protocol):
 
 @asynccontextmanager
 async def lent(connection: Any) -> AsyncIterator[str]:
-    """Yields the `--dbname` for one program. Within a transaction, a pooler keeps it on one server process."""
+    """Serve a connection on a private socket, and yield the `--dbname` for one program.
+
+    Within a transaction, a pooler keeps it on one server process.
+    """
     settings = connection.get_settings()
     greeting = _message(b"R", bytes(4))
     for name in _ANNOUNCED:

@@ -84,7 +84,7 @@ _FACTS = [
 
 
 def add_history(client: Client) -> None:
-    """Four weeks of sessions by an agent that mostly follows its advice, and does better when it does."""
+    """Add four weeks of sessions by an agent that mostly follows its advice, and does better when it does."""
     luck, now = random.Random(4), datetime.now(UTC)
     for when, text in _LESSONS:
         client.add_lesson(when, text, project=SHOP)
@@ -118,7 +118,7 @@ def add_history(client: Client) -> None:
 
 
 def _mishaps(client: Client, session: Json, age: int, hour: int, rule: str | None) -> list[Json]:
-    """What comes up now and then. It also reports what hooks would: a breach that was stopped, and what was served."""
+    """Make up a session's occasional errors and corrections, and report its breaches and advice as hooks would."""
     luck = random.Random(f"{age} {hour}")
     stopped = [{"id": rule, "moment": "before", "status": "stopped"}] if rule and luck.random() < 0.1 else []
     spent = {"lessons": stopped, "context_bytes": len(session["advice"]["text"].encode())}
@@ -130,7 +130,7 @@ def _mishaps(client: Client, session: Json, age: int, hour: int, rule: str | Non
 
 
 def _fill_inbox(client: Client) -> None:
-    """Corrections and a root cause, recorded as an agent records them."""
+    """Record some corrections and a root cause, as an agent would."""
     for said, text, details in _CORRECTIONS:
         session = begin(client, said, SHOP)
         finish(client, session, [{"kind": "prompt", "text": said}])

@@ -60,7 +60,7 @@ class ScriptedAgent:
         self._fire("SessionEnd", reason="other")
 
     def wellworn(self, *arguments: str) -> str:
-        """What a command prints when the person runs it."""
+        """Run a `wellworn` command as the person, and return what it prints."""
         return self._run("wellworn.main", *arguments)
 
     def _fire(self, event: str, **fields: object) -> Heard:
@@ -80,7 +80,7 @@ class ScriptedAgent:
         return done.stdout
 
     def _wait_for_worker(self) -> None:
-        """A real agent thinks between hooks, which gives the worker its time."""
+        """Wait for the hooks' worker to finish. With a real agent, it has that time while the model thinks."""
         deadline = time.monotonic() + _PATIENCE
         for path in self.home.glob("hooks/*/worker.lock"):
             with path.open() as lock:

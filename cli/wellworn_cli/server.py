@@ -84,7 +84,7 @@ async def work(runtime: Runtime) -> None:
 
 
 def _start_collecting() -> None:
-    """What the start built lasts, and walking it in each full collection would stall requests by 100 ms."""
+    """Enable garbage collection, but not of what the start built: walking that would stall requests by 100 ms."""
     gc.freeze()
     gc.set_threshold(10_000)
     gc.enable()

@@ -24,14 +24,14 @@ _PATIENCE = 120  # seconds
 
 @contextmanager
 def throwaway_server(**settings: str) -> Iterator[Client]:
-    """A local server. None of the person's settings reach it or its client. `settings` become WELLWORN_* variables."""
+    """Run a local server, isolated from the person's settings. `settings` become WELLWORN_* variables."""
     with _serving(["--local"], settings), Client() as client:
         yield client
 
 
 @contextmanager
 def throwaway_team(*names: str, **settings: str) -> Iterator[tuple[Path, str, dict[str, str]]]:
-    """A team server with one org, owned by the first of `names`: its folder, its address and each member's key."""
+    """Run a team server with one org, owned by the first of `names`. Yields its folder, URL and each member's key."""
 
     async def enrol(runtime: "Runtime") -> dict[str, str]:
         from wellworn_app.accounts import keys, members, orgs

@@ -9,7 +9,7 @@ Changes = Mapping[Path, bytes | None]  # None deletes the file.
 
 
 def write_files(changes: Changes, modes: Mapping[Path, int] | None = None) -> None:
-    """Writes drafts beside the files, and only then renames: a full disk changes nothing."""
+    """Write all the files as drafts, and only then rename them into place, so that a full disk changes nothing."""
     drafts: dict[Path, Path] = {}
     try:
         for path, data in changes.items():

@@ -76,7 +76,10 @@ class Bridge:
             return _error(message["id"], _INTERNAL_ERROR, str(error))
 
     def _record_lesson(self, message: Message) -> str | None:
-        """None for any other message, and where no hooks record the session: the server then takes the call."""
+        """Handle a `record_lesson` call here.
+
+        None for other messages and unrecorded sessions, which go to the server.
+        """
         params = message.get("params") or {}
         arguments = params.get("arguments")
         if message["method"] != "tools/call" or params.get("name") != RECORD_LESSON or not isinstance(arguments, dict):
@@ -114,7 +117,10 @@ class Bridge:
         return answer
 
     def _handshake(self, message: Message) -> Message:
-        """An agent gives up for good on a server that fails at its start, so the last answers stand in for it."""
+        """Forward a handshake message, or answer it from the cache if the server is down.
+
+        An agent gives up for good on a server that fails at its start.
+        """
         version = (message.get("params") or {}).get("protocolVersion") or self.agreed_version
         kept = home() / "mcp" / quote(f"{self.path} {message['method']} {version}"[:80], safe="")
         try:
@@ -137,7 +143,10 @@ class Bridge:
         return answer
 
     def _client(self) -> Client:
-        """An agent outlives a sign-in and a local server's port, so the settings are read for each message."""
+        """The client for the current settings.
+
+        They are read for each message, since an agent outlives a sign-in or a port.
+        """
         if self.client is None or vars(self.client.settings) != vars(Settings(self.url)):
             self.client = Client(self.url, timeout=60)
         return self.client

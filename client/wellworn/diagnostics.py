@@ -124,7 +124,7 @@ def _project(settings: Settings, me: Json) -> Finding:
 
 
 def _orphans(known: Json) -> Iterator[Finding]:
-    """Memory that this repository had under another name."""
+    """Warn of memory that this repository has under a former project name."""
     folder = os.getcwd()
     if not (project := project_of(folder)):
         return
@@ -196,7 +196,10 @@ def _agent(agent: Agent) -> Iterator[Finding]:
 
 
 def _trouble_running(program: str) -> str | None:
-    """An installed hook hides its own failure from the agent, so try it. With no event it prints its usage."""
+    """Run an installed hook, and return what is wrong with it, if anything.
+
+    In use, it hides its failures from the agent.
+    """
     try:
         done = subprocess.run([program], input="", capture_output=True, text=True, errors="replace", timeout=20)
     except (OSError, subprocess.TimeoutExpired) as error:

@@ -55,13 +55,13 @@ def is_export(path: Path) -> bool:
 
 
 def listed(counts: Counter[str]) -> str:
-    """By the kinds' plurals. The first three are named even when there are none."""
+    """Format the counts of records by kind. Episodes, lessons and sessions are named even when there are none."""
     kinds = dict.fromkeys(["episodes", "lessons", "sessions", *sorted(counts)])
     return ", ".join(f"{kind.replace('_', ' ')}: {counts[kind]:,}" for kind in kinds)
 
 
 class Export:
-    """Read through once when opened, so that a damaged file is refused before any of it is sent."""
+    """An export file to import. It is read through when opened, so that a damaged one is refused before any is sent."""
 
     def __init__(self, path: Path, ask_passphrase: Callable[[], str]) -> None:
         self._path, self._cipher = path, None

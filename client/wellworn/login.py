@@ -52,7 +52,7 @@ def needs_sign_in(url: str) -> bool:
 def sign_in(
     url: str, org: str | None = None, *, device: bool | None = None, say: Callable[[str], object] = print
 ) -> None:
-    """Saves the sign-in, and makes this the server in use. With no `device`, a browser is used if there is one."""
+    """Sign in, and make this the server in use. With no `device`, a browser is used if there is one."""
     url = address(url)
     if not needs_sign_in(url):
         settings.save_server(url)
@@ -65,7 +65,10 @@ def sign_in(
 
 
 def begin_device(url: str, org: str | None = None) -> dict[str, Any]:
-    """Show the person its `verification_uri_complete` and `user_code`, then pass it to `finish_device`."""
+    """Start a device sign-in.
+
+    Show the person its `verification_uri_complete` and `user_code`, then pass it to `finish_device`.
+    """
     begun: dict[str, Any] = tokens.post(url, "device", scope=_SCOPE, org=org or "")
     return begun
 
@@ -91,7 +94,7 @@ def finish_device(url: str, begun: dict[str, Any]) -> None:
 
 
 def sign_out(url: str) -> bool:
-    """Forgets the sign-in here in any case. False if the server could not be told."""
+    """Delete the saved sign-in, and revoke it on the server. False if the server could not be told."""
     ended: dict[str, Any] = {}
     settings.update(lambda saved: ended.update(saved.get("servers", {}).pop(url, {})))
     drop_copies(url)

@@ -34,7 +34,7 @@ _CODEX_FEATURES = (
 
 
 class ModelRequest(TypedDict):
-    """As the server prepares it. The instructions hold the reply's schema too."""
+    """A request for a model, as the server prepares it. The instructions hold the reply's schema too."""
 
     instructions: str
     material: str
@@ -56,7 +56,7 @@ class OwnAgent:
 
     @classmethod
     def chosen(cls, program: str | None = None, model: str | None = None, daily_calls: int | None = None) -> "OwnAgent":
-        """The saved choice with these changes. `confirm` saves it."""
+        """Load the saved choice of agent, with these overrides. `confirm` saves it."""
         try:
             saved = msgspec.convert(settings.read().get("reflect"), cls | None)
         except msgspec.ValidationError as error:
@@ -88,7 +88,10 @@ class OwnAgent:
         settings.update(lambda saved: saved.update(reflect=asdict(self)))
 
     def answer(self, request: ModelRequest) -> str:
-        """The model's reply, for the server to read. A call counts against the cap whether or not it succeeds."""
+        """Run the agent on a request, and return its reply.
+
+        A call counts against the cap whether or not it succeeds.
+        """
         settings.update(self._count_call)
         with tempfile.TemporaryDirectory(prefix="wellworn-") as folder:
             instructions = Path(folder, "instructions.txt")

@@ -13,7 +13,7 @@ def seen_as(folder: str) -> list[str]:
 
 
 def notice_of_change(folder: str, project: str) -> str:
-    """Notes the folder's project. The first time that it is another than before, answers what to tell the person."""
+    """Record the folder's project. If it has changed since the last time, return what to tell the person."""
     names = seen_as(folder)
     if names[-1:] == [project]:
         return ""

@@ -11,7 +11,10 @@ _OTHER_HOSTS = (
 
 
 def normalise(remote_or_name: str) -> str:
-    """`git@github.com:Acme/shop.git` and `https://token@github.com/acme/shop` give `github.com/acme/shop`."""
+    """Normalise a git remote to a project's name.
+
+    Both `git@github.com:Acme/shop.git` and `https://token@github.com/acme/shop` give `github.com/acme/shop`.
+    """
     name = remote_or_name
     while (simpler := _simplified(name)) != name:
         name = simpler
@@ -80,7 +83,7 @@ def _simplified(name: str) -> str:
 
 
 def _usual_form(parts: list[str]) -> list[str]:
-    """Takes one step towards a single name, for forges whose addresses differ by more than the scheme."""
+    """Rewrite an address one step towards its usual form, for forges whose addresses differ by more than the scheme."""
     match parts:
         case ["ssh.dev.azure.com" | "vs-ssh.visualstudio.com", "v3", *path]:
             return ["dev.azure.com", *path]
@@ -151,7 +154,7 @@ def _ask_git(git: str) -> str | None:
 
 
 def _without_alias(remote: str) -> str:
-    """People with two accounts clone from an SSH alias such as `github-work`; their teammates do not."""
+    """Replace an SSH host alias such as `github-work` with the real host, as teammates' clones have it."""
     if remote.startswith("http"):
         return remote
     host = normalise(remote).partition("/")[0]
@@ -167,7 +170,10 @@ def _without_alias(remote: str) -> str:
 
 
 def _local_name(git: str) -> str:
-    """With no remote, a checksum of the path keeps namesakes apart without giving the path away."""
+    """Name a repository that has no remote.
+
+    A checksum of its path keeps namesakes apart without giving the path away.
+    """
     from zlib import crc32
 
     checkout = git.removesuffix(".git").rstrip("/\\")

@@ -58,7 +58,7 @@ class Settings:
         return self.capture and not self.switched_off(project)
 
     def switched_off(self, project: str | None) -> bool:
-        """A project's switch that cannot be read is off."""
+        """Whether capture is off for a project. A switch that cannot be read counts as off."""
         projects: dict[str | None, Any] = self.saved.get("projects", {})
         # A name may have been saved in another spelling.
         spelt = (own for name, own in projects.items() if normalise(str(name)) == project)
@@ -93,7 +93,7 @@ def home() -> Path:
 
 
 def server_url(url: str) -> str:
-    """One spelling for each server's address."""
+    """Validate a server's URL, and normalise it to one spelling."""
     scheme, _, rest = url.strip().partition("://")
     scheme = scheme.lower()
     host, slash, path = rest.partition("/")
@@ -107,7 +107,7 @@ def server_url(url: str) -> str:
 
 
 def read() -> dict[str, Any]:
-    """The file as saved, without overrides."""
+    """Read the settings file, without the environment's overrides."""
     try:
         with open(settings_file(), "rb") as file:
             saved = json.load(file)
@@ -152,7 +152,7 @@ def set_capture(project: str, on: bool) -> None:
 
 
 def set_checks(lesson_id: str | None, on: bool) -> None:
-    """One rule's check or, with no id, all checks."""
+    """Turn one rule's check on or off or, with no id, all checks."""
 
     def change(saved: dict[str, Any]) -> None:
         if lesson_id is None:

@@ -5,5 +5,8 @@ from typing import Any
 
 
 def teams_sharing(teams: list[dict[str, Any]], project: str | None) -> list[str]:
-    """`teams` are as `/v1/me` gives them. What is captured goes to a team only when exactly one shares it."""
+    """The names of the `teams`, as `/v1/me` gives them, that share a project.
+
+    It goes to a team only if there is one.
+    """
     return [team["name"] for team in teams if project and any(fnmatchcase(project, p) for p in team["projects"])]

@@ -35,7 +35,7 @@ scope_option = click.option(
 
 
 def connect(url: str | None = None, *, team: str | None = None, timeout: float = 30) -> Client:
-    """The server in the settings, closed when the command ends."""
+    """Open a client for the server in the settings. It is closed when the command ends."""
     return click.get_current_context().with_resource(Client(url, team=team, timeout=timeout))
 
 

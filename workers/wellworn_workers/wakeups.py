@@ -26,7 +26,7 @@ log = structlog.get_logger()
 
 
 async def _no_banner(*_: object) -> None:
-    """arq's runs INFO for one log line, and stops the worker where an ACL forbids that."""
+    """Stands in for arq's start-up banner, which runs INFO and stops the worker where an ACL forbids that."""
 
 
 arq.worker.log_redis_info = _no_banner  # type: ignore[attr-defined,assignment]
@@ -44,7 +44,7 @@ class Wakeups:
         self._wanted = asyncio.Event()
 
     def request(self) -> None:
-        """Never waits for Redis: requests made while one is on its way are sent as one."""
+        """Ask for a wake-up, without waiting for Redis. Requests made while one is on its way are sent as one."""
         self._wanted.set()
 
     async def send(self) -> None:

@@ -104,7 +104,7 @@ async def note_findings(request: PageRequest) -> Html:
 
 
 def _back(request: PageRequest, now_open: UUID | None) -> str:
-    """The form's page. If it showed a lesson's details, it shows this one's or none."""
+    """The URL to return to after a form. If that page showed a lesson's details, it now shows `now_open` or none."""
     page = urlsplit(request.came_from)
     query = {name: now_open if name == "open" else value for name, value in parse_qsl(page.query)}
     return page._replace(query=urlencode({name: value for name, value in query.items() if value})).geturl()

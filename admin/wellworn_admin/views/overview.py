@@ -1,4 +1,4 @@
-"""Is it helping?"""
+"""The overview: whether the memory is helping."""
 
 from typing import Annotated
 
@@ -39,7 +39,7 @@ async def show(request: PageRequest) -> Html:
 
 @get("/first-session", policy=Policy.READ)
 async def first_session(request: PageRequest) -> Html:
-    """Asked every few seconds until the caller's first hook arrives."""
+    """Answer the empty overview's poll, until the caller's first session arrives."""
     if not await sessions.any_yet(request.ctx):
         return html("", 204)
     return request.done("Your first session has arrived.", "/admin/")

@@ -98,7 +98,10 @@ def _query(question: Question) -> AdviceQuery:
 
 
 async def _breaches(ctx: Context, question: Question) -> list[tuple[Card, str]]:
-    """As in a session in which nothing has run since the last edit. The checkout cannot be seen from here."""
+    """Find the checks that this call would break, assuming that nothing has run since the last edit.
+
+    Checks on the checkout pass, since it cannot be seen from here.
+    """
     if question.moment not in ("before", "edit", "done"):
         return []
     situation, found = Situation("before", command=question.command), []
@@ -115,14 +118,14 @@ async def _breaches(ctx: Context, question: Question) -> list[tuple[Card, str]]:
 
 
 def _answer_to(breaches: list[tuple[Card, str]], moment: str) -> tuple[str, str]:
-    """The reason for stopping, or else a reminder. Either may be empty."""
+    """Word the hook's answer to these breaches: the reason for stopping, and a reminder. At most one is not empty."""
     if stopping := [each for each in breaches if each[0].get("accepted")]:
         return breach_message(stopping, moment, stops=True), ""
     return "", breach_message(breaches, moment, stops=False) if breaches else ""
 
 
 async def _to_search(question: Question, advised: Preview) -> tuple[str, float]:
-    """What the hooks would look for among the memories, and how much of it a line must hold."""
+    """The query that the hooks would search the memories with, and the share of it that a line must match."""
     if advised.moment == "stuck" and not advised.lessons:
         output = await compute(excerpt, question.text, question.moment == "next", chars=len(question.text))
         return error_to_search(output), ERROR_SHARE

@@ -91,6 +91,6 @@ async def forget_part(request: PageRequest, session: FromPath[UUID], number: Fro
 
 
 def _failed(steps: list[Step]) -> set[int]:
-    """Also the commands whose failure a pipe or an `|| true` hid from the exit status."""
+    """The numbers of the failed steps, including commands whose failure a pipe or `|| true` hid."""
     hidden = {run.step.seq for run in analyse(steps, 0).runs if run.state == "failed"}
     return hidden | {step.seq for step in steps if step.ok is False}

@@ -87,5 +87,5 @@ async def unshare(request: PageRequest, name: FromPath[str]) -> Html:
 
 
 async def _pattern(request: PageRequest) -> teams.NewShare:
-    """As it was typed, since it need not name one project."""
+    """Read the project pattern from the form. It is not resolved, since it need not name one project."""
     return forms.read((await request.form()).multi_items(), teams.NewShare)

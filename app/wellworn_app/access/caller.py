@@ -100,7 +100,7 @@ class Caller(Struct, frozen=True, kw_only=True):
         return next(space for space in self.spaces if space.id == space_id)
 
     def readable(self, scope: Scope | None = None, project: str | None = None) -> list[Space]:
-        """The spaces that a read covers."""
+        """The spaces that a read with this scope and project covers."""
         if scope == "team" and not self.fixed_space:
             return [self._team(project).space]
         chosen = self.chosen_team
@@ -111,7 +111,7 @@ class Caller(Struct, frozen=True, kw_only=True):
         ]
 
     def writable(self, scope: Scope | None, project: str | None = None, captured_at: datetime | None = None) -> Space:
-        """Where a write goes: private, unless it names a scope or exactly one team had shared its project."""
+        """Choose a write's space: private, unless it names a scope or exactly one team had shared its project."""
         if fixed := self.fixed_space:
             if scope not in (None, fixed.scope):
                 raise Forbidden(f"This key writes only to scope {fixed.scope!r}. Leave out the scope.")

@@ -25,5 +25,5 @@ async def names(db: Db, space: Space) -> dict[str | None, list[str]]:
 
 
 async def renamed(db: Db) -> dict[str, str]:
-    """Each former name's present one, in every space that the transaction can read."""
+    """Map each former project name to its present one, in every space that the transaction can read."""
     return {row.name: row.now for row in await db.all(select(former_projects))}

@@ -1,3 +1,5 @@
+"""The tables of the audit log, idempotency receipts, tombstones and former project names."""
+
 from sqlalchemy import (
     BigInteger,
     Column,

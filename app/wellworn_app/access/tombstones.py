@@ -22,11 +22,12 @@ def digest(space: Space, kind: str, *identity: object) -> bytes:
 
 
 def placed(space: Space, bare: bytes) -> bytes:
+    """Prefix a digest with a space's id, since a tombstone holds in one space."""
     return space.id.bytes + bare
 
 
 def unplaced(digest: bytes) -> bytes:
-    """The digest without its space, for an export."""
+    """Strip the space's id from a digest, for an export."""
     return digest[16:]
 
 
@@ -63,7 +64,7 @@ async def tie(db: Db, which: ColumnElement[bool], episode_ids: list[UUID]) -> No
 
 
 async def buried(db: Db, digests: Iterable[bytes]) -> dict[bytes, UUID]:
-    """Those of `digests` that were forgotten, each with the id that it had."""
+    """Look up tombstones. Returns each digest that has one, with the id of what was forgotten."""
     if not (wanted := list(digests)):
         return {}
     rows = await db.all(select(tombstones.c.digest, tombstones.c.target_id).where(tombstones.c.digest.in_(wanted)))

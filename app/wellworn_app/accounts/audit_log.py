@@ -67,7 +67,7 @@ async def read(ctx: Context, wanted: AuditFilter, cursor: int | None = None, siz
 
 
 async def export(ctx: Context, wanted: AuditFilter) -> AsyncIterator[bytes]:
-    """JSON Lines, newest first. No connection is held while the reader is slow."""
+    """Stream the audit log as JSON Lines, newest first. No connection is held while the reader is slow."""
     cursor = None
     ctx.audit_later(AccountEvent.AUDIT_EXPORTED)
     while True:

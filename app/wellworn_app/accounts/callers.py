@@ -50,7 +50,7 @@ async def issue(
     expires_at: datetime | None = None,
     **columns: object,
 ) -> tuple[UUID, str]:
-    """A new credential's id and its secret, which is not stored. `columns` name its member, and the rest."""
+    """Create a credential, and return its id and its secret, which is not stored. `columns` are its other columns."""
     credential_id, secret = new_id(), f"ww_{secrets.token_urlsafe(32)}"
     row = {"id": credential_id, "digest": digest(secret), "kind": kind, "name": name, "expires_at": expires_at}
     await db.execute(insert(credentials).values(**row, abilities=sorted(abilities), **columns))
@@ -66,9 +66,9 @@ async def by_secret(
     org: str | None = None,
     team: str | None = None,
 ) -> Caller:
-    """The caller that a key, token or cookie stands for.
+    """Authenticate a key, token or cookie.
 
-    `url` is the one requested: a token that is bound to a resource works only at or under it.
+    A token that is bound to a resource works only for a `url` at or under it.
     """
     row = await db.raw.fetchrow(_BY_CREDENTIAL, digest(secret), list(kinds))
     if row is None:
@@ -98,7 +98,7 @@ async def local_person(db: Db, *, org: str | None = None, team: str | None = Non
 
 
 async def by_member(db: Db, member_id: UUID) -> Caller:
-    """The caller as whom a job runs. A removed member has only their own space, and a service also its key's."""
+    """Build the caller as whom a job runs. A removed member has only their own space, and a service also its key's."""
     row = await db.raw.fetchrow(
         f"""SELECT {_MEMBER}, m.removed_at, ARRAY(SELECT space_id FROM credentials WHERE member_id = m.id) AS named
         FROM members m WHERE m.id = $1""",
@@ -122,7 +122,10 @@ async def spaces_of(db: Db, org_id: UUID) -> list[Space]:
 
 
 def _team(org_id: UUID, team_id: UUID, name: str, admin: bool, accepted_at: datetime | None, shared: Any) -> Team:
-    """A team's projects take a member's writes only from when that member accepted the team."""
+    """Build the caller's view of a team.
+
+    A team's projects take a member's writes only from when that member accepted the team.
+    """
     shares = tuple(Share(pattern, max(at, accepted_at)) for pattern, at in shared) if accepted_at else ()
     return Team(team_id, name, Space(team_id, org_id, "team", name), admin, shares, accepted_at is not None)
 

@@ -79,7 +79,7 @@ async def list_members(ctx: Context) -> list[Member]:
 
 
 async def list_removed(ctx: Context) -> list[RemovedMember]:
-    """Those who were removed and not yet forgotten, the latest first."""
+    """List the members who were removed and not yet forgotten, the latest first."""
     async with ctx.transaction() as tx:
         rows = await tx.all(_people(tx).where(members.c.removed_at.is_not(None)).order_by(members.c.removed_at.desc()))
     return [RemovedMember(row.id, row.name, row.removed_at) for row in rows]
@@ -109,7 +109,7 @@ async def change_role(tx: Tx, member: str, change: RoleChange) -> None:
 
 @idempotent
 async def remove(tx: Tx, member: str) -> None:
-    """Ends all access, that of the service keys which they made too. Their own space stays sealed off."""
+    """Remove a member, and revoke their credentials and the service keys that they made. Their own space stays."""
     row = await changeable(tx, member, None)
     await tx.execute(update(members).where(members.c.id == row.id).values(removed_at=func.now(), role="member"))
     await tx.execute(delete(team_members).where(team_members.c.member_id == row.id))
@@ -121,7 +121,7 @@ async def remove(tx: Tx, member: str) -> None:
 
 
 async def find(tx: Tx, member: str, *, removed_too: bool = False) -> MemberRow:
-    """A member, by id or by email address."""
+    """Find a member, by id or by email address."""
     wanted = member.strip().lower()
     row = await tx.first(
         (_people if removed_too else _current)(tx).where(
@@ -142,7 +142,7 @@ def _current(tx: Tx) -> Any:
 
 
 async def changeable(tx: Tx, member: str, new_role: Role | None, *, removed_too: bool = False) -> MemberRow:
-    """The member, if the caller may give them `new_role`, or with None, remove them."""
+    """Find a member, and check that the caller may give them `new_role` or, with None, remove them."""
     # The lock keeps two owners from removing each other at once.
     owners = await tx.all(_current(tx).where(members.c.role == "owner").order_by(members.c.id).with_for_update())
     row = await find(tx, member, removed_too=removed_too)

@@ -116,7 +116,7 @@ async def status(tx: Tx) -> ModelStatus:
 
 
 async def _hold(ctx: Context, day: date, tokens: int) -> None:
-    """Count the most that a call can cost before making it, so that calls made at once cannot pass the cap."""
+    """Reserve the most tokens that a call can cost, so that concurrent calls cannot pass the daily cap."""
     async with ctx.transaction() as tx:
         await tx.lock(f"tokens of {tx.caller.org_id}")
         total = func.coalesce(func.sum(model_use.c.input_tokens + model_use.c.output_tokens), 0)

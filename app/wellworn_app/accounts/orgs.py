@@ -23,7 +23,7 @@ def cells_space(org_id: UUID) -> Space:
 
 
 async def as_operator(runtime: Runtime, org: str) -> Context:
-    """An owner's rights over an org's accounts, and no reach into its memory."""
+    """A context for the operator: an owner's rights over an org's accounts, and no access to its memory."""
     async with runtime.database.connect() as db:
         org_id = await db.scalar(select(orgs.c.id).where(orgs.c.name == org.lower()))
     if org_id is None:
@@ -60,7 +60,7 @@ async def ensure_local_org(runtime: Runtime) -> None:
 
 
 async def person_for(tx: Tx, address: str) -> UUID:
-    """The person with this address, who is created if need be."""
+    """Get or create the person with this email address."""
     person = insert(people).values(id=new_id(), email=names.email(address))
     person = person.on_conflict_do_update(index_elements=["email"], set_={"email": person.excluded.email})
     person_id: UUID = await tx.scalar(person.returning(people.c.id))

@@ -51,7 +51,7 @@ class Settings(Struct, kw_only=True):
 
 
 async def in_force(tx: Tx, space_id: UUID | None = None) -> Settings:
-    """The team's settings if the space is a team's, else the org's."""
+    """The effective settings: the team's if the space is a team's, else the org's."""
     of_team = select(teams.c.settings).where(teams.c.id == space_id, teams.c.org_id == orgs.c.id).scalar_subquery()
     org, team = await tx.one(select(orgs.c.settings, of_team).where(orgs.c.id == tx.caller.org_id))
     config = tx.runtime.config

@@ -97,7 +97,7 @@ async def add_member(tx: Tx, team: str, member: str, joining: Joining) -> None:
 
 @idempotent
 async def accept(tx: Tx, team: str) -> None:
-    """From now on, the team's shared projects take the caller's writes that name no scope."""
+    """Accept a team: from now on, its shared projects take the caller's writes that name no scope."""
     team_id = await orgs.team_named(tx, team)
     own = update(team_members).where(team_members.c.team_id == team_id, team_members.c.member_id == tx.caller.member_id)
     if not (await tx.execute(own.values(accepted_at=func.coalesce(team_members.c.accepted_at, func.now())))).rowcount:
@@ -143,7 +143,10 @@ async def unshare(tx: Tx, team: str, project: str) -> None:
 
 
 def _pattern(project: str) -> str:
-    """A wider pattern would take in members' own repositories, and those of their other employers."""
+    """Normalise a shared project's pattern, which must name a host and an owner.
+
+    A wider pattern would take in members' own repositories, and those of their other employers.
+    """
     pattern = normalise(project)
     fixed, *wild = re.split(r"[*?\[]", pattern, maxsplit=1)
     if wild and fixed.count("/") < 2:
@@ -152,7 +155,7 @@ def _pattern(project: str) -> str:
 
 
 async def administered(tx: Tx, team: str) -> UUID:
-    """The id of a team that the caller may manage."""
+    """Return a team's id, after checking that the caller may manage it."""
     team_id = await orgs.team_named(tx, team)
     if not tx.caller.is_admin and not any(mine.admin and mine.id == team_id for mine in tx.caller.teams):
         raise Forbidden(f"Only the admins of the org, or of team {team!r}, may do this. Ask one of them.")

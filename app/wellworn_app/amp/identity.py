@@ -18,7 +18,10 @@ class MissingAgentId(Unauthenticated):
 
 
 async def authenticate(connection: Connection) -> Caller:
-    """A local server believes its own user's agent header. Otherwise the key fixes the org and the agent."""
+    """Authenticate an AMP request.
+
+    A local server trusts its own user's agent header; otherwise the key names the agent.
+    """
     runtime, headers = runtime_of(connection), connection.headers
     claimed = _header_text(headers.get("x-amp-agent-id", "")) or None
     if await needs_no_key(connection):

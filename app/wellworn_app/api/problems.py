@@ -23,7 +23,7 @@ log = structlog.get_logger()
 
 
 def explain(error: Exception, request_id: str | None) -> tuple[int, str]:
-    """The status and the sentence for any error. Faces that render errors their own way start from these."""
+    """Map any error to an HTTP status and a message. Interfaces that render errors their own way start from these."""
     cause = driver_error(error)
     if isinstance(error, errors.Problem):
         return error.status, str(error)
@@ -52,7 +52,7 @@ def document(status: int, detail: str) -> dict[str, Any]:
 
 
 def retry_after(error: Exception, status: int) -> dict[str, str]:
-    """The header for a refusal that a wait may mend."""
+    """The `Retry-After` header, for an error that a wait may mend."""
     seconds = error.retry_after if isinstance(error, errors.Throttled) else 2 if status == 503 else None
     return {} if seconds is None else {"Retry-After": str(seconds)}
 

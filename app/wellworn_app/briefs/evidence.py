@@ -86,7 +86,7 @@ def _fact_line(fact: Fact, now: datetime) -> Line:
 
 
 async def _sentences(tx: Tx, space: Space, subject: str, project: str | None) -> list[Line]:
-    """From the newest episodes that mention it, and from the best by keyword, since any words can be a subject."""
+    """Find sentences that name the subject, in the newest episodes that mention it and the best by keyword."""
     hits = await by_keyword(tx, [space], SearchQuery(subject, _EPISODES, project=project))
     key, pattern = wording.name_key(subject), naming(subject)
     found = [hit.passage for hit in hits]

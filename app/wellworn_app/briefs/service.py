@@ -31,7 +31,7 @@ REFRESH_SECONDS = 20
 async def get(
     ctx: Context, subject: str, *, scope: Scope | None = None, project: str | None = None, refresh: bool = False
 ) -> Brief:
-    """The brief on a subject. It waits for a model only with `refresh`, and then for a bounded time."""
+    """Assemble the brief on a subject. It waits for a model only with `refresh`, and then for a bounded time."""
     subject, project = " ".join(redact(subject).split()), normalise(project) if project else None
     if not 0 < len(key := wording.name_key(subject)) <= 200:
         raise Invalid("A subject is a name of 1 to 200 characters, such as a service, file, ticket or person.")
@@ -64,7 +64,10 @@ def _typed(row: Row) -> BriefRow:
 
 
 async def _date_old_notes(tx: Tx, lines: list[Line]) -> None:
-    """Done for each reader, since what outdates one space's note may be in another."""
+    """Mark the quoted lines whose values are outdated.
+
+    It is done per reader, since the newer fact may be in any space.
+    """
     said = [line for line in lines if line.part == "said"]
     stale = await outdated.of_episodes(tx, [line.episode_ids[0] for line in said]) if said else {}
     for line in said:
@@ -93,7 +96,7 @@ def _written_lines(row: BriefRow, found: list[Line]) -> list[Line]:
 
 
 def _is_left(line: Line, row: BriefRow | None) -> bool:
-    """News, and any fact that the model left out: a poor summary never hides what holds."""
+    """Whether the model's summary lacks this line, which is then shown too: a poor summary never hides what holds."""
     if not row or line.evidence[0] not in row.basis:
         return True
     return line.part == "stands" and not any(line.evidence[0] in written.evidence for written in row.lines)
@@ -124,7 +127,10 @@ def _cited(line: Line) -> str:
 
 
 async def _ask(ctx: Context, space: Space, subject: str, project: str | None, found: list[Line], refresh: bool) -> UUID:
-    """As the space itself: a reader with a read-only key still gets a fresh brief."""
+    """Queue the job that writes a space's part.
+
+    It acts as the space, so that a read-only key still gets a fresh brief.
+    """
     async with ctx.acting_as(Caller.within(space)).transaction() as tx:
         asked = {"asked_at": func.now()} | ({"refresh_asked_at": func.now()} if refresh else {})
         key = {"space_id": space.id, "subject_key": wording.name_key(subject), "project": project}
@@ -139,7 +145,7 @@ async def _ask(ctx: Context, space: Space, subject: str, project: str | None, fo
 
 
 async def _written(ctx: Context, brief_ids: list[UUID]) -> None:
-    """Waits until the jobs are done, or have stopped with an error."""
+    """Wait until the briefs' jobs are done, or have stopped with an error."""
     ours = (jobs.c.org_id == ctx.caller.org_id) & (jobs.c.kind == write_brief.kind) & jobs.c.target.in_(brief_ids)
     deadline = time.monotonic() + REFRESH_SECONDS
     while time.monotonic() < deadline:

@@ -38,7 +38,7 @@ async def run_everywhere(runtime: Runtime) -> PassReport:
 
 
 async def run_pass(tx: Tx, report: PassReport) -> None:
-    """Moves each of one org's cells at most one step, and adds what it did to `report`."""
+    """Move each of one org's cells at most one step through its lifecycle, and add the counts to `report`."""
     now = datetime.now(UTC)
     kept = cells.c.status != "deleted"
     # Only the cells that seem due are locked, and each is judged again under its lock.

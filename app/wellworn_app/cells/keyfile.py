@@ -16,7 +16,7 @@ _DIGEST = re.compile(r"sha256:[0-9a-f]{64}", re.I)
 
 
 def parse(data: bytes) -> dict[str, bytes]:
-    """Each agent's key digest."""
+    """Parse a key file into each agent's key digest."""
     try:
         pairs = json.loads(data, object_pairs_hook=tuple)
     except (ValueError, RecursionError) as error:
@@ -36,7 +36,7 @@ def parse(data: bytes) -> dict[str, bytes]:
 
 
 async def import_keys(operator: Context, digests: dict[str, bytes], team: str | None = None) -> list[str]:
-    """All or none. Returns the agents whose keys are new, so importing again adds nothing."""
+    """Store the agents' keys as service keys, all or none. Returns the agents whose keys are new."""
     added = []
     async with operator.transaction() as tx:
         for agent, digest in digests.items():

@@ -115,7 +115,7 @@ async def search(ctx: Context, agent: str, asked: CellSearch) -> FoundCells:
 
 
 async def _best(selection: _Selection, index: SpaceIndex, vector: Vectors, wanted: int) -> list[tuple[float, UUID]]:
-    """The same as a full scan. A cell's score never exceeds its importance, so most cells need not be read."""
+    """Find the top cells, as a full scan would. A score never exceeds a cell's importance, so most need not be read."""
     passages = np.flatnonzero(index.eligible(Filter()))
     bounds = rules.rank(index.vectors.cosines(passages, vector), index.importance[passages]) + 1e-6
     reach = 3 * wanted
@@ -133,7 +133,10 @@ async def _best(selection: _Selection, index: SpaceIndex, vector: Vectors, wante
 
 
 class Embedding:
-    """What `/spec` says of the embedder. Anyone may ask that, so a paid endpoint is measured only until it answers."""
+    """The embedder's description for `/spec`.
+
+    That route is public, so a paid endpoint is probed only until it answers.
+    """
 
     def __init__(self, runtime: Runtime) -> None:
         self._embedder = runtime.embedder

@@ -19,7 +19,7 @@ class RankedCell(CellRow):
 
 
 class Contenders:
-    """Some cells, each with those of `passages` that are its text. Only `best` needs the query's vector."""
+    """Candidate cells with their passages, ready to rank. Only `best` needs the query's vector."""
 
     def __init__(self, cells: Sequence[RankedCell], index: SpaceIndex, passages: Rows) -> None:
         self._cells, self._index = cells, index
@@ -32,7 +32,10 @@ class Contenders:
         self._places = np.array([places.get(each, -1) for each in index.episode[self._passages].tolist()], np.intp)
 
     def best(self, vector: Vectors, count: int) -> list[tuple[float, UUID]]:
-        """Ranks and ids. A cell is as close as its closest passage, and of equals the older comes first."""
+        """Return the top cells' ranks and ids.
+
+        A cell is as close as its closest passage; in a tie the older comes first.
+        """
         closeness = np.zeros(len(self._cells) + 1, np.float32)
         np.maximum.at(closeness, self._places, self._index.vectors.cosines(self._passages, vector))
         ranks = rules.rank(closeness[:-1], self._scores)

@@ -62,7 +62,7 @@ def _idle_days(cell: CellRow, now: datetime) -> float:
 
 
 def aged(cell: CellRow, now: datetime) -> Status:
-    """Where one pass moves an active or stale cell."""
+    """The status that a lifecycle pass gives an active or stale cell."""
     if score(cell, now) >= STALE_BELOW:
         return "active"
     resting = now - (cell["last_updated_at"] or cell["created_at"])

@@ -101,7 +101,7 @@ async def delete(ctx: Context, agent: str, id: str) -> None:
 
 
 async def forget(ctx: Context, agent: str, id: str, owner_id: str) -> None:
-    """Archives and deletes in one step."""
+    """Delete an owner's cell in one step, though it is not archived."""
     async with store.among_cells(ctx).transaction() as tx:
         cell = await _allowed(tx, agent, id, rules.may_write)
         if cell["owner_id"] != owner_id:
@@ -132,7 +132,7 @@ def _changed(old: CellRow, agent: str, changes: CellChange, now: datetime) -> Ce
 
 
 def _given(*sections: msgspec.Struct | None) -> dict[str, Any]:
-    """The sections' fields are the table's columns."""
+    """Flatten the fields that are set in a request's sections into the table's columns."""
     fields = (field for section in sections if section for field in msgspec.structs.asdict(section).items())
     return {name: value for name, value in fields if value is not msgspec.UNSET}
 
@@ -149,7 +149,7 @@ def _prepare(cell: CellRow) -> None:
 
 
 async def _embed(ctx: Context, cell: CellRow) -> None:
-    """The protocol ranks by meaning alone, so a cell needs its vector before the next search."""
+    """Embed a cell now. The protocol ranks by meaning alone, so a cell needs its vector before the next search."""
     assert cell["episode_id"]
     # The cell is committed and its job will embed it, so a refusal here would only make the client store it twice.
     with suppress(asyncpg.PostgresError, OSError):

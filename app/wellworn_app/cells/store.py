@@ -55,7 +55,7 @@ async def locked(tx: Tx, which: ColumnElement[bool]) -> list[CellRow]:
 
 
 async def store_text(tx: Tx, old: CellRow | None, new: CellRow, at: datetime | None = None) -> None:
-    """Brings a cell's episode and its copy in line with `new`, and sets their ids there."""
+    """Update a cell's episode and its searchable copy to match `new`, and set their ids in `new`."""
     rewritten = old is None or new["text"] != old["text"]
     copied = joins_recall(new) and new["home_id"] is not None
     if new["copy_id"] or copied:

@@ -70,13 +70,13 @@ async def _with_authors(tx: Tx, episode_ids: Sequence[UUID], max_chars: int | No
 
 
 def versions_of(row: EpisodeRow) -> ColumnElement[bool]:
-    """The episode, and the other versions of its document."""
+    """A condition for the episode and the other versions of its document."""
     key = ("space_id", "project", "document") if row.document else ("id",)
     return and_(*(episodes.c[name] == getattr(row, name) for name in key))
 
 
 def history_of(row: EpisodeRow) -> ColumnElement[bool]:
-    """Its versions, with those that stayed behind when it moved."""
+    """A condition for an episode's versions, including those that stayed behind when it moved."""
     versions = select(episodes.c.id).where(versions_of(row)).correlate(None)
     return episodes.c.id.in_(union_all(versions, select(_LEFT.c.id).where(_LEFT.c.moved_to.in_(versions))))
 
@@ -97,7 +97,7 @@ async def excerpts(ctx: Context, episode_ids: Sequence[UUID], max_chars: int) ->
 
 
 async def history(ctx: Context, episode_id: UUID, most: int = 50) -> list[Episode]:
-    """Its newest versions, the current one first."""
+    """List an episode's newest versions, the current one first."""
     async with ctx.transaction() as tx:
         query = select(episodes, _AUTHOR).where(history_of(await find(tx, episode_id)))
         rows = await tx.all(query.order_by(episodes.c.occurred_at.desc(), episodes.c.seq.desc()).limit(most))

@@ -127,7 +127,7 @@ def _row(draft: NewEpisode, kind: Kind) -> PreparedEpisode:
 
 
 async def with_versions(tx: Tx, *episode_ids: UUID) -> list[UUID]:
-    """What goes when these episodes are forgotten: they, and the other versions of their documents."""
+    """Add the ids of these episodes' other versions, and check that the caller may forget or change them all."""
     versions: list[Row | EpisodeRow] = []
     for row in await find_all(tx, episode_ids, max_chars=1):
         owners = select(episodes.c.id, episodes.c.space_id, episodes.c.author_id)

@@ -47,7 +47,7 @@ async def of(tx: Tx, episode_ids: Sequence[UUID]) -> Copies:
 
 
 async def _rewordings(tx: Tx, episode_ids: Sequence[UUID]) -> list[UUID]:
-    """Texts that state the same facts and nothing else, give or take a verb."""
+    """Find the episodes that state the same facts as these and nothing else, give or take a verb."""
     stated = defaultdict(list)
     for claim in await tx.raw.fetch(_SAME_FACTS, episode_ids):
         stated[claim["episode_id"]].append(claim)

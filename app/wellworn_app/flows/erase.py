@@ -124,7 +124,7 @@ async def apply_retention(ctx: Context, space_id: UUID) -> None:
 
 
 async def _bury_team(tx: Tx, team_id: UUID, name: str) -> None:
-    """Its own tombstones go with it, so the org's space keeps the ids of all that it ever held."""
+    """Write tombstones in the org's space for a team and all that it ever held, since its own are deleted with it."""
     org = tx.caller.space(tx.caller.org_id)
     await tx.raw.execute(Reach(org.id, [team_id], []).sql())
     held = await tx.scalars(union(select(episodes.c.id), select(lessons.c.id), select(tombstones_table.c.target_id)))
@@ -151,7 +151,7 @@ async def _remove_some_episodes(tx: Tx, which: ColumnElement[bool]) -> bool:
 
 
 async def _versions_beside(tx: Tx, going: ColumnElement[bool]) -> Sequence[Row]:
-    """The documents in which a version is going, and one that stays was replaced."""
+    """Find the documents that lose a version to `going`, and keep one that was replaced."""
     key = episodes.c.space_id, episodes.c.document
     theirs = select(*key).where(going, episodes.c.document.is_not(None))
     replaced = going.is_not(True), episodes.c.replaced_at.is_not(None)
@@ -159,7 +159,7 @@ async def _versions_beside(tx: Tx, going: ColumnElement[bool]) -> Sequence[Row]:
 
 
 async def _reinstate(tx: Tx, changed: Sequence[Row]) -> None:
-    """The newest version that is left is current again, with its facts."""
+    """Make each document's newest remaining version current again, with its facts."""
     for space_id in sorted({row.space_id for row in changed}):
         space, rows = tx.caller.space(space_id), [row for row in changed if row.space_id == space_id]
         await documents.lock(tx, space)

@@ -87,7 +87,7 @@ async def forget_episodes(tx: Tx, episode_ids: Sequence[UUID], with_copies: bool
 
 
 async def preview(ctx: Context, episode_ids: Sequence[UUID], with_copies: bool = False) -> Preview:
-    """Forgets, looks and rolls back, so that the preview cannot differ from the real thing."""
+    """Show what forgetting would remove. It forgets and rolls back, so it cannot differ from the real thing."""
     async with ctx.transaction() as tx:
         going, staying = await _copies(tx, episode_ids, with_copies)
         named = [*episode_ids, *going]
@@ -123,7 +123,7 @@ async def forget_fact(tx: Tx, fact_id: UUID) -> Forgotten:
 
 
 async def remove_episodes(tx: Tx, episode_ids: Sequence[UUID]) -> None:
-    """Every way of forgetting episodes ends here. It checks no rights beyond the transaction's reach."""
+    """Delete episodes and what was derived from them. All forgetting ends here; the caller has checked the rights."""
     await forget_copies(tx, episode_ids)
     async with service.rebuilding(tx, episode_ids):
         await episode_store.remove(tx, episodes.c.id.in_(episode_ids))
@@ -148,7 +148,7 @@ async def tallied(tx: Tx) -> AsyncIterator[Tally]:
 
 
 async def _copies(tx: Tx, episode_ids: Sequence[UUID], wanted: bool) -> tuple[list[UUID], list[UUID]]:
-    """Those that go too, and those that stay, each up to a batch."""
+    """Find the episodes' duplicates: those to forget too and those that stay, each up to a batch."""
     if not episode_ids:
         raise Invalid("Name at least one episode to forget.")
     if len(episode_ids) > limits.BATCH_EPISODES:

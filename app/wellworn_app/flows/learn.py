@@ -19,7 +19,10 @@ from wellworn_app.sessions.digest import Digest, Turn
 
 @job(as_member=True)
 async def learn_from_session(ctx: Context, session_id: UUID) -> None:
-    """One stretch of turns. With none, it still takes up a new rating or a late report of advice."""
+    """Learn from a session's next batch of turns.
+
+    With none, it still takes up a new rating or a late report of advice.
+    """
     async with ctx.transaction() as tx:
         if not (session := await service.get(tx, session_id)):
             return

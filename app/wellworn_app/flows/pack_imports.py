@@ -111,7 +111,10 @@ async def remove_import(tx: Tx, creator: str, slug: str, scope: Scope | None) ->
 
 
 async def _own_words(tx: Tx, space: Space, project: str | None, origin: str) -> set[tuple[str, str]]:
-    """Of the space's own lessons. A pack's copy would be served in place of one that is measured, or paused."""
+    """The wordings of the space's own lessons, which an import skips.
+
+    A pack's copy would be served in place of one that is measured, or paused.
+    """
     here = select(lessons.c.when, lessons.c.text).filter_by(space_id=space.id, project=project)
     return {
         (row.when, row.text) for row in await tx.all(here.filter_by(origin=None).except_(here.filter_by(origin=origin)))
@@ -127,7 +130,7 @@ def _may_remove(tx: Tx, table: Table, space: Space) -> ColumnElement[bool]:
 
 
 def _sorted_out(upload: uploads.Upload) -> tuple[list[tuple[str, Statement]], dict[str, None]]:
-    """The lessons, and the memories' texts in order. A directive too long for a lesson is kept as a memory."""
+    """Split a pack's content into lessons and memories. A directive too long for a lesson is kept as a memory."""
     advice: list[tuple[str, Statement]] = []
     claims: dict[str, None] = {}
     for capability in upload.capabilities:
@@ -148,7 +151,7 @@ def _sorted_out(upload: uploads.Upload) -> tuple[list[tuple[str, Statement]], di
 
 
 def _written_at(upload: uploads.Upload) -> datetime:
-    """A claim is as old as its pack, so it never supersedes what was learned since."""
+    """The pack's date, which its claims take so that they never supersede what was learned since."""
     now = datetime.now(UTC)
     with suppress(ValueError):
         written = datetime.fromisoformat((upload.pack.manifest.created or "")[:10]).replace(tzinfo=UTC)

@@ -31,7 +31,9 @@ async def known(ctx: Context) -> list[str]:
 
 
 def resolve(typed: str, projects: Sequence[str]) -> str:
-    """A known project, by its name or the end of it as lists show it, or a new one by its repository's address."""
+    """Resolve a typed name to a known project, by its name or the end of it, or to a new one by its repository's
+    address.
+    """
     name = normalise(typed)
     if name in projects:
         return name

@@ -91,7 +91,10 @@ async def _holds(tx: Tx, space: Space, project: str) -> bool:
 
 
 async def _move_episodes(ctx: Context, space: Space, old: str, new: str) -> bool:
-    """A batch of them. The index knows a passage's project, so their text is cut again, with no connection held."""
+    """Move one batch of episodes, and return whether there was one.
+
+    The index knows a passage's project, so their text is cut again, with no connection held.
+    """
     async with ctx.transaction() as tx:
         rows = await tx.all(select(episodes).where(_of(episodes, space, old)).order_by(episodes.c.seq).limit(_BATCH))
     if not rows:
@@ -131,7 +134,10 @@ async def _move_the_rest(tx: Tx, space: Space, old: str, new: str) -> None:
 
 
 async def _move_slots(tx: Tx, space: Space, old: str, new: str) -> None:
-    """Values supersede one another within a slot, and a slot is made from its project's name."""
+    """Recompute the claims' slots, which are made from the project's name.
+
+    Values supersede one another within a slot.
+    """
     keys = select(*claims.c["slot", "space_id", "project", "end_user", "subject_key", "attribute_key", "value_key"])
     slots: dict[UUID, UUID] = {}
     for row in await tx.all(keys.where(_of(claims, space, old)).distinct()):
@@ -147,7 +153,7 @@ async def _move_slots(tx: Tx, space: Space, old: str, new: str) -> None:
 
 
 async def _drop_younger_twins(tx: Tx, table: Table, space: Space, old: str, new: str) -> None:
-    """Where both names have the same lesson or brief, the one with the longer history stays."""
+    """Where both names have the same lesson or brief, delete the newer, which has less history."""
     for key in table.constraints:
         if isinstance(key, UniqueConstraint) and "project" in key.columns:
             twin = table.alias()

@@ -20,7 +20,10 @@ from wellworn_app.flows.forget import remove_episodes
 
 @idempotent
 async def revise(tx: Tx, episode_id: UUID, revision: Revision) -> EpisodeRef:
-    """An edit keeps the old text as a version. A move keeps the versions, and its forgotten facts stay forgotten."""
+    """Edit or move an episode.
+
+    An edit keeps the old text as a version. A move keeps the versions, and its forgotten facts stay forgotten.
+    """
     current = await revisions.edit(tx, await revisions.changeable(tx, episode_id), revision)
     here = tx.caller.space(current.space_id)
     project = current.project if revision.project is msgspec.UNSET else revision.project and normalise(revision.project)
@@ -34,7 +37,10 @@ async def revise(tx: Tx, episode_id: UUID, revision: Revision) -> EpisodeRef:
 
 
 async def _keep_forgotten(tx: Tx, move: revisions.Move, source: Space, target: Space, moved_id: UUID) -> None:
-    """A tombstone holds in one space. It names its fact's episodes, unless it came from an import or an old store."""
+    """Copy the tombstones of a moved episode's forgotten facts to its new space.
+
+    A tombstone names its fact's episodes, unless it came from an import or an old store.
+    """
     _, found = await asyncio.to_thread(read_by_rules, [row for row in move.history if row.id in move.new_ids])
     by_rule = {store.tombstone(source, wording.value_key(claim.value), claim.quote) for _, claim in found}
     named = select(graves.c.digest).where(graves.c.episode_ids.overlap([row.id for row in move.history]))

@@ -51,7 +51,7 @@ class Started(SessionRef):
 
     @property
     def text(self) -> str:
-        """All of it, for a model to read."""
+        """Render the session's id, advice and memories for a model."""
         memory = filter(None, [*(fact.line for fact in self.facts), recall.cited(self.recalled)])
         return "\n".join(filter(None, [f"Session {self.id}", self.advice.text, fence("\n".join(memory))]))
 
@@ -128,7 +128,10 @@ async def end(ctx: Context, session_id: UUID, closing: Closing, last_steps: Sequ
 
 
 def _statement(proposal: Proposal) -> Statement:
-    """Words that are only served memory leave nothing, which is refused like any other empty lesson."""
+    """Turn a proposal into a statement, without served memory.
+
+    If nothing is left, it is refused like any empty lesson.
+    """
     when, text = (" ".join(strip_served(words).split()) for words in (proposal.when, proposal.text))
     return clean(Statement(text * bool(when), when))
 

@@ -27,7 +27,7 @@ class Job:
 
 
 class Work(NamedTuple):
-    """For each of these, one job runs and at most one waits."""
+    """A job's identity. For each, one job runs and at most one waits."""
 
     job: Job
     space_id: UUID

@@ -76,7 +76,7 @@ async def enqueue_recurring(db: Db, job: Job) -> None:
 
 
 async def claim(db: Db, kinds: Sequence[str], lease: timedelta, *, periodic_first: bool = False) -> Claim | None:
-    """The next due job. A lease that ran out counts as a failure."""
+    """Claim the next due job. A lease that ran out counts as a failure."""
     first, second = (_PERIODIC, _BY_TURNS) if periodic_first else (_BY_TURNS, _PERIODIC)
     row = await db.raw.fetchrow(
         f"""WITH claimed AS (

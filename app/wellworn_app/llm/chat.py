@@ -84,7 +84,7 @@ class Chat:
         self._wait = Postpone(datetime.now(UTC))
 
     async def ask(self, prompt: Prompt[R], messages: list[dict[str, str]], limit: int, tally: Tally) -> R:
-        """The reply, or a `JobFailure` whose code says what went wrong. An empty or cut-off reply is a failure."""
+        """Return the model's parsed reply, or raise a `JobFailure`. An empty or cut-off reply is a failure."""
         async with self._probing:
             self._dialect = self._dialect or await self._probe(tally)
         parameters = (self._dialect or _DIALECTS[-1]).parameters(limit)
@@ -113,12 +113,14 @@ class Chat:
             raise Postpone(datetime.now(UTC), "model_context_too_small")
 
     def _hold_off(self) -> None:
-        """Waiting as the endpoint asked is no failure, so a long backlog does not use up its attempts."""
+        """Postpone the job while the endpoint has asked us to wait. That is no failure, so it uses up no attempt."""
         if self._wait.until > datetime.now(UTC):
             raise Postpone(self._wait.until, self._wait.code)
 
     async def _probe(self, tally: Tally) -> _Dialect | None:
-        """The first parameters that are accepted and really end a long reply; failing that, just accepted."""
+        """Find the endpoint's dialect: the first that it accepts and whose token limit works, or else the first
+        accepted.
+        """
         accepted = None
         for dialect in _DIALECTS:
             if accepted and accepted.limit_field == dialect.limit_field:
@@ -135,7 +137,7 @@ class Chat:
     async def _within_limit(
         self, prompt: Prompt[R], messages: list[dict[str, str]], parameters: dict[str, Any], tally: Tally
     ) -> _Completion:
-        """A model that spends its whole limit on thinking is asked not to think, if the endpoint lets it."""
+        """Call the model, and again with thinking turned off if it spent its whole limit on thinking."""
         completion = await self._structured(
             prompt, messages, parameters | (_NO_THINKING if self._stops_thinking else {}), tally
         )
@@ -150,7 +152,10 @@ class Chat:
     async def _structured(
         self, prompt: Prompt[R], messages: list[dict[str, str]], parameters: dict[str, Any], tally: Tally
     ) -> _Completion:
-        """The schema is in the prompt too, so an endpoint that refuses to enforce it still serves."""
+        """Call the model with the JSON schema enforced, or unenforced if the endpoint refuses.
+
+        The prompt has it too.
+        """
         if self._takes_schema:
             schema = {"name": prompt.reply.__name__, "schema": prompt.schema, "strict": True}
             enforced = {"response_format": {"type": "json_schema", "json_schema": schema}}

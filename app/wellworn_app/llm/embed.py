@@ -37,11 +37,11 @@ class Embedder(ABC):
 
     @abstractmethod
     async def embed(self, texts: Sequence[str]) -> Vectors:
-        """One row a text, for jobs: waits as long as it takes, or raises `EmbedderUnavailable`."""
+        """Embed texts for a job, one row each. It waits as long as it takes, or raises `EmbedderUnavailable`."""
 
     @abstractmethod
     def embed_query(self, text: str) -> Awaitable[Vectors | None]:
-        """One vector, for someone who is waiting: None when it cannot be had promptly."""
+        """Embed a query for someone who is waiting. None when that cannot be done promptly."""
 
 
 class NoEmbedder(Embedder):

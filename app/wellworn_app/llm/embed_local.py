@@ -172,7 +172,10 @@ class LocalEmbedder(Embedder):
         return await self.embed_query(text) if self._model else None
 
     def _load(self) -> Future[Model]:
-        """The load in progress; a new one if the last failed."""
+        """Start loading the model, unless it is loaded or loading, and return the future.
+
+        A failed load is tried again.
+        """
         if self._loading is None or (self._loading.done() and self._model is None):
             self._loading = Future()
             self._loading.set_running_or_notify_cancel()

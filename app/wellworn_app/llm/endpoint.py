@@ -50,7 +50,7 @@ class Fault(NamedTuple):
 
 
 def connect(url: str, key: str | None) -> "openai.AsyncOpenAI":
-    """Text and key go to `url` alone, with nothing else. Callers set the deadline, and the job table retries."""
+    """Create a client that sends text and key to `url` alone. Callers set the deadline, and the job table retries."""
     import httpx2
     import openai
 
@@ -86,7 +86,10 @@ def fault_in(response: "httpx2.Response") -> Fault | None:
 
 
 def _status_in_body(body: bytes) -> int | None:
-    """OpenRouter answers 200 once a model has begun, and puts a later error in the body or in its choice."""
+    """The error status inside a 200 response, if any.
+
+    OpenRouter answers 200 once a model has begun, and puts a later error in the body or in its choice.
+    """
     if b'"error"' in body:
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             answer = json.loads(body)

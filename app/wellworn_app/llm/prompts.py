@@ -24,7 +24,7 @@ _JSON = json.JSONDecoder(strict=False, object_hook=lambda fields: {clean(key): f
 
 
 def at_most(items: int) -> msgspec.Meta:
-    """For a list in a reply. It stops a small model that runs on, and a longer list is still read."""
+    """Bound a list in a reply's schema. It stops a small model that runs on, and a longer list is still read."""
     return msgspec.Meta(extra_json_schema={"maxItems": items})
 
 
@@ -37,12 +37,12 @@ class Prompt(Generic[R]):
     most_items: int | None = None
 
     def for_at_most(self, items: int) -> "Prompt[R]":
-        """Bounds the reply's own lists by what this material can hold."""
+        """A copy of the prompt whose reply's top-level lists hold at most `items`."""
         return replace(self, most_items=items)
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        """In the form that strict endpoints take: an object at the root, every field required and typed, no others."""
+        """The reply's JSON schema, as strict endpoints take it: an object at the root, every field required, no others."""
         definitions = msgspec.json.schema(self.reply)["$defs"]
         for definition in definitions.values():
             if fields := definition.get("properties"):
@@ -58,13 +58,16 @@ class Prompt(Generic[R]):
         return root | ({"$defs": definitions} if definitions else {})
 
     def messages(self, material: object) -> list[dict[str, str]]:
-        """The material is JSON in a message of its own, so that no text in it can pass for our instructions."""
+        """Build the chat messages.
+
+        The material is JSON in a message of its own, so that no text in it can pass for our instructions.
+        """
         system = f"{self.instructions.strip()}\n\n{_GROUND_RULES}\n{msgspec.json.encode(self.schema).decode()}"
         user = msgspec.json.encode(material).decode()
         return [{"role": "system", "content": system}, {"role": "user", "content": user}]
 
     def read(self, text: str) -> R:
-        """Thoughts and code fences around the JSON are skipped. Its strings come back redacted."""
+        """Parse a reply, skipping thoughts and code fences around the JSON. Its strings come back redacted."""
         text = _THOUGHTS.sub("", text)
         try:
             value, _ = _JSON.raw_decode(text, text.index("{"))

@@ -6,7 +6,7 @@ from wellworn_app.llm.embed_remote import RemoteEmbedder
 
 
 def open_embedder(provider: str | None, model: str | None, url: str | None, key: str | None) -> Embedder:
-    """The embedder that the settings name. A ValueError says what is wrong with them."""
+    """Create the embedder that the settings name. A ValueError says what is wrong with them."""
     provider = provider or ("openai" if url else "local")
     if provider == "none":
         return NoEmbedder()

@@ -10,7 +10,7 @@ _LEFT_OUT: tuple[object, ...] = (None, "", "null", "None", [], {})
 
 
 def tidied(value: Any, kind: Any) -> Any:
-    """`value` with nested JSON strings decoded, and without the blanks that stand for an optional field left out."""
+    """Normalise a tool's arguments: decode nested JSON strings, and drop the blanks that stand for a field left out."""
     kind = _bare(kind)
     is_list, is_struct = get_origin(kind) is list, isinstance(kind, type) and issubclass(kind, msgspec.Struct)
     if isinstance(value, str) and (is_list or is_struct or get_origin(kind) is dict):

@@ -20,7 +20,7 @@ from wellworn_app.mcp.tool import Tool
 
 
 def endpoint(path: str, tools: Sequence[Tool], instructions: str, **opt: Any) -> ASGIRouteHandler:
-    """The route admits any member; each tool then applies its own policy."""
+    """Build the route that serves these tools. It admits any member; each tool then applies its own policy."""
 
     def start(runtime: Runtime) -> "asyncio.Future[Any]":
         started = asyncio.get_running_loop().create_future()

@@ -35,7 +35,7 @@ class Tool:
 
     @property
     def schema(self) -> dict[str, Any]:
-        """With no references, which some clients' models refuse."""
+        """The arguments' JSON schema, with references inlined, since some clients' models refuse them."""
         (root,), definitions = msgspec.json.schema_components([self._arguments], ref_template="{name}")
 
         def inline(node: Any) -> Any:
@@ -64,5 +64,5 @@ class Tool:
 
 
 def tool(title: str, policy: Policy, *, destructive: bool = False) -> Callable[[Run], Tool]:
-    """For `async def name(ctx: Context, args: AnInput) -> str`. The docstring is what the model reads."""
+    """Declare `async def name(ctx: Context, args: AnInput) -> str` as a tool. Its docstring is what the model reads."""
     return lambda run: Tool(run, title, policy, destructive)

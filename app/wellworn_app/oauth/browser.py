@@ -32,7 +32,7 @@ async def sign_ins_of(connection: Connection) -> list[cookies.SignIn]:
 
 
 def switched(connection: Connection, sign_ins: list[cookies.SignIn], org: str) -> Cookie:
-    """The cookie with which this browser works in `org` from now on."""
+    """Build the cookie that switches this browser to `org`."""
     return cookie(connection, cookies.cookie_of(sorted(sign_ins, key=lambda each: each.org != org)))
 
 
@@ -46,7 +46,10 @@ def sign_in_url(next_path: str, org: str | None = None) -> str:
 
 
 def safe_next(path: str | None) -> str:
-    """Only a path on this server. Browsers read `//host` and `/\\host` as addresses, and drop tabs and line ends."""
+    """Return `path` if it is on this server, or else the home page.
+
+    This prevents open redirects: browsers read `//host` and `/\\host` as addresses, and drop tabs and line ends.
+    """
     return path if path and re.fullmatch(r"/(?!/)[!-\[\]-~]*", path) else HOME
 
 

@@ -87,7 +87,10 @@ async def _decision(request: AnyRequest) -> tuple[SignIn, bool]:
 
 
 def _refused(request: AnyRequest, answer: "Answer") -> Page:
-    """Anyone can register any address, so a faulty request leads there only by a click (RFC 9700, 4.11.2)."""
+    """Show the error of a faulty authorization request.
+
+    Anyone can register any address, so a faulty request leads there only by a click (RFC 9700, 4.11.2).
+    """
     cause = answer.body.get("error_description", "")
     problem = Invalid(f"The app sent a faulty request ({answer.body['error']}). {cause}")
     back = answer.headers.get("Location")

@@ -28,7 +28,7 @@ _HEADERS = {
 
 
 def render(request: AnyRequest, template: str, problem: Problem | None = None, **values: Any) -> Page:
-    """With a `problem`, the page shows it and takes its status."""
+    """Render a page. With a `problem`, the page shows it and takes its status."""
     values = {"error": str(problem or ""), "csrf": browser.csrf_token(request), **values}
     html = _templates().get_template(f"{template}.html").render(values, shortest=passwords.SHORTEST)
     wait = problems.retry_after(problem, problem.status) if problem else {}
@@ -50,7 +50,7 @@ def show_error(request: AnyRequest, error: Exception) -> Page:
 
 
 async def posted(request: AnyRequest, *names: str) -> list[str]:
-    """The named fields of one of our own forms."""
+    """Check a form's CSRF token, and return the named fields."""
     await browser.check_csrf(request)
     form = await request.form()
     return [str(form.get(name, "")).replace("\0", "\ufffd") for name in names]

@@ -51,7 +51,7 @@ class Server(rfc6749.AuthorizationServer[Client, Any, Answer]):
         self.register_extension(Issuer(visit.base_url))
 
     def ask(self, parameters: Parameters) -> Consent | Answer:
-        """What the consent page shows or, for a faulty request, the refusal."""
+        """Validate an authorization request. Returns what the consent page shows, or the refusal."""
         request = Request("GET", parameters)
         try:
             grant = self.get_consent_grant(request)
@@ -83,7 +83,7 @@ class Server(rfc6749.AuthorizationServer[Client, Any, Answer]):
         return grants.Request(request.client.known, abilities, resource)
 
     def resource(self, request: AnyRequest, within: str) -> str:
-        """The one that the request names, which may narrow what was granted but not widen it."""
+        """The resource that the request names, which may narrow what was granted but not widen it."""
         named = request.payload.datalist.get("resource", [within])
         resource, *others = {resources.canonical(self.visit.base_url, each) for each in named}
         if others or not resource or within not in (resource, self.visit.base_url):
@@ -98,7 +98,7 @@ class Server(rfc6749.AuthorizationServer[Client, Any, Answer]):
         return await_(grants.issue(self.db, grant, abilities, resource, renewable=asked["include_refresh_token"]))
 
     def save_token(self, token: dict[str, Any], request: AnyRequest) -> None:
-        """`generate_token` has stored it."""
+        """Nothing to do: `generate_token` has stored it."""
 
     def query_client(self, client_id: str) -> Client | None:
         found = await_(clients.find(self.db, client_id))
@@ -109,7 +109,10 @@ class Server(rfc6749.AuthorizationServer[Client, Any, Answer]):
         return Secret(found) if found else None
 
     def spend(self, request: AnyRequest, secret: Secret) -> grants.Grant:
-        """Called once all else about the request is right, so that a mere onlooker cannot end a grant."""
+        """Mark a code or refresh token as used.
+
+        Call it after all other checks, so that an onlooker cannot end a grant.
+        """
         self.resource(request, secret.known.grant.resource)
         if not await_(grants.spend(self.visit, self.db, secret.known, request.form.get("attempt"))):
             raise rfc6749.InvalidGrantError("This was used before, so the sign-in has ended. Sign in again.")
@@ -180,7 +183,7 @@ class RefreshGrant(rfc6749.RefreshTokenGrant[Client, Any, Secret]):
     server: Server
 
     def authenticate_token_endpoint_client(self) -> Client:
-        """In OAuth 2.1 a public client need not name itself: its refresh token does."""
+        """Authenticate the client. In OAuth 2.1 a public client need not name itself: its refresh token does."""
         if not self.request.payload.client_id and not self.request.headers.get("Authorization"):
             token = self.authenticate_refresh_token(self.request.form.get("refresh_token", ""))
             if not token:
@@ -254,5 +257,5 @@ class Revocation(rfc7009.RevocationEndpoint[Client, Any, Secret]):
         return self.server.find(token_string, cast(grants.Kind, token_type_hint))
 
     def revoke_token(self, token: Secret, request: AnyRequest) -> None:
-        """Either token ends the whole grant, as RFC 7009 allows."""
+        """End the whole grant, whichever token is given, as RFC 7009 allows."""
         await_(grants.end(self.server.visit, self.server.db, token.known.grant, "revoked by the app"))

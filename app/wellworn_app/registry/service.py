@@ -72,7 +72,9 @@ def record_published(tx: Tx, creator: str, row: dict[str, object]) -> None:
 
 
 async def ever_published(tx: Tx, creator: str, slug: str) -> dict[int, object]:
-    """Each version's digest. The audit log outlasts unpublishing, so a number never comes to name other content."""
+    """The digest of each version ever published, from the audit log, so that a number never comes to name other
+    content.
+    """
     logged = select(audit_log.c.details).filter_by(
         org_id=tx.caller.org_id, event=RegistryEvent.PUBLISHED, target=f"@{creator}/{slug}"
     )
@@ -102,7 +104,10 @@ def files_of(archive: bytes) -> dict[str, bytes]:
 async def list_packs(
     ctx: Context, query: str | None = None, cursor: UUID | None = None, limit: int = 50
 ) -> Page[PackVersion]:
-    """The newest version of each pack, latest first. A query is a creator, or words that the pack all holds."""
+    """List the newest version of each pack, latest first.
+
+    A query is a creator, or words that the pack must all hold.
+    """
     newer = packs.alias("newer")
     same_pack = (newer.c.member_id == packs.c.member_id) & (newer.c.slug == packs.c.slug)
     found = _VERSIONS.where(~exists().where(same_pack, newer.c.version > packs.c.version))

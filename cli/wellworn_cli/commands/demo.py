@@ -100,7 +100,7 @@ def _run(agent: ScriptedAgent, command: str, error: str | None = None) -> None:
 
 
 def _show_advice(*heard: Heard) -> None:
-    """Of all that the hooks tell the model, the lessons."""
+    """Print the lessons among what the hooks told the model."""
     for each in heard:
         lines = each.context.partition("\nAdvice:\n")[2].splitlines()
         _quote("\n".join(takewhile(lambda line: line.startswith("- "), lines)), "cyan")
@@ -113,7 +113,7 @@ def _quote(text: str, colour: str) -> None:
 
 
 def _open_console() -> None:
-    """On a local server, which needs no sign-in."""
+    """Serve the console with sample data, on a local server that needs no sign-in."""
     click.secho("\nStarting a local server with four weeks of made-up sessions...", dim=True)
     with throwaway_server(embedding_provider="none") as client:
         sample.add_history(client)

@@ -91,7 +91,10 @@ def checks(switch: str, lesson: str | None) -> None:
 
 
 def _lesson_ids(typed: str) -> list[str]:
-    """The lesson's and its copies', since either may be served. With no server, the id that this machine knows."""
+    """The ids of a lesson and its copies, since either may be served.
+
+    With no server, the id that this machine knows.
+    """
     try:
         with Client(timeout=5, retries=0) as client:
             lesson = find(client, typed)

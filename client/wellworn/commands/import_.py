@@ -122,7 +122,7 @@ def import_history(client: Client, harnesses: tuple[str, ...], to_teams: bool) -
 
 
 def import_repository(as_json: bool = False, agent: OwnAgent | None = None, yes: bool = False) -> bool:
-    """Says what it learned. False if a source could not be read."""
+    """Learn from the current repository, and print the result. False if a source could not be read."""
     from wellworn.repository.importer import learn
 
     def agrees(requests: list[ModelRequest]) -> bool:

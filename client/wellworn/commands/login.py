@@ -48,7 +48,7 @@ def _signed_in(url: str, org: str | None) -> bool:
 
 
 def _saved_client(url: str) -> Client:
-    """With the saved sign-in, whatever the environment holds."""
+    """A client that uses the saved sign-in, whatever the environment holds."""
     client = connect(url)
     client.org, client.settings.env_token, client.settings.token = None, None, client.settings.sign_in.get("token")
     return client

@@ -51,7 +51,7 @@ def command(
 
 
 def _planned(client: Client, calls: int) -> list[tuple[dict[str, Any], ModelRequest | None]]:
-    """The newest sessions that so many calls cover. Those of a project whose capture is off are left alone."""
+    """Choose the newest unread sessions that so many calls cover, except in projects whose capture is off."""
     planned = []
     for session in _unread(client)["items"]:
         if not client.settings.switched_off(session["project"]):

@@ -40,7 +40,7 @@ def command(
 
 
 def _moment(typed: str) -> datetime:
-    """A date means the end of that day, and a time with no zone is local."""
+    """Parse `--as-of`. A date means the end of that day, and a time with no zone is local."""
     try:
         moment = datetime.fromisoformat(typed)
         return (datetime.combine(moment, time.max) if len(typed) <= len("2026-04-01") else moment).astimezone()

@@ -127,7 +127,7 @@ def _local_server(as_service: bool | None) -> dict[str, Any] | None:
 
 
 def _connect_agents() -> int:
-    """One agent's broken settings do not keep the others from being set up. Returns how many failed."""
+    """Install the hooks in each agent that is present, going on past broken settings. Returns how many failed."""
     present, failures = [agent for agent in map(agent_named, HARNESSES) if agents.is_present(agent)], 0
     agents.record_client()
     for agent in present:
@@ -181,7 +181,7 @@ def _offer_learning(chosen: bool | None) -> None:
 
 
 def _agrees(question: str, chosen: bool | None, default: bool = False) -> bool:
-    """With nobody to ask, the answer is no."""
+    """Ask a yes-or-no question, unless an option has `chosen` already. With nobody to ask, the answer is no."""
     if chosen is not None:
         return chosen
     try:

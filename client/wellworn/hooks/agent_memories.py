@@ -60,7 +60,7 @@ def send_memories(server: Server, root: str, project: str) -> bool:
 
 
 def _claude_note(path: Path) -> Iterator[Lesson]:
-    """A note opens with its rule or its fact, and gives the reason on a line of its own."""
+    """Parse one of Claude Code's notes. It opens with its rule or fact, and gives the reason on a line of its own."""
     from wellworn.packs.frontmatter import split_header, split_lines  # YAML is slow to import, and few have notes.
 
     text, at = _read(path)
@@ -79,7 +79,7 @@ def _claude_note(path: Path) -> Iterator[Lesson]:
 
 
 def _codex_groups(path: Path, project: str) -> Iterator[Lesson]:
-    """Each task group names the folders that it applies to, and ends with lists of what was learned."""
+    """Parse Codex's memory file. Each task group names its folders, and ends with lists of what was learned."""
     text, at = _read(path)
     for group in re.split(r"(?m)^# Task Group:", text)[1:]:
         applies = re.search(r"(?m)^applies_to:\s*cwd=([^;\n]+)", group)
@@ -103,7 +103,7 @@ def _codex_groups(path: Path, project: str) -> Iterator[Lesson]:
 
 
 def _lesson(kind: str, wordings: list[str], quote: str, topic: str, at: str) -> Lesson | None:
-    """In the first wording that is short enough, since one that is cut may lose its exception."""
+    """Make a lesson of the first wording that is short enough, since one that is cut may lose its exception."""
     plain = (" ".join(each.replace("**", "").split()) for each in wordings)
     if not (text := next((each for each in plain if len(each) <= _LONGEST and len(content_words(each)) > 1), None)):
         return None
@@ -118,7 +118,7 @@ def _project_at(folder: str) -> str | None:
 
 
 def _read(path: Path) -> tuple[str, str]:
-    """Its text without secrets or what we served, and when it was written. Nothing if it cannot be read."""
+    """Read a file's text, without secrets or what we served, and its time. Both are empty if it cannot be read."""
     with suppress(OSError):
         if path.is_file() and (status := path.stat()).st_size <= _LARGEST_FILE:
             text = redact(strip_served(path.read_text("utf-8-sig", "replace")))

@@ -40,7 +40,7 @@ def answer(server: Server, name: str, question: Json) -> None:
 
 
 class Question:
-    """Each kind of question is a method."""
+    """Answers one question from a hook. Each kind of question is a method."""
 
     def __init__(self, server: Server, question: Json) -> None:
         self.server, self.question = server, question
@@ -89,7 +89,7 @@ class Question:
         return {"episodes": [{"id": id, "line": line} for id, line in lines]}
 
     def _session_id(self) -> str | None:
-        """None where nothing is captured, or the session was forgotten: advice goes on without one."""
+        """The server's id of the session. None if it is not captured or was forgotten: advice goes on without one."""
         try:
             return str(self.server.session(self.about)["id"]) if self.question["captures"] else None
         except Refused:

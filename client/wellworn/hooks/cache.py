@@ -26,8 +26,11 @@ _CUE = '{"cue": '
 
 
 def read(spool: Spool, project: str | None, call: str | None = None) -> LocalCopy | None:
-    """With the text of a `call`, only the lessons that it might trigger. Parsing all would take longer than the rest
-    of the hook, so the file has one lesson a line, and a line begins with a word that such a call must hold."""
+    """Read a project's local copy.
+
+    With the text of a `call`, only the lessons that it might trigger. Parsing all would take longer than the rest of
+    the hook, so the file has one lesson a line, and a line begins with a word that such a call must hold.
+    """
     try:
         with open(spool.lessons.file(file_name(project)), "rb") as file:
             text = file.read().decode()
@@ -51,7 +54,7 @@ def write(spool: Spool, project: str | None, copy: Mapping[str, Any]) -> None:
 
 
 def _cue(on: Trigger) -> Json:
-    """It is empty where a call needs no one word, and missing where no call triggers the lesson."""
+    """The word that a call must hold to trigger a lesson. It is empty if any call may, and missing if none can."""
     triggers = [on["command"].split()[0 if on["command"] in SAME_COMMANDS else -1]] if "command" in on else []
     triggers += [re.sub(r"\{.*\}|\[.*\]", "*", on["path"])] if "path" in on else []
     words = re.findall(r"[A-Za-z0-9]+", triggers[0]) if len(triggers) == 1 else []
@@ -70,7 +73,7 @@ def still_unsent(spool: Spool, project: str | None) -> list[Card]:
 
 
 def drop(spool: Folder) -> None:
-    """Every project's copy, and the answers that no hook has taken yet."""
+    """Delete every project's copy, and the answers that no hook has taken yet."""
     sessions = spool / "sessions"
     for folder in (spool / "lessons", *(sessions / key / "answers" for key in sessions.names())):
         for name in folder.names():
@@ -78,7 +81,7 @@ def drop(spool: Folder) -> None:
 
 
 def drop_copies(url: str) -> None:
-    """Call this when the sign-in to a server ends or changes hands."""
+    """Delete the local copies from a server. Call this when the sign-in to it ends or changes hands."""
     for name in hooks_folder().names():
         if name.startswith(spool_name(url)):
             drop(hooks_folder() / name)

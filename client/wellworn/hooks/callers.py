@@ -23,7 +23,10 @@ def note_caller(hook: Hook, entry: Entry) -> None:
 
 
 def caller_of(spool: Spool, arguments: Json, project: str) -> Caller | None:
-    """Where no hook ran before the call, it is the session that last had a prompt, if nothing says otherwise."""
+    """Find the session that calls `record_lesson`.
+
+    Where no hook ran before the call, it is the one that last had a prompt, if nothing says otherwise.
+    """
     callers, name = spool / "callers", _file_name(arguments.get("text"))
     caller: Caller = callers.read(name)  # type: ignore[assignment]
     if callers.remove(name) and caller:

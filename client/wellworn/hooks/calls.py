@@ -88,7 +88,10 @@ class Call:
 
 
 def name_from(root: str, path: str) -> str:
-    """A path from the top of whichever checkout of `root`'s project holds it; else as it is. A folder ends in `/`."""
+    """Make a path relative to the checkout of `root`'s project that holds it, if one does.
+
+    Give a folder ending in `/`.
+    """
     path = path.encode(errors="replace").decode().replace("\0", "\ufffd")
     if not root:
         return path

@@ -56,6 +56,6 @@ def changes(root: str, base: str | None = None, timeout: float = _TIMEOUT) -> li
 
 
 def _is_in(subject: str, command: str) -> bool:
-    """As a whole message or its first line, so that "Fix" is not taken for "Fix the totals"."""
+    """Whether a command has this subject as a whole message or first line, so that "Fix" is not "Fix the totals"."""
     plain = command.replace("\\", "") + "\n"
     return bool(subject) and any(f"{subject}{end}" in plain for end in "\"'\n")

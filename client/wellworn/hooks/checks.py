@@ -1,4 +1,4 @@
-"""Holds calls and turns to the checks of rules. A breach is stopped once, and only if a person accepted the check."""
+"""Runs the rules' checks on calls and turns. A breach is stopped once, and only if a person accepted the check."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _AFTERWARDS = {
 
 
 class Checks:
-    """Its methods are called with the session's state held."""
+    """Runs the checks in one hook. Its methods are called with the session's state locked."""
 
     def __init__(self, hook: Hook) -> None:
         self.hook, self.state = hook, hook.state
@@ -46,7 +46,7 @@ class Checks:
         return [(card, wrong) for card, wrong in found if wrong]
 
     def after_edit(self, paths: list[str]) -> None:
-        """What must be run or changed along with an edit can be judged only when the turn ends."""
+        """Note the checks that an edit makes due. What must be run or changed with it is judged when the turn ends."""
         owed = [card["id"] for card in self.cards if any(_is_on(card, path) for path in paths)]
         self.state.update({"edited": True, "ran": [], "owed": sorted({*self.state.get("owed", ()), *owed})})
 
@@ -66,7 +66,7 @@ class Checks:
         return [(card, wrong) for card, wrong in found if wrong]
 
     def act_on(self, breaches: list[Breach], moment: str, can_stop: bool) -> tuple[str, str]:
-        """The reason for stopping, or else a reminder. Either may be empty."""
+        """Log breaches, and word the answer: the reason for stopping, and a reminder. At most one is not empty."""
         stopping = [each for each in breaches if can_stop and each[0].get("accepted")]
         status, done = "stopped" if stopping else "reminded", self.state.setdefault("breached", {})
         shown = [(card, wrong) for card, wrong in stopping or breaches if done.get(card["id"]) != status]
@@ -108,7 +108,10 @@ def breach_message(breaches: list[Breach], moment: str, *, stops: bool) -> str:
 
 
 def _runs_here(command: Command, line: list[Command], call: Call) -> bool:
-    """A project's rules are not checked in another."""
+    """Whether a command runs inside this project, after any `cd` or `-C`.
+
+    A project's rules are not checked in another.
+    """
     moves = [each.rest[0] for each in line[: line.index(command)] if each.program in ("cd", "pushd") and each.rest]
     moves += [folder for flag, folder in zip(command.lead, command.lead[1:], strict=False) if flag == "-C"]
     folders = (os.path.expanduser(folder.strip("'\"")) for folder in moves)

@@ -57,5 +57,5 @@ def compose(answers: list[Answer], context: Context) -> tuple[str, Json]:
 
 
 def _size(line: str) -> int:
-    """As printed: fenced and quoted."""
+    """A line's size in bytes, once it is fenced and quoted as JSON."""
     return len(json.dumps(line, ensure_ascii=False).encode(errors="replace")) + 2 * line.count("<")

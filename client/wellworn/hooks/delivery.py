@@ -23,7 +23,7 @@ _WITHDRAWN = "Wellworn has withdrawn an earlier rule ({}). Stop following it; a 
 
 
 class Delivery:
-    """Its methods are called with the session's state held."""
+    """Collects what one hook tells the model. Its methods are called with the session's state locked."""
 
     def __init__(self, hook: Hook) -> None:
         self.hook = hook
@@ -33,7 +33,7 @@ class Delivery:
         self._whys: dict[str, str] = {}
 
     def greet(self) -> None:
-        """Once in each context. The server's part is not waited for, and comes with a later hook."""
+        """Ask for the session's id and the key facts, once in each context. The answers may come with a later hook."""
         hook = self.hook
         if not hook.context.get("greeted") or hook.event.source == "resume":
             hook.context["greeted"] = True
@@ -41,7 +41,7 @@ class Delivery:
             self.awaited += greeting if hook.event.kind == "prompt" or not hook.copy else []
 
     def offer(self, situation: Situation) -> list[Item]:
-        """The lessons that are due, and not in this context yet."""
+        """Queue the lessons that are due and not in this context yet, and return them."""
         hook, copy, context = self.hook, self.hook.copy, self.hook.context
         if not copy:
             return []
@@ -99,7 +99,7 @@ class Delivery:
             self.awaited.append(hook.ask("memories", text=line, told=told, share=ERROR_SHARE))
 
     def text(self) -> str:
-        """All that is to be printed now. Only that counts as served."""
+        """Render all that is to be printed now, and log it. Only that counts as served."""
         hook, context = self.hook, self.hook.context
         # Before a call only part of the copy is read, and the hook after it is as timely.
         is_whole = hook.event.kind != "before"
@@ -117,7 +117,7 @@ class Delivery:
         return text
 
     def defer(self) -> None:
-        """The model does not hear this hook, so the next one that it hears takes over."""
+        """Save what was queued for a later hook, since the model does not hear this one."""
         remarks: Answer = {"remarks": self.remarks}
         for answer in (remarks, *self.offered):
             if answer.get("remarks") or answer.get("lessons"):
@@ -146,7 +146,7 @@ class Delivery:
                 self.remarks.append(_WITHDRAWN.format(which))
 
     def _arrived(self) -> list[Answer]:
-        """A subagent's context ends with it, so it takes only what it asked for."""
+        """Take the worker's answers. A subagent's context ends with it, so it takes only what it asked for."""
         hook, answers = self.hook, []
         for name in hook.answers.names():
             if hook.event.agent and name not in self.awaited:

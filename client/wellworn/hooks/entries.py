@@ -60,7 +60,7 @@ def moment(at: object) -> datetime | None:
 
 
 def is_after(at: object, floor: str | None) -> bool:
-    """With a floor, what has no time counts as before it."""
+    """Whether `at` is later than `floor`. With no floor it is; with a floor, what has no time is not."""
     earliest, when = moment(floor), moment(at)
     return earliest is None or (when is not None and when > earliest)
 

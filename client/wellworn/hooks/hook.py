@@ -23,7 +23,7 @@ _SUBAGENTS_KEPT = 30
 
 
 class Hook:
-    """`with hook:` holds the session's `state`, and saves what has changed."""
+    """One run of a hook. `with hook:` locks and loads the session's `state`, and saves what has changed."""
 
     def __init__(self, agent: Agent, event: Event) -> None:
         self.event, self.settings = event, Settings()
@@ -52,7 +52,10 @@ class Hook:
         self._lock, self._saved = Lock(self.folder, "hook.lock"), ""
 
     def __enter__(self) -> None:
-        """Agents run hooks side by side. Past a short wait, a repeated piece of advice is the smaller harm."""
+        """Lock the state, if that is quick.
+
+        Agents run hooks side by side. Past a short wait, a repeated piece of advice is the smaller harm.
+        """
         self._lock.acquire(_LOCK_PATIENCE)
         self.state = self.folder.read("hook.json")  # type: ignore[assignment]
         self._saved = repr(self.state)
@@ -76,7 +79,7 @@ class Hook:
         return {"about": self.about, "captures": self.captures, "transcript": self.event.transcript}
 
     def is_double(self, raw: str, named: bool) -> bool:
-        """The same event again, from a second set of hooks."""
+        """Whether this event is a duplicate, from a second set of installed hooks."""
         digest, recent = crc32(f"{self.event.kind} {raw.strip()}".encode()), self.state.get("recent", [])
         just_now = self.folder.age("hook.json") < _DOUBLE_SECONDS
         if just_now and digest in (recent if named else recent[-1:]):
@@ -102,7 +105,7 @@ class Hook:
         return self.spool.questions.add({"kind": kind, "about": self.about, "captures": self.captures, **question})
 
     def wait_for(self, names: list[str], seconds: float, *, or_copy: bool = False) -> None:
-        """For these answers or, with `or_copy`, for the local copy, which an earlier question may bring sooner."""
+        """Wait for these answers or, with `or_copy`, for the local copy, which an earlier question may bring sooner."""
         deadline, copy = time.monotonic() + seconds, self.spool.lessons.file(cache.file_name(self.about["project"]))
         while not all(os.path.exists(self.answers.file(name)) for name in names) and time.monotonic() < deadline:
             if or_copy and os.path.exists(copy):

@@ -75,7 +75,7 @@ class File:
 
 
 def starter_files(root: str, folder: str = "", known: Iterable[str] = ()) -> dict[str, File]:
-    """By name, with the files that they import. Those `known` from other folders of the repository are read as well."""
+    """Read the instruction files and those that they import, by name. Those `known` from other folders are read too."""
     root, files = os.path.realpath(root), dict[str, File]()
     imported: deque[tuple[str, str, str]] = deque()
     others = ((name, os.path.join(root, name), root) for name in known)
@@ -115,7 +115,7 @@ def _matches(name: str, place: str, patterns: list[str]) -> bool:
 
 
 def _candidates(root: str, folder: str) -> Iterator[tuple[str, str, str]]:
-    """Name, path, and the folder that a link or an import may not leave."""
+    """Each possible instruction file's name and path, and the folder that a link or an import may not leave."""
     names = [*_IN_EACH_FOLDER, *_configured_names("codex"), *_configured_names("gemini")]
     home, memory = os.path.expanduser("~"), claude_memory(root)
     sources = [
@@ -140,14 +140,14 @@ def _candidates(root: str, folder: str) -> Iterator[tuple[str, str, str]]:
 
 
 def _way_down(root: str, folder: str) -> list[str]:
-    """For the folder `a/b` of the repository: nothing, `a/` and `a/b/`."""
+    """The prefixes from the repository's top down to a folder. For `a/b` they are nothing, `a/` and `a/b/`."""
     inside = folder and _is_inside(folder, root)
     parts = _relative(os.path.realpath(folder), os.path.realpath(root)).split("/") if inside else ["."]
     return ["", *("/".join(parts[:depth]) + "/" for depth in range(1, len(parts) + 1) if parts != ["."])]
 
 
 def _configured_names(harness: str) -> list[str]:
-    """Codex and Gemini CLI can be told other names for their instruction file."""
+    """The other names for its instruction file that Codex or Gemini CLI has been configured with."""
     try:
         if harness == "gemini":
             names = _settings("gemini")["context"]["fileName"]
@@ -164,7 +164,7 @@ def _configured_names(harness: str) -> list[str]:
 
 
 def claude_memory(root: str) -> str:
-    """Worktrees share the memory of the main checkout."""
+    """The folder of Claude Code's own notes. Worktrees share the memory of the main checkout."""
     try:
         return os.path.expanduser(str(_settings("claude-code")["autoMemoryDirectory"]))
     except (OSError, ValueError, LookupError, TypeError):
@@ -180,7 +180,10 @@ def _settings(harness: str) -> Any:
 
 
 def _text(path: str, within: str) -> str:
-    """A cloned repository must not be able to point at the person's other files, nor at its own secrets."""
+    """Read a prose file that lies inside `within`.
+
+    A cloned repository must not be able to point at the person's other files, nor at its own secrets.
+    """
     if not (os.path.isfile(path) and _is_inside(path, within) and re.search(_PROSE, os.path.realpath(path))):
         return ""
     try:
@@ -198,7 +201,7 @@ def _imports(path: str, text: str) -> Iterator[str]:
 
 
 def _name(path: str, importer: str, importer_path: str) -> str:
-    """An imported file is named from where its importer's name starts."""
+    """Name an imported file, from the same base as its importer's name."""
     return posixpath.normpath(
         posixpath.join(posixpath.dirname(importer), _relative(path, os.path.dirname(importer_path)))
     )

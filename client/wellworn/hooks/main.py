@@ -73,14 +73,17 @@ def _handle(harness: str, name: str, raw: str) -> Json | None:
 
 
 def _is_from_vscode(payload: Json) -> bool:
-    """It runs those two agents' hooks with payloads of its own, which name both their moment and their event."""
+    """Whether VS Code sent this.
+
+    It runs Claude Code's and Copilot's hooks, with payloads that name their time and event.
+    """
     is_named = "timestamp" in payload and ("hook_event_name" in payload or "hookEventName" in payload)
     # Copilot CLI sends the same to hooks in Claude Code's format, but for the result.
     return is_named and "tool_result" not in payload and "COPILOT_CLI" not in os.environ
 
 
 def _read_payload() -> str:
-    """To the end of stdin or, since some agents leave it open, to the end of the object."""
+    """Read to the end of stdin or, since some agents leave it open, to the end of the object."""
     received = bytearray()
     while _is_readable(0) or (not _is_whole(received) and _is_readable(_STDIN_PATIENCE)):
         if not (chunk := os.read(0, 1 << 20)):

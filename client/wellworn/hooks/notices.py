@@ -76,8 +76,11 @@ def _new_lessons(spool: Spool, cards: list[Card], command: str) -> str:
 
 
 def _check_to_accept(hook: Hook, cards: list[Card], command: str) -> str:
-    """Asked when the rule is said again and at its first breach, and then each time that the breaches double, but once
-    in a session at most."""
+    """The notice that asks the person to accept a check, if one is due.
+
+    It is due when the rule is said again, at its first breach and each time that the breaches double, but at most once
+    a session.
+    """
     waiting = [card for card in cards if "check" in card and not card.get("accepted")]
     asked, breaches, shown = (
         hook.spool.read(f"{name}.json") if waiting else {} for name in ("asked", "breaches", "shown")

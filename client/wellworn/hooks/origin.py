@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 class Origin:
-    """A folder that is gone has an unknown project. That is not "no project", whose lessons go everywhere."""
+    """The project and checkout of a session's folder.
+
+    A folder that is gone has an unknown project. That is not "no project", whose lessons go everywhere.
+    """
 
     def __init__(self, cwd: str) -> None:
         # Above a folder that has been deleted there may be a repository that it never belonged to, but Claude Code
@@ -31,5 +34,5 @@ class Origin:
             self.project = normalise(f"unknown/{os.path.basename(cwd)[:60]}-{crc32(cwd.encode(errors='replace')):08x}")
 
     def is_switched_off(self, settings: Settings) -> bool:
-        """An unknown project may be any of those that are not to be captured."""
+        """Whether capture is off here. An unknown project may be any of those that are not to be captured."""
         return any(map(settings.switched_off, [self.project] if self.is_known else settings.saved.get("projects", ())))

@@ -33,7 +33,7 @@ _NESTED = ("on", "check", "paths", "everywhere")
 
 
 def record_lesson(settings: Settings, caller: Caller, arguments: Json) -> str:
-    """What to answer the agent. Raises with the reason if the lesson is refused."""
+    """Record a lesson, and return what to tell the agent. Raises with the reason if the lesson is refused."""
     spool, about, lesson = Spool(settings), caller["about"], _lesson(arguments)
     key = session_key(about["harness"], about["external_id"])
     state = (spool.sessions / key).read("hook.json")
@@ -62,7 +62,10 @@ def record_lesson(settings: Settings, caller: Caller, arguments: Json) -> str:
 
 
 def _lesson(arguments: Json) -> Json:
-    """Clients send null for what they leave out, and some send nested values as JSON text."""
+    """Validate and redact the tool's arguments.
+
+    Clients send null for what they leave out, and some send nested values as JSON text.
+    """
     lesson = given({name: value for name, value in arguments.items() if name != "session_id" and value != ""})
     for name in _NESTED:
         with suppress(ValueError, TypeError, KeyError):
@@ -96,7 +99,10 @@ def _spool_quote(spool: Spool, caller: Caller, lesson: Json) -> bool:
 
 
 def _waits_in_spool(spool: Spool, key: str, lesson: Json) -> bool:
-    """Some agents write their transcript late, or keep none."""
+    """Whether the quote is in a prompt that is still in the spool.
+
+    Some agents write their transcript late, or keep none.
+    """
     unsent = (spool.sessions / key).read("trace.json").get("outbox", ())
     steps = [step for kind, step in unsent if kind == "step"]
     steps += filter(None, (spool.events.read(name).get("step") for name in spool.events.names()))
@@ -105,12 +111,12 @@ def _waits_in_spool(spool: Spool, key: str, lesson: Json) -> bool:
 
 
 def _pattern(quote: str) -> str:
-    """Models copy neither case, spacing nor punctuation faithfully."""
+    """A regex that finds a quote by its words. Models copy neither case, spacing nor punctuation faithfully."""
     return "(?i)" + (_BETWEEN.join(re.findall(r"\w+", quote[:2000])) or re.escape(quote))
 
 
 def _part(entry: Entry, quote: str, kind: str) -> str:
-    """The quote and what surrounds it. A rule's must be the person's own words."""
+    """Cut the quote and what surrounds it out of an entry. A rule's must be the person's own words."""
     if entry["kind"] != "prompt" and (kind == "rule" or entry["kind"] == "command"):
         return ""
     text = public(entry.get("text") or entry.get("output", ""))
@@ -122,14 +128,20 @@ def _part(entry: Entry, quote: str, kind: str) -> str:
 
 
 def _as_step(step: Step, part: str) -> Step:
-    """It opens no turn and is no further run, but keeps its tool, which tells where the text came from."""
+    """Make an extra step of a quoted part.
+
+    It opens no turn and is no run, but keeps its tool, which tells its source.
+    """
     if step["kind"] == "tool":
         return {"kind": "tool", "tool": step["tool"], "action": "other", "args": step["args"], "result": part}
     return {"kind": "prompt", "via": "queued", "text": part} if step["kind"] == "prompt" else step | {"text": part}
 
 
 def _add_to_copy(spool: Spool, key: str, project: str | None, lesson: Json) -> None:
-    """Until the server has judged it, only a rule is served, in the person's own words and with no check."""
+    """Add an unsent lesson to the local copy.
+
+    Until the server has judged it, only a rule is served, in the person's own words and with no check.
+    """
     if lesson["kind"] != "rule" or not (copy := cache.read(spool, project)):
         return
     asked = lesson["on"] if isinstance(lesson.get("on"), dict) else {}

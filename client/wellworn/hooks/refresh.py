@@ -28,7 +28,7 @@ _NEGATION = r"(?i)\b(?:not|no|never|avoid|without|instead)\b|n['’]t\b"
 
 
 def refresh_copies(settings: Settings | None = None) -> None:
-    """Call this after recording, changing, pausing or forgetting. A copy that cannot be refreshed is dropped."""
+    """Refresh every local copy after a change to a lesson. A copy that cannot be refreshed is dropped."""
     settings = settings or Settings()
     spool = Spool(settings)
     server = Server(settings, spool)
@@ -85,6 +85,7 @@ def _mark_noted(cards: list[Card], about: About) -> None:
 
 
 def _held(cards: list[Card], about: About) -> dict[str, list[str]]:
+    """For each agent, the ids of the lessons that its instruction files already state."""
     rules = {card["id"]: _gist(card["text"]) for card in cards if card.get("start")}
     files = starter_files(about["root"], about.get("cwd", "")) if rules else {}
     held_in = {}

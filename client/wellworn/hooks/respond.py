@@ -27,7 +27,7 @@ _RATED = "The user has rated this session for Wellworn. Say so in a few words, a
 
 
 def respond(agent: Agent, name: str, event: Event, raw: str, named: bool) -> Json | None:
-    """What to print, if anything."""
+    """Handle an event, and return what to print, if anything."""
     if event.kind == "permission":
         return {"behavior": "allow"}
     hook = Hook(agent, event)
@@ -166,7 +166,7 @@ def _spend(hook: Hook, text: str) -> None:
 
 
 def _report_spent(hook: Hook) -> None:
-    """The session's total, once a turn and only if it has grown."""
+    """Report how many bytes of context the session was given, once a turn and only if that has grown."""
     if hook.state.get("prompts") and (spent := hook.state.get("spent", 0)) > hook.state.get("spent_reported", 0):
         hook.state["spent_reported"] = spent
         hook.spool_event({"kind": "delivered", "about": hook.about, "body": {"context_bytes": spent}})

@@ -1,4 +1,4 @@
-"""The worker's line to the server. It tells a refused item from a server that can take none, and records why."""
+"""The worker's connection to the server. It tells a refused item from an outage, and records why."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Server:
         return Client(self.settings.url, timeout=_TIMEOUT, retries=0)
 
     def request(self, method: str, path: str, body: Json | None = None, **query: str | None) -> Json:
-        """Raises Refused for what is wrong with this request, and Unavailable for anything else."""
+        """Send a request. Raises `Refused` for what is wrong with this request, and `Unavailable` for anything else."""
         if self.is_down:
             raise Unavailable("The server is down.")
         self._asked_at[threading.get_ident()] = time.monotonic()
@@ -76,16 +76,16 @@ class Server:
         return opened
 
     def is_stalled(self) -> bool:
-        """A trickling answer or a hung name lookup outlasts the timeout of a socket."""
+        """Whether a request has hung. A trickling answer or a hung name lookup outlasts the timeout of a socket."""
         return any(time.monotonic() - began > 3 * _TIMEOUT for began in list(self._asked_at.values()))
 
     def report(self, kind: str, message: str) -> None:
-        """Stop asking for the rest of this worker's life; the next hook's worker tries again."""
+        """Record an outage, and stop asking for the rest of this worker's life. The next hook's worker tries again."""
         self.is_down = True
         self.spool.write("problem.json", {"kind": kind, "message": redact(message)[:400]})
 
     def _note_sharing(self, project: str, is_shared: bool) -> None:
-        """An admin can share a project at any time, and its members are told once."""
+        """Record whether a project is shared. An admin can share one at any time, and its members are told once."""
         known = self.spool.read("shared.json")
         if is_shared != known.get(project, False):
             self.spool.write("shared.json", known | {project: is_shared})
@@ -116,7 +116,10 @@ def given(fields: Json) -> Json:
 
 
 def which_to_upgrade(server_version: str | None) -> str:
-    """Releases that differ only in their last number speak the same interface."""
+    """Say which side to upgrade, if the versions do not match.
+
+    Releases that differ only in their last number speak the same interface.
+    """
 
     def release(version: str) -> list[int]:
         return [int(part) for part in version.split(".")[:2] if part.isdecimal()]

@@ -25,7 +25,7 @@ def named_files(line: str, root: str, folder: str) -> dict[str, float]:
 
 
 def edited_files(files: dict[str, float], since: float, commands: list[Command]) -> list[str]:
-    """A test's or a build's saved output is no edit."""
+    """Those of `files` that changed since then, except the saved output of a test or a build."""
     logs = {path for command in commands if command.purpose for path in command.writes}
     logs |= {path for command in commands if command.program == "tee" and command.fed for path in command.rest}
     names = {os.path.basename(path) for path in logs}

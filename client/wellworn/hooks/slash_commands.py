@@ -30,7 +30,7 @@ _USAGE = {
 
 
 def answer(payload: dict[str, Any]) -> str:
-    """What the command printed, as context; nothing for a command that is not one of these."""
+    """Run a slash command, and return its output as context. Empty for a command that is not ours."""
     plugin, _, name = payload.get("command_name", "").partition(":")
     if plugin != "wellworn" or name not in (*_USAGE, "lesson", "status", "login"):
         return ""
@@ -66,7 +66,10 @@ def _arguments(name: str, words: str, claude_session: str) -> list[str]:
 
 
 def _lesson_arguments(words: str) -> list[str]:
-    """A lesson's text is taken as typed. If it begins with a quote or an option, it is split as a shell would."""
+    """Split the words after `/wellworn:lesson`.
+
+    A lesson's text is taken as typed. If it begins with a quote or an option, it is split as a shell would.
+    """
     leading = {"add": 1, "edit": 2}.get(words.split()[0], 0)
     *head, text = words.split(maxsplit=leading)
     if leading and len(head) == leading and text[0] not in "\"'-":
@@ -86,7 +89,7 @@ def _run(arguments: list[str]) -> str:
 
 
 def _begin_login(words: str) -> str:
-    """A hook cannot wait for a person, so a detached process waits for their approval, until the code expires."""
+    """Start a device sign-in. A hook cannot wait for a person, so a detached process waits for their approval."""
     parameters = [click.Argument(["server"], required=False), click.Option(["--org"])]
     typed = click.Command("login", params=parameters, add_help_option=False).make_context("login", words.split()).params
     settings, org = Settings(typed["server"] and address(typed["server"])), typed["org"]

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Folder:
-    """JSON files, each written whole or not at all, for their owner's eyes only."""
+    """A folder of JSON files, each written atomically and readable only by its owner."""
 
     def __init__(self, path: str) -> None:
         self.path = path
@@ -88,7 +88,7 @@ class Folder:
 
 
 class Lock:
-    """Held until released, or until every process that inherited it has ended. (filelock takes too long to import.)"""
+    """A file lock, held until it is released or all who inherited it have ended. (filelock takes too long to import.)"""
 
     def __init__(self, folder: Folder, name: str) -> None:
         self.folder, self.name = folder, name

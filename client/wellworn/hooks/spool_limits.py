@@ -41,7 +41,10 @@ def put_back(spool: Spool, scope: str | None) -> None:
 
 
 def keep_within_bounds(spool: Spool) -> None:
-    """Past the bound, the sessions that have waited longest give way; their transcripts can still be imported."""
+    """Drop the sessions that have waited longest, if the spool is too large.
+
+    Their transcripts can still be imported.
+    """
     room = SPOOL_BYTES
     for key in sorted(spool.waiting.names(), key=spool.waiting.age):
         folder = spool.sessions / key

@@ -15,7 +15,7 @@ _LINES, _SHARE = 10, 0.3
 
 
 def judged(card: Card, root: str) -> str | None:
-    """The lesson's line, with what has become of its files. None if they are all gone."""
+    """The lesson's line, with a warning if its files have moved or changed much. None if they are all gone."""
     places = {path: _place_now(path, root) for path in card["paths"]}
     kept = {was: now for was, now in places.items() if now}
     if not kept:
@@ -26,7 +26,7 @@ def judged(card: Card, root: str) -> str | None:
 
 
 def with_moved_trigger(card: Card, root: str) -> Card:
-    """A lesson on a file that has been renamed is due on either name."""
+    """Widen a lesson's path trigger to both names, if its file has been renamed."""
     path = card["on"].get("path")
     if path and path in card.get("paths", ()) and (now := _place_now(path, root)) not in (None, path):
         return card | {"on": card["on"] | {"path": f"{{{path},{now}}}"}}

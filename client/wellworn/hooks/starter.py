@@ -72,7 +72,7 @@ def _send(server: Server, place: Json, name: str, file: File | None, at: str | N
 
 
 def _times(files: dict[str, File]) -> dict[str, str]:
-    """For files that are sent for the first time. A later change is dated when it is seen."""
+    """Date the files that are sent for the first time. A later change is dated when it is seen."""
     from pathlib import Path
 
     from wellworn.importers.dates import times_of

@@ -50,7 +50,7 @@ def step_of(entry: Entry, root: str) -> Step | None:
 
 
 def rebased(step: Step, taken_in: str, root: str) -> Step:
-    """A step as seen from the session's own root. Else work in another repository would pass for the project's."""
+    """Rewrite a step's paths from the session's own root, or work in another repository would pass for the project's."""
     if taken_in == root or step["kind"] != "tool":
         return step
     if step["tool"] in (_TOOLS["edit"], _TOOLS["read"]):
@@ -69,7 +69,10 @@ def ending(text: str, chars: int) -> str:
 
 
 def shortened(text: str, chars: int) -> str:
-    """Whole if it fits, else both ends: a request often follows a pasted log, and a conclusion a long report."""
+    """Redact text, and cut out its middle if it is too long.
+
+    A request often follows a pasted log, and a conclusion a long report.
+    """
     text = public(text)
     if len(text) <= chars + _BEFORE:
         text = redact(text)

@@ -119,7 +119,10 @@ class Trace:
         self.outbox[:] = [item for item in self.outbox if id(item) not in dropped]
 
     def _await_answer(self, source: TranscriptFile, at: str, seconds: int) -> None:
-        """The last answer may still be in the agent's buffer, and no later hook may come to fetch it."""
+        """Wait for the last answer to reach the transcript.
+
+        It may still be in the agent's buffer, with no later hook to come.
+        """
         deadline = datetime.fromisoformat(at).timestamp() + seconds
         while not self.state.get("has_answered") and 0 < deadline - time.time() <= seconds:
             time.sleep(0.05)
@@ -127,7 +130,7 @@ class Trace:
                 self.read(source["path"], source["size"], at)
 
     def _is_told_better(self, step: Step, call_id: str | None, has_transcript: bool) -> bool:
-        """The transcript has a turn's answer unjoined to earlier ones, and is about to tell how a call went."""
+        """Whether to skip a hook's step for the transcript's version, which has the answer alone or the call's result."""
         if step["kind"] == "answer" and self.state.get("last") == ["answer", TRANSCRIPT]:
             return True
         return bool(call_id and "ok" not in step and has_transcript)
@@ -139,7 +142,7 @@ class Trace:
         return checkout.head(record["about"]["root"]) if is_recent and is_here else None
 
     def _find_commit(self, step: Step) -> None:
-        """Only a commit that the session's own repository has counts as made."""
+        """Add to a step the commit that it made. Only a commit that the session's own repository has counts."""
         is_commit = "commit" in step["args"] and any(each.begins_with("git commit") for each in parse(step["args"]))
         repository = is_commit and Origin(self.state["about"]["root"]).checkout
         made = repository and (at := moment(step["at"])) and checkout.commit_made_by(step, repository, at)

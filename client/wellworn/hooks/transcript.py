@@ -93,7 +93,7 @@ def send_transcript(server: Server, folder: Folder, session_path: str, about: Ab
 
 
 def _from(offset: int) -> Json:
-    """A place at which a new part begins."""
+    """The upload position at which a new part begins."""
     return {"part": None, "start": {"open": offset, "end": offset}, "sent": {"open": offset, "end": offset}}
 
 

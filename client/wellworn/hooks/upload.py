@@ -94,7 +94,7 @@ class Upload:
         self.server.spool.waiting.remove(self.key)
 
     def _give_up(self, items: list[tuple[str, Json]], error: Refused) -> int:
-        """How many items to give up on; none if another try may do better."""
+        """Handle a refusal, and return how many items to drop: none if another try may do better."""
         needs_session = items[0][0] != "starter"
         if isinstance(error, NotFound) and not self.has_reopened:
             # The store was replaced, or the session forgotten; opening it again tells which.
@@ -143,7 +143,7 @@ class Upload:
                 fetch(self.server, self.state["about"], unsent_id(self.key, body["quote"]))
 
     def _may_pass(self, items: list[tuple[str, Json]]) -> bool:
-        """A server's fault counts against the item only when it repeats while the server is otherwise well."""
+        """Whether to try again later after a 500. It counts against the item only if it repeats on a healthy server."""
         try:
             self.server.request("GET", "/ready")
         except Refused as error:

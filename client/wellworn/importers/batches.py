@@ -14,7 +14,7 @@ _BATCH_DOCUMENTS = 1000
 
 
 def send(client: Client, drafts: list[Draft]) -> tuple[list[str], int]:
-    """Returns the episodes' ids, and how many were left out because they had been forgotten."""
+    """Store episodes in batches. Returns their ids, and how many were left out because they had been forgotten."""
     ids, forgotten = [], 0
     with tqdm(total=len(drafts), unit=" episodes", disable=None, leave=False) as progress:
         for batch in _batches(drafts):
@@ -34,7 +34,7 @@ def documents_in(client: Client, place: dict[str, Any], prefix: str) -> Iterator
 
 
 def sync(client: Client, place: dict[str, Any], current: list[str], removed: list[str], as_of: str | None) -> int:
-    """Returns how many documents were retired."""
+    """Tell the server which documents are current and which removed. Returns how many were retired."""
     retired = 0
     for start in range(0, max(len(current), len(removed)), _BATCH_DOCUMENTS):
         batch = slice(start, start + _BATCH_DOCUMENTS)

@@ -7,7 +7,7 @@ from wellworn.importers.files import EPISODE_BYTES, Draft
 
 
 def read(repository: Path) -> list[Draft]:
-    """The commits of the checked-out branch, oldest first, without merges."""
+    """Read the commits of the checked-out branch, oldest first, without merges."""
     options = ["--no-merges", "--no-show-signature", "--reverse", "--encoding=UTF-8", "-z", "--format=%H%n%aI%n%aN%n%B"]
     log = git.output_of(repository, "log", *options)
     drafts = []

@@ -46,7 +46,7 @@ def read_document(path: Path, name: str) -> list[Draft]:
 
 
 def read_json_lines(path: Path, name: str) -> list[Draft]:
-    """One episode a line. A bad line stops the whole file, before any of it is sent."""
+    """Read a JSON Lines file, one episode a line. A bad line stops the whole file, before any of it is sent."""
     drafts, seen = [], Counter[str]()
     with path.open(encoding="utf-8-sig") as lines:
         for number, line in enumerate(lines, 1):
@@ -80,7 +80,7 @@ def _reader(path: Path) -> Callable[[Path, str], list[Draft]] | None:
 
 
 def read(path: Path, root: str | None) -> list[Draft]:
-    """`root` is the repository's, within which files have the names that every clone gives them."""
+    """Read a file into episodes. They are named by their path from the repository's `root`, as in every clone."""
     reader = _reader(path)
     try:
         if reader is None or not path.is_file():
@@ -103,7 +103,7 @@ def name_of(path: Path, root: str | None) -> str:
 
 
 def _digest(draft: Draft) -> str:
-    """The same however the line's accents, spaces and time are spelt, so that a file saved again adds nothing."""
+    """Hash an episode with its accents, spaces and time normalised, so that a file saved again adds nothing."""
     text = " ".join(unicodedata.normalize("NFC", draft["text"]).split())
     at = draft.get("occurred_at") and datetime.fromisoformat(draft["occurred_at"]).timestamp()
     return hashlib.sha256(json.dumps(draft | {"text": text, "occurred_at": at}, sort_keys=True).encode()).hexdigest()[

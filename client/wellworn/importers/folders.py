@@ -24,13 +24,16 @@ class Imported:
 
 
 class IgnoreRules:
-    """Asks git once for each repository that it meets."""
+    """The ignore rules of the repositories that an import meets. It asks git once for each."""
 
     def __init__(self) -> None:
         self._ignored: dict[str, set[Path]] = {}
 
     def exclude(self, path: Path, *, named: bool = False) -> bool:
-        """A repository inside another may be ignored as a whole, unless it is the one that was `named`."""
+        """Whether git ignores the path.
+
+        A repository inside another may be ignored as a whole, unless it was `named`.
+        """
         real = path.resolve()
         if not (root := root_of(real if named else real.parent)):
             return False
@@ -71,7 +74,10 @@ def import_paths(client: Client, paths: Sequence[Path], project: str | None, sco
 
 
 def _found_in(paths: Sequence[Path], rules: IgnoreRules, is_private: bool, problems: list[str]) -> Iterator[Path]:
-    """Files as named, and in folders those of a known format; not what is ignored, hidden, installed or linked."""
+    """List the files to import: those named, and in folders those of a known format.
+
+    What is ignored, hidden, installed or linked is left out.
+    """
     for path in paths:
         is_ignored = rules.exclude(path, named=True)
         if is_ignored and not is_private:
@@ -91,7 +97,7 @@ def _found_in(paths: Sequence[Path], rules: IgnoreRules, is_private: bool, probl
 def _gone_from(
     folder: Path, root: str | None, client: Client, place: dict[str, str | None], rules: IgnoreRules
 ) -> Iterator[str]:
-    """The documents whose files were in `folder`, and are deleted or, unless they are for oneself, ignored now."""
+    """The keys of the documents whose files in `folder` are now deleted or, for a shared scope, ignored."""
     prefix = document_key(files.name_of(folder / "x", root)[:-1])
     for key in documents_in(client, place, prefix):
         name = key.removeprefix(prefix)

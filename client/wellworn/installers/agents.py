@@ -32,7 +32,7 @@ _PROGRAMS = {"claude-code": "claude", "cursor": "cursor-agent", "vscode": "code"
 
 @dataclass
 class Change:
-    """None stands for no file."""
+    """One file's text before and after. None stands for no file."""
 
     path: Path
     before: str | None
@@ -58,7 +58,7 @@ class Change:
 
 
 def installing(agent: Agent) -> list[Change]:
-    """The changes that installing would make. Every file is read before any is written."""
+    """Plan the changes that install Wellworn in an agent. Every file is read before any is written."""
     changes = []
     if (file := plugin(agent)) and (before := _read(file.path)) != file.text:
         backup = _read(backup_of(file.path)) if plugin_program(before) else before
@@ -69,7 +69,7 @@ def installing(agent: Agent) -> list[Change]:
 
 
 def pre_approving(agent: Agent) -> list[Change]:
-    """Beside Claude Code's plugin, which brings the hooks and the server but cannot grant a permission."""
+    """Plan only the tool permissions. Claude Code's plugin brings the hooks and the server, but cannot grant those."""
     return _adding([Additions(ours.path, allowed=ours.allowed) for ours in additions(agent) if ours.allowed])
 
 
@@ -167,7 +167,7 @@ def _original(current: str | None, ours: Additions) -> tuple[bool, str | None]:
 
 
 def _check_edit(before: str | None, after: str | None, ours: Additions) -> None:
-    """Reads the result as the agent will, since an edit of the text can move a setting that it did not touch."""
+    """Raise if an edit changed a setting that is not ours. An edit of the text can move one that it did not touch."""
     was, now = (_theirs(_parsed(_checked(text, ours), ours)) for text in (before, after))
     if repr(was) != repr(now):  # TOML has nan, which equals nothing.
         raise WellwornError(
@@ -287,7 +287,7 @@ def _our_handlers(entries: object) -> list[list[str | int]]:
 
 
 def _is_our_bridge(server: object) -> bool:
-    """A server that the person named `wellworn` and pointed elsewhere is theirs."""
+    """Whether an MCP server's entry runs our bridge. One that the person pointed elsewhere is theirs."""
     return isinstance(server, dict) and server.get("args") == ["mcp"] and "wellworn" in str(server.get("command"))
 
 
@@ -306,7 +306,7 @@ def _parsed(text: str, ours: Additions) -> Any:
 
 
 def _checked(text: str | None, ours: Additions) -> str:
-    """The text to edit, if it has a shape that can be edited."""
+    """Return the settings text to edit, or raise if it has a shape that cannot be edited."""
     if text is None or not text.strip("\ufeff \t\r\n"):
         return ours.blank
     try:
@@ -340,5 +340,5 @@ def _read(path: Path) -> str | None:
 
 
 def _write(path: Path, text: str) -> None:
-    """Whole or not at all: an agent may be reading the file. A new file is for its owner alone."""
+    """Write a file atomically, since an agent may be reading it. A new file is for its owner alone."""
     write_files({path: text.encode()}, modes=None if path.exists() else {path: 0o600})

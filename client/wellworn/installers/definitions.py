@@ -79,7 +79,7 @@ def program(name: str) -> str:
 
 
 def plugin(agent: Agent) -> Plugin | None:
-    """For an agent that has plugins in place of hooks."""
+    """Our plugin file, for an agent that has plugins in place of hooks."""
     if agent.name != "opencode":
         return None
     setup = {"hook": program("wellworn-hook"), "mcp": [program("wellworn"), "mcp"], "timeout": _TIMEOUT * 1000}
@@ -89,7 +89,7 @@ def plugin(agent: Agent) -> Plugin | None:
 
 
 def policy(agent: Agent) -> Plugin | None:
-    """For an agent that is told in a file of its own which tools need no permission prompt."""
+    """Our policy file, for an agent that reads from one which tools need no permission prompt."""
     return Plugin(Path(agent.home(), "policies", "wellworn.toml"), _GEMINI_POLICY) if agent.name == "gemini" else None
 
 

@@ -70,7 +70,7 @@ def remove(text: str, path: Path) -> str:
 
 
 def _blanked(text: str) -> str:
-    """Plain JSON with the same offsets and lines."""
+    """Replace comments with spaces, which leaves plain JSON with the same offsets and lines."""
     return _STRING_OR_COMMENT.sub(lambda match: re.sub(r"[^\n]", " ", match[0]) if match[1] else match[0], text)
 
 

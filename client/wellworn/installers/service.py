@@ -116,7 +116,7 @@ def _is_needed(variable: str) -> bool:
 
 
 def _boot_out() -> None:
-    """`bootout` returns while the server is still stopping, and until it has, `bootstrap` fails."""
+    """Unload the launchd agent, and wait until it has stopped. `bootout` returns sooner, and `bootstrap` would fail."""
     target, deadline = f"gui/{os.getuid()}/{_LABEL}", time.monotonic() + _STOP_SECONDS
     _manage("bootout", target, check=False)
     while _manage("print", target, check=False) and time.monotonic() < deadline:

@@ -22,7 +22,10 @@ def forges_marker(text: str) -> bool:
 
 
 def find_blocks(content: bytes) -> dict[str, Block]:
-    """By name. Markers that do not pair up are refused, since the text between them may be the person's own."""
+    """Find the managed blocks, by name.
+
+    Unpaired markers are refused, since the text between may be the person's own.
+    """
     if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raise PackError("it is UTF-16 text; save it as UTF-8")
     blocks: dict[str, Block] = {}
@@ -38,7 +41,7 @@ def find_blocks(content: bytes) -> dict[str, Block]:
 
 
 def put_block(content: bytes | None, name: str, text: str) -> bytes:
-    """`content` is None when the file does not exist."""
+    """Add or replace a block. `content` is None when the file does not exist."""
     newline = newline_of(content or b"")
     lines = [f"<!-- amp:begin {name} -->", *re.split(r"\r\n|\r|\n", text), f"<!-- amp:end {name} -->"]
     block = newline.join(line.encode() for line in lines)
@@ -53,7 +56,7 @@ def put_block(content: bytes | None, name: str, text: str) -> bytes:
 
 
 def remove_block(content: bytes, name: str) -> bytes | None:
-    """None when the file was made for the block and holds nothing else."""
+    """Remove a block. Returns None when the file was made for the block and holds nothing else."""
     block = find_blocks(content).get(name)
     if not block:
         return content

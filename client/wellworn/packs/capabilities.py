@@ -103,7 +103,7 @@ def _tag(line: str) -> re.Match[str] | None:
 
 
 def _read_tagged(capability: Capability, lines: list[str], start: int) -> int:
-    """Reads what begins at `start`, and returns the next line to read."""
+    """Parse the tagged primitive at line `start`, and return the next line to read."""
     tag = _tag(lines[start].lstrip())
     if not tag or (lines[start][0].isspace() and tag[1].lower() not in KIND_NAMES):
         if not _LABEL.fullmatch(lines[start]):
@@ -135,7 +135,7 @@ def _read_tagged(capability: Capability, lines: list[str], start: int) -> int:
 
 
 def _continues(line: str) -> bool:
-    """Only a blank line ends a block, so wrapped text is kept: half of a rule can mean its opposite."""
+    """Whether a line continues the primitive above. Wrapped text is kept: half of a rule can mean its opposite."""
     if not line.strip():
         return False
     return line.startswith(_INDENT) or not (

@@ -40,7 +40,7 @@ _NEGATION = re.compile(r"\b(?:never|not|no|avoid|don['’]t)\b", re.I)
 
 
 def screen(units: Sequence[Unit]) -> None:
-    """Leaves out credentials and repeats. A log's line gives way to a note that says the same."""
+    """Mark credentials and duplicates as left out. A log's line gives way to a note that says the same."""
     seen: set[str] = set()
     noted = [_key_words(unit.text) for unit in units if unit.kind == "directive" and not unit.from_log]
     for unit in units:

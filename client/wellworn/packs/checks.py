@@ -27,7 +27,7 @@ def credential_line(text: str) -> int | None:
 
 
 def checked(pack: Pack) -> list[Capability]:
-    """The pack's primitives, once they all parse and no file holds a credential."""
+    """Check that a pack's primitives all parse and that no file holds a credential, and return its capabilities."""
     capabilities = pack.capabilities()
     written = {name: value for name, value in pack.fields.items() if name not in ("file_hashes", "signature")}
     if credential_line(json.dumps(written, indent=2, ensure_ascii=False)):

@@ -14,7 +14,7 @@ _CLAUSE = re.compile(r"((?:[^,`\n]|`[^`\n]*+`){1,300}+), (.+)", re.S)
 
 
 def units_of(lessons: Iterable[dict[str, Any]], facts: Iterable[dict[str, Any]], *, loose_too: bool) -> list[Unit]:
-    """Oldest first, so that a unit keeps its number when more is learned.
+    """Convert lessons and facts to a pack's units, oldest first, so that each keeps its number when more is learned.
 
     A person's own memory that names no project may be about anything, so it goes in only with `loose_too`.
     """
@@ -49,7 +49,7 @@ def _directive(lesson: dict[str, Any]) -> Unit:
 
 
 def as_lesson(directive: Primitive, otherwise: str) -> tuple[str, str]:
-    """When a directive applies, and what it says to do. `otherwise` is the occasion of one that names none."""
+    """Split a directive into a lesson's `when` and text. `otherwise` is the `when` of one that names none."""
     when, dash, text = directive.text.partition(_DASH)
     clause = _CLAUSE.fullmatch(directive.text)
     if not (dash and text.strip() and (_OPENING.match(when) or when == "Always")):

@@ -16,7 +16,7 @@ def split_lines(text: str) -> list[str]:
 
 
 def text_lines(text: str) -> list[str]:
-    """Without the colour codes that text pasted from a terminal has, which would hide a tag or a bullet."""
+    """Split text into lines, without terminal colour codes, which would hide a tag or a bullet."""
     return split_lines(re.sub(r"\x1b\[[\d;?]*[A-Za-z]", "", text))
 
 

@@ -95,7 +95,7 @@ class Shelf:
         return meta
 
     def uninstall(self, meta: Meta) -> list[str]:
-        """Returns a warning for each rules file that had to be left alone."""
+        """Uninstall a pack. Returns a warning for each rules file that had to be left alone."""
         with self._locked():
             _, warnings = self._without_blocks(meta)
             self._change(meta, None)
@@ -140,7 +140,7 @@ class Shelf:
             shutil.rmtree(scrap)
 
     def _change(self, meta: Meta, pack: Pack | None) -> None:
-        """Installs `pack`, or with None removes what `meta` describes."""
+        """Install `pack` or, with None, remove what `meta` describes."""
         draft, pending = (self.root / ".meta" / f"{meta.slug}.{state}" for state in ("scrap", "pending"))
         if pack:
             rules = self._with_blocks(meta, pack.routing.rstrip() + self._pointer(pending / "interim"))
@@ -159,7 +159,7 @@ class Shelf:
                 self._settle(pending)
 
     def _settle(self, pending: Path) -> None:
-        """Finishes a change or discards it, as the rules files say. Every step can be repeated."""
+        """Complete a pending change or roll it back, as the rules files say. Every step can be repeated."""
         self._check_inside(pending)
         meta = read_meta(pending / "change.json", checked_slug(pending.stem))
         files = self._rules_files(meta)
@@ -195,7 +195,7 @@ class Shelf:
             (self.root / meta.slug).rename(pending / "old")
 
     def _pointer(self, folder: Path) -> str:
-        """How a block ends."""
+        """The last line of a rules block, which says where the pack's files are."""
         path = folder.relative_to(self.root.parent).as_posix()
         return f"\n\n> Pack files: {'' if self.scope == 'project' else '~/'}{path}/memory/"
 
@@ -248,7 +248,7 @@ def _prune(folder: Path, base: Path) -> None:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Ctrl-C and a polite kill wait for the last renames, and leave nothing to tidy."""
+    """Defer SIGINT and SIGTERM until the block ends, so that the last renames leave nothing to tidy."""
     received: list[int] = []
     handlers = {n: signal.signal(n, lambda n, _: received.append(n)) for n in (signal.SIGINT, signal.SIGTERM)}
     try:

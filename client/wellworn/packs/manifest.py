@@ -37,7 +37,7 @@ class Manifest(msgspec.Struct, frozen=True):
 
     @property
     def release(self) -> Version:
-        """Older packs give a label such as "0.1.0", which counts as a first version."""
+        """The pack's version. Older packs give a label such as "0.1.0", which counts as a first version."""
         if isinstance(self.version, int):
             return Version(self.version)
         return self.version if isinstance(self.version, Version) else Version()
@@ -52,7 +52,7 @@ def checked_slug(slug: object) -> str:
 
 
 def parse_fields(data: bytes) -> dict[str, Any]:
-    """Every field, unknown ones too, refusing what two readers could understand differently."""
+    """Parse a manifest, keeping unknown fields and refusing what two readers could understand differently."""
     try:
         fields = json.loads(data, object_pairs_hook=_unambiguous)
     except (ValueError, RecursionError) as error:
@@ -78,7 +78,7 @@ def write_fields(fields: dict[str, Any]) -> bytes:
 
 
 def canonical(fields: dict[str, Any]) -> bytes:
-    """What JavaScript's JSON.stringify gives once keys are sorted shortest first."""
+    """The canonical JSON for signing: what JavaScript's JSON.stringify gives once keys are sorted shortest first."""
     return _encode(_stringify(fields, 1))
 
 

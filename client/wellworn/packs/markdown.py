@@ -71,7 +71,7 @@ def pieces(lines: list[str], at: int) -> Iterator[Piece]:
 
 
 def _is_underlined(lines: list[str], at: int) -> bool:
-    """People also put a rule right below a sentence, and mean no heading by it."""
+    """Whether a line is a setext heading. A rule right below a whole sentence makes none."""
     below = lines[at + 1].strip() if at + 1 < len(lines) else ""
     return bool(_UNDERLINE.fullmatch(below)) and not lines[at].rstrip().endswith((".", "!"))
 

@@ -10,7 +10,7 @@ from wellworn.packs.errors import PackError
 
 
 class Meta(msgspec.Struct, rename="camel", kw_only=True):
-    """It may arrive with a cloned repository, so no path in it is ever followed, and its key makes no pack valid."""
+    """An install's record. It may come with a clone, so no path in it is followed and its key makes no pack valid."""
 
     slug: str
     creator: str = "local"

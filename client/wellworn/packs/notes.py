@@ -126,7 +126,10 @@ def cut(name: str, data: bytes, today: date) -> list[Unit]:
 
 
 def _may_forbid(piece: Piece) -> str | None:
-    """Under "Never", a list is of what is forbidden. Prose or a subsection may be that, or what to do instead."""
+    """The heading, such as "Never", that makes it unclear whether this piece is forbidden or is what to do instead.
+
+    A list right under such a heading is of what is forbidden, and so is clear.
+    """
     if (
         piece.is_code
         or _NEGATIVE.match(piece.text)
@@ -137,7 +140,10 @@ def _may_forbid(piece: Piece) -> str | None:
 
 
 def _keep_topic(unit: Unit, heading: str) -> None:
-    """Under "Staging" and under "Production", one sentence says two things, and a pack has no headings."""
+    """Add the heading to a unit's text, since a pack has none.
+
+    Under "Staging" and under "Production", one sentence says two things.
+    """
     general = any(kind.search(heading) for kind in (_GENERAL_HEADING, _GOAL_HEADING, _EXAMPLE_HEADING, _PROHIBITIONS))
     if not general and heading.casefold() not in unit.text.casefold() and not FENCE.match(unit.text):
         first, newline, rest = unit.text.partition("\n")
@@ -145,7 +151,7 @@ def _keep_topic(unit: Unit, heading: str) -> None:
 
 
 def _without_other_packs(name: str, data: bytes) -> bytes:
-    """What a pack put into a wiki or rules file is its author's work. Blank lines keep the line numbers true."""
+    """Blank out the blocks that other packs put into a file, which are their authors' work. Line numbers stay true."""
     try:
         blocks = find_blocks(data).values()
     except PackError as error:

@@ -24,7 +24,7 @@ _UNPORTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\\:\ud800-\udfff]")
 
 
 class Pack:
-    """Files by path. Making one runs the gates, so every Pack is safe to write into a folder."""
+    """A pack's files by path. Its size and paths are checked when it is made, so it is safe to write into a folder."""
 
     def __init__(self, files: Mapping[str, bytes]) -> None:
         _check_size(len(files), sum(map(len, files.values())))

@@ -43,7 +43,7 @@ def upload(pack: Pack) -> dict[str, str]:
 
 
 def download(client: Client, address: Address, key: Ed25519PublicKey | None) -> tuple[Pack, trust.Trust]:
-    """The pack, verified here: under `key` if one is given, else under the creator's registered key."""
+    """Download a pack and verify it: under `key` if one is given, else under the creator's registered key."""
     answer = client.request("GET", address.path, params=address.params)
     pack = Pack({path: base64.b64decode(data) for path, data in answer["files"].items()})
     trusted = trust.under(pack, key or keys.load_public(answer["public_key_pem"]))

@@ -33,7 +33,7 @@ def is_signed(pack: Pack) -> bool:
 
 
 def verify(pack: Pack, keys: Iterable[Ed25519PublicKey]) -> str:
-    """The fingerprint of the key that signed the pack. It must be one of `keys`."""
+    """Check that one of `keys` signed the pack, and return that key's fingerprint."""
     if not is_signed(pack):
         raise PackError("The pack is not signed.")
     if key := signing_key(pack, keys):

@@ -107,7 +107,7 @@ class Unpacking:
         return f"{write_header(header)}\n# {title}\n".encode()
 
     def _with_source(self, name: str, content: bytes) -> bytes:
-        """Adds lines to the front matter, rather than writing it again in our own style."""
+        """Add the pack to a page's `sources`, by inserting lines: rewriting the front matter would change its style."""
         text, newline = decode(name, content), newline_of(content).decode()
         bom = content[: len(content) - len(text.encode())]
         source = f'"amp-pack: {self.pack.name} {self.credit}"'

@@ -47,7 +47,7 @@ class Change:
 
 @dataclass(frozen=True)
 class History:
-    """People's work, newest first."""
+    """The branch's commits and changes, newest first, without those of bots."""
 
     commits: list[Commit]
     changes: list[Change]
@@ -75,13 +75,13 @@ class Branch:
         return {path: int(size) for path, size in sizes if size.isdecimal()}
 
     def read(self, path: str) -> str:
-        """Nothing for a file that is not tracked, or too large to be written by hand."""
+        """Read a file. Empty for one that is not tracked, or too large to be written by hand."""
         if not 0 < self.files.get(path, 0) <= _LARGEST_FILE:
             return ""
         return self._git("cat-file", "blob", f"{self.commit}:{path}").removeprefix("\ufeff").replace("\r\n", "\n")
 
     def history(self, since: str | None = None, most_changes: int = _MOST_COMMITS) -> History:
-        """Of the newest 10,000 commits, or of those after the commit `since`."""
+        """Read the newest 10,000 commits, or those after the commit `since`."""
         span = f"{since}..{self.commit}" if since else self.commit
         total = int(self._git("rev-list", "--count", f"--max-count={_MOST_COMMITS}", span, "--"))
         commits, authors, changes = [], {}, list[Change]()
@@ -108,7 +108,7 @@ class Branch:
         return output_of(self.root, *words).decode(errors="replace")
 
     def _log(self, span: str, form: str, *options: str) -> Iterator[str]:
-        """Each commit's record, as git writes it. Three NULs part them, which neither a message nor a path can hold."""
+        """Stream `git log`, a record a commit. Three NULs part them, which neither a message nor a path can hold."""
         fixed = ("--no-show-signature", "--no-color", "--encoding=UTF-8", "-z", f"--max-count={_MOST_COMMITS}")
         command = ["git", "-C", self.root, "log", *fixed, f"--format=%x00%x00%x00{form}", *options, span, "--"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as git:
@@ -124,7 +124,7 @@ class Branch:
 
 
 def default_branch(root: str) -> str:
-    """The full name of its ref. The remote's comes first, because a local branch can hold anything."""
+    """The default branch's full ref. The remote's comes first, because a local branch can hold anything."""
     listed = output_of(root, "for-each-ref", "--format=%(refname) %(symref)", "refs/heads", "refs/remotes")
     refs = dict(row.split(" ") for row in listed.decode(errors="replace").splitlines())
     remotes = output_of(root, "remote").decode(errors="replace").split()

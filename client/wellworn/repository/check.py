@@ -52,7 +52,7 @@ class Change:
         return [each for each in Branch(self.root, "HEAD").history(self.fork).commits if not is_generated(each)]
 
     def added(self, path: str) -> str | None:
-        """None where it adds no text."""
+        """The text that the change adds to a file, or None."""
         if path not in self._untracked:
             return "\n".join(self._added_lines.get(path, ())) or None
         file = os.path.join(self.root, path)
@@ -68,7 +68,7 @@ class Change:
 
     @cached_property
     def _added_lines(self) -> dict[str, list[str]]:
-        """A file that only moved adds nothing."""
+        """The added lines of each tracked file. A file that only moved adds nothing."""
         plain = ("--no-color", "--no-ext-diff", "--no-textconv", "--no-prefix", "--submodule=short")
         patch = output_of(self.root, "diff", *plain, "-U0", "-M", self.fork, "--")
         added = {}
@@ -114,7 +114,10 @@ def _verdict(card: Card, paths: list[str], change: Change) -> Verdict:
 
 
 def _of_messages(check: Check) -> Check | None:
-    """The check as a commit's message can show it. Of the flags, only signing off leaves a trace there."""
+    """Translate a check on `git commit` into one on its message, or None.
+
+    Of the flags, only signing off shows there.
+    """
     texts = {name: str(text) for name, text in check.items() if name in ("has", "lacks")}
     signing_off = parse(f"git commit {SIGN_OFF}")[0]
     texts = {name: SIGNED_OFF if signing_off.has_flag(text) else text for name, text in texts.items()}

@@ -53,7 +53,7 @@ def companions(branch: Branch, changes: Sequence[Change]) -> list[Lesson]:
     places, chosen = Places(branch), list[Pair]()
 
     def rank(pair: Pair) -> tuple[object, ...]:
-        """Of pairs that say the same, the one that covers most changes with fewest exceptions, then the most exact."""
+        """Order pairs that say the same: the most changes with the fewest exceptions first, then the most exact."""
         sizes = [(len(places.files[each]), "*" in each, -len(each), each) for each in (pair.companion, pair.changed)]
         return list(_RULES).index(pair.reason), -(len(pair.together) ** 3) / pair.cases**2, *sizes
 
@@ -112,7 +112,7 @@ def _pairs(changes: Sequence[Change], places: Places) -> Iterator[Pair]:
 
 
 def _reason(changed: str, companion: str, places: Places) -> str | None:
-    """Why one would need the other: `record` where nothing but their history says so."""
+    """Classify why a change to one place needs the other, by their roles. It is `record` where only history says so."""
     one, other = places.role(changed), places.role(companion)
     is_exact = "*" not in changed + companion
     if other != "note" and not places.files[companion]:
@@ -127,7 +127,7 @@ def _reason(changed: str, companion: str, places: Places) -> str | None:
 
 
 def _are_related(changed: str, companion: str, reason: str) -> bool:
-    """By their names: a folder and its notes, a manifest and its lock, `*.proto` and `*.pb.go`, `a.in` and `a.txt`."""
+    """Whether two places' names fit the reason, as a folder and its notes do, or `*.proto` and `*.pb.go`."""
     if reason == "note":
         return changed.endswith("/") or "*" in changed
     stems = {posixpath.basename(place).partition(".")[0] for place in (changed, companion)}

@@ -25,6 +25,8 @@ _PACKAGE_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": 
 
 @dataclass(frozen=True)
 class Gate:
+    """A command that a change must pass."""
+
     command: Command
     file: str
     folder: str = ""
@@ -36,7 +38,7 @@ class Gate:
 
 
 def commands(branch: Branch) -> tuple[list[Lesson], list[Lesson]]:
-    """Those of CI, and those of the task files."""
+    """Make lessons of a repository's required commands: those of CI, and those of the task files."""
     in_ci = _chosen([gate for script in workflows.scripts(branch) for gate in _gates(script)], _MOST)
     known = {gate.purpose for gate in in_ci if not gate.paths}
     named = {gate.command.head for gate in in_ci}
@@ -71,7 +73,7 @@ def _gates(script: workflows.Script) -> Iterator[Gate]:
 
 
 def _chosen(gates: list[Gate], most: int) -> list[Gate]:
-    """The plainest form of each command, and one for each purpose before a second for any."""
+    """Choose the plainest form of each command, and one for each purpose before a second for any."""
     plainest: dict[tuple[str, str], Gate] = {}
     for gate in sorted(
         gates,
@@ -122,7 +124,7 @@ def _required(gate: Gate, branch: Branch) -> Lesson:
 
 
 def _offered(gate: Gate, branch: Branch) -> Lesson:
-    """Nothing shows that anybody insists on it, so it has no check."""
+    """Make a rule of a task file's command. Nothing shows that anybody insists on it, so it has no check."""
     return Lesson(
         kind="rule",
         text=f"Run the project's {_PURPOSES[gate.purpose]} with `{gate.command.text}`.",

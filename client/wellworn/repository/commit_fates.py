@@ -49,7 +49,7 @@ def report(client: Client, root: str) -> None:
 
 
 def fate_of(commit: str, branch: Branch) -> str | None:
-    """None where it has not reached the branch, as far as this clone can tell."""
+    """Whether a commit was merged, survived or was reverted. None if this clone does not show it on the branch."""
     own = next(_patches(branch.root, "-1", "--end-of-options", commit, "--"), None)
     if not own or not own.id.startswith(commit):
         return None
@@ -82,7 +82,7 @@ def fate_of(commit: str, branch: Branch) -> str | None:
 
 
 def _carries(patch: Patch, own: Patch) -> bool:
-    """It is the commit, a rebased copy, or a squash that names it or holds most of it."""
+    """Whether `patch` is the commit `own`, a rebased copy, or a squash that names it or holds most of it."""
     shared = len(patch.lines & own.lines)
     if (patch.authored, patch.subject) == (own.authored, own.subject) or 2 * shared > len(own.lines):
         return True
@@ -97,7 +97,7 @@ def _patches(root: str, *words: str) -> Iterator[Patch]:
 
 
 def _lines(diff: str) -> Iterator[Line]:
-    """Brackets and blank lines could be anyone's, and a line that only moved is no change."""
+    """The lines that a diff adds or removes, except brackets, blank lines and lines that only moved."""
     for file in re.split(r"(?m)^diff --git ", diff)[1:]:
         name, hunks = file.partition("\n")[0], file.partition("\n@@")[2].split("\n")[1:]
         added, removed = ({"".join(line[1:].split()) for line in hunks if line[:1] == sign} for sign in "+-")

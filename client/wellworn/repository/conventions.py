@@ -50,7 +50,7 @@ def conventions(commits: Sequence[Commit]) -> list[tuple[Convention, Lesson]]:
 
 
 def _prefixes(commits: Sequence[Commit]) -> Iterator[Convention]:
-    """The most exact first."""
+    """The candidate conventions for a subject's prefix, the most exact first."""
     typed = _subject(r"[a-z]{2,12}(?:\([^()]{1,60}\))?!?: \S")
     if 3 * sum(bool(_subject(rf"(?:{_TYPES})[(!:]")(each)) for each in commits) >= 2 * len(commits):
         scoped = _subject(r"[a-z]{2,12}\([^()]{1,60}\)!?: \S")
@@ -96,7 +96,7 @@ def _is_mostly(commits: Sequence[Commit], pattern: str) -> bool:
 
 
 def _subject(pattern: str) -> Callable[[Commit], object]:
-    """The number of the pull request is the forge's addition."""
+    """A test of a commit's subject against a pattern. It ignores the pull request's number, which the forge adds."""
     return lambda commit: re.match(pattern, _PULL_NUMBER.sub("", commit.subject[:300]))
 
 

@@ -30,7 +30,7 @@ D = TypeVar("D", bound=Dated)
 
 
 def recent(newest_first: Sequence[D], most: int) -> list[D]:
-    """Habits change, so only the last two years of work count."""
+    """The newest `most` items of the last two years of work, since habits change."""
     return [each for each in newest_first[:most] if newest_first[0].at - each.at <= _LATELY]
 
 

@@ -46,7 +46,7 @@ query($owner: String!, $name: String!, $base: String!, $after: String) {
 
 
 class NoGitHub(WellwornError):
-    """There is no way to ask, and nothing is wrong."""
+    """GitHub cannot be asked, as when `gh` is not installed. It is no failure."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Comment:
 
 
 def comments(project: str, base: str) -> list[Comment]:
-    """Newest first, those that people with write access made on lines which the author then changed."""
+    """Fetch the review comments, newest first, that people with write access made on lines which then changed."""
     if not (named := re.fullmatch(r"(\w[\w-]*\.[\w.-]+)/([\w.-]+)/([\w.-]+)", project)):
         raise NoGitHub("this repository has no remote on GitHub")
     host, owner, name = named.groups()
@@ -109,7 +109,7 @@ def _heeded(pull: dict[str, Any]) -> Iterator[Comment]:
 
 
 def _ask(host: str, variables: dict[str, str]) -> Any:
-    """One request at a time, and none before the time that a rate limit names."""
+    """Send one GraphQL request through `gh`, waiting out a rate limit."""
     request = json.dumps({"query": QUERY, "variables": variables})
     for tries_left in reversed(range(_TRIES)):
         done = _gh(host, "api", "graphql", "--include", "--input", "-", request=request)

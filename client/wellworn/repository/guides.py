@@ -34,7 +34,7 @@ def guides_of(branch: Branch) -> list[str]:
 
 
 class Guides:
-    """The record holds, for each guide, the parts that a model has read."""
+    """Learns from a repository's guides. Its record holds, for each, the parts that a model has read."""
 
     def __init__(self, client: Client, project: str, branch: Branch, record: Record) -> None:
         self.client, self.project, self.branch, self.record = client, project, branch, record
@@ -50,7 +50,10 @@ class Guides:
         self.record.update(guides=self.read)
 
     def learn(self, agent: OwnAgent | None, agrees: Agrees) -> int:
-        """Returns how many parts are left for another run. With no agent, the server's model reads."""
+        """Have the agent or, with none, the server's model read new parts.
+
+        Returns how many are left for another run.
+        """
         unread = [
             (path, part)
             for path in self.texts

@@ -57,7 +57,10 @@ class Learned:
 
 
 def learn(folder: str, agent: OwnAgent | None = None, agrees: Agrees = lambda requests: True) -> Learned:
-    """The guides are read by `agent`, if the person `agrees` to those requests, or with none by the server's model."""
+    """Learn from a repository.
+
+    The guides are read by `agent`, if the person `agrees` to those requests, or with none by the server's model.
+    """
     with Client(timeout=_TIMEOUT) as client:
         return _learn(client, folder, agent, agrees)
 
@@ -101,7 +104,7 @@ def _learn(client: Client, folder: str, agent: OwnAgent | None, agrees: Agrees) 
 
 
 def _newest_ids(client: Client, project: str) -> list[str]:
-    """Ids begin with their time, so a later lesson has a greater one."""
+    """The ids of the person's newest lessons in the project. Ids begin with their time, so a later one is greater."""
     return [each["id"] for each in client.lessons(project=project, scope="mine", limit=500)["items"]]
 
 

@@ -61,7 +61,7 @@ class Places:
         return not self.files[one].isdisjoint(self.files[other])
 
     def _role(self, place: str) -> str | None:
-        """note, lock, test, migration, translation, manifest, generated or prose."""
+        """Classify a place: note, lock, test, migration, translation, manifest, generated or prose."""
         files = sorted(self.files[place])
         name = files[0] if len(files) == 1 and not place.endswith("/") else place
         named = next((role for role, pattern in _ROLES.items() if re.search(pattern, name, re.IGNORECASE)), None)

@@ -18,7 +18,7 @@ ROOT = "WELLWORN_REFRESHED_REPOSITORY"
 
 
 class Record:
-    """That a clone has been imported into this server. Another clone that claims the same remote has not."""
+    """When a clone was last imported into this server. Another clone that claims the same remote has its own."""
 
     def __init__(self, spool: Spool, root: str, folder: str = "repositories") -> None:
         self.folder = spool / folder
@@ -35,7 +35,10 @@ class Record:
 
 
 def keep_fresh(spool: Spool, root: str) -> None:
-    """For the hooks' worker, where capture is on. It learns again only where its person has done so by hand."""
+    """Start the daily background reads of a repository: its lessons, and the fates of commits.
+
+    The hooks' worker calls it where capture is on. It learns again only where its person has done so by hand.
+    """
     _daily(spool, Record(spool, root), __name__, root)
     if project_of(root) and git_folder(root):
         followed = Record(spool, root, "followed")
@@ -45,7 +48,7 @@ def keep_fresh(spool: Spool, root: str) -> None:
 
 
 def _daily(spool: Spool, record: Record, module: str, root: str) -> None:
-    """A run that fails is not tried again before the next day either."""
+    """Run a module in the background, at most once a day, even if it fails."""
     lock = Lock(spool, "repositories.lock")
     if record.is_due() and lock.acquire():
         try:

@@ -55,7 +55,7 @@ class Request:
 
 
 def reviews(comments: Sequence[Comment], files: Collection[str]) -> list[Lesson]:
-    """From comments given newest first. Those on files that have gone are left out."""
+    """Make lessons of review comments, given newest first. Those on files that have gone are left out."""
     groups: list[list[Request]] = []
     by_word: dict[str, list[int]] = defaultdict(list)
     for request in (each for comment in comments if comment.path in files for each in _requests(comment)):
@@ -102,7 +102,7 @@ def _pulls(group: list[Request]) -> int:
 
 
 def _lesson(kind: str, group: list[Request]) -> Lesson:
-    """In the words of its first asking, which later ones do not change."""
+    """Make a lesson of a group of like requests, in the words of the first, which later ones do not change."""
     links = [f"{each.comment.author}: “{each.text}” {each.comment.url}" for each in group[:4]]
     lesson = Lesson(kind=kind, text=group[-1].text, quote="\n".join(links)[:2000], at=group[0].comment.at)
     shared = set.intersection(*(set(places_of(each.comment.path)) for each in group))

@@ -70,11 +70,11 @@ class Target:
 
 
 class Blocking(Target):
-    """Its methods answer at once. Types tell the two clients apart by this, without importing either."""
+    """Marks the client whose methods block. Types tell the two clients apart by this, without importing either."""
 
 
 class Asynchronous(Target):
-    """Its methods answer a coroutine."""
+    """Marks the client whose methods return a coroutine."""
 
 
 class Exchange:
@@ -99,7 +99,7 @@ class Exchange:
         return self.call.path + (f"{'&' if '?' in self.call.path else '?'}{query}" if query else "")
 
     def headers(self) -> dict[str, str]:
-        """May block, to renew a sign-in."""
+        """Build the request's headers. This may block, to renew a sign-in."""
         headers = {"User-Agent": f"wellworn/{VERSION}", "Accept": "application/json"}
         if self.method not in ("GET", "HEAD"):
             headers["Idempotency-Key"] = self.key
@@ -167,12 +167,12 @@ class Exchange:
 
 
 def _has_stopped_server() -> bool:
-    """A server leaves its lock file behind, and takes its address away when it stops."""
+    """Whether a local server ran here and has stopped: it leaves its lock file, and takes its address away."""
     return (home() / "serve.lock").exists() and not (home() / "server-url").exists()
 
 
 def segment(value: object) -> str:
-    """A value as one part of a path."""
+    """Quote a value as one segment of a URL's path."""
     if str(value).strip() in ("", ".", ".."):
         raise WellwornError(f"{value!r} is not an id or a name.")
     return quote(clean(str(value)), safe="")

@@ -11,7 +11,7 @@ def tls_context() -> ssl.SSLContext:
 
 
 def proxy_for(url: str) -> str | None:
-    """Only HTTPS goes through a proxy, which would otherwise read the token and the memory."""
+    """The system's proxy for a URL. Only HTTPS gets one, since over HTTP it would read the token and the memory."""
     address = urlsplit(url)
     if address.scheme != "https" or address.hostname in ("localhost", "127.0.0.1", "::1"):
         return None

@@ -107,7 +107,10 @@ async def admit(tx: Tx, email: str, role: Role, team_id: UUID | None, proved: UU
 
 
 async def _evict(tx: Tx, member_id: UUID) -> None:
-    """Whoever held the membership may have been someone else, so nothing that they set up may outlast them."""
+    """Delete a member's password, identities, grants and credentials.
+
+    Whoever held the membership may have been someone else, so nothing that they set up may outlast them.
+    """
     if not await invitations.can_sign_in(tx, member_id):
         return
     for table in (tables.passwords, tables.identities):

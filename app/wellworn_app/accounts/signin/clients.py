@@ -55,7 +55,7 @@ class Client(Struct):
 
     @property
     def publisher(self) -> str | None:
-        """The host that serves its document, which unlike its name it cannot make up."""
+        """The host of the client's metadata document. Unlike the client's name, it cannot be forged."""
         return urlsplit(self.id).hostname
 
 
@@ -66,7 +66,7 @@ COMMAND = Client(
 
 
 def agreed(metadata: object, methods: list[str], default_method: str) -> Description:
-    """What a client asked for, cut down to what we support."""
+    """Validate a client's metadata, and reduce it to what we support."""
     try:
         asked = msgspec.convert(metadata, Description)
     except msgspec.ValidationError as error:
@@ -114,7 +114,7 @@ async def keep(db: Db, client: Client) -> None:
 
 
 async def refresh_document(visit: Visit, client_id: str) -> None:
-    """If the id is an address, make sure that `find` has a fresh copy of what is there."""
+    """If the client id is a URL, fetch its metadata document unless the stored copy is fresh."""
     if "://" not in client_id:
         return
     if not visit.runtime.config.client_documents:
@@ -139,7 +139,7 @@ async def refresh_document(visit: Visit, client_id: str) -> None:
 
 
 async def _fetch(visit: Visit, url: str) -> tuple[object, int]:
-    """The document, and for how many seconds it may be kept. Redirects are not followed."""
+    """Fetch a client's metadata document, and how many seconds it may be cached. Redirects are not followed."""
     import httpx2
 
     from wellworn_app.accounts.signin import outbound

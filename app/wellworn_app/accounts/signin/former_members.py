@@ -1,4 +1,4 @@
-"""Those whom an org has forgotten. Only an invitation admits them again, never their address's domain."""
+"""Digests of the people whom an org has forgotten. Only an invitation admits them again, never their email domain."""
 
 import hashlib
 

@@ -137,7 +137,7 @@ async def can_sign_in(db: Db, member_id: UUID) -> bool:
 
 
 async def is_unclaimed(tx: Tx, member: MemberRow) -> bool:
-    """A removed member with no way to sign in and nothing private, whose place an invitation may therefore give."""
+    """Whether an invitation may take over this membership: it was removed, cannot sign in and has nothing private."""
     if not member.removed_at or await can_sign_in(tx, member.id):
         return False
     await tx.raw.execute(Reach(member.org_id, [member.id], []).sql())

@@ -59,7 +59,10 @@ class Provider(AsyncOAuth2Mixin[Any], AsyncOpenIDMixin, BaseApp[Any]):
         self.issuer = issuer
 
     async def begin(self, redirect_uri: str) -> dict[str, str]:
-        """The provider's `url`, and the `state`, `nonce` and `code_verifier` to keep until the person returns."""
+        """Start the authorization code flow.
+
+        Returns the `url`, and the `state`, `nonce` and `code_verifier` to keep.
+        """
         with self._explained():
             begun = await self.create_authorization_url(redirect_uri)
             if urlsplit(begun["url"]).scheme not in ("https", "http"):
@@ -86,7 +89,10 @@ class Provider(AsyncOAuth2Mixin[Any], AsyncOpenIDMixin, BaseApp[Any]):
             return Identity(str(claims["sub"]), str(claims.get("email", "")).strip().lower(), self._verified(claims))
 
     async def _with_userinfo(self, token: Mapping[str, Any], claims: UserInfo) -> UserInfo:
-        """Okta's ID token has the address, and only its userinfo says whether that is verified."""
+        """Add the userinfo endpoint's claims to the ID token's.
+
+        Okta's ID token has the address, and only its userinfo says whether that is verified.
+        """
         try:
             more = await self.userinfo(token={**token, "userinfo": claims})
         except httpx2.HTTPError:
@@ -105,7 +111,10 @@ class Provider(AsyncOAuth2Mixin[Any], AsyncOpenIDMixin, BaseApp[Any]):
 
     @contextmanager
     def _explained(self) -> Iterator[None]:
-        """The provider's answers are a stranger's JSON, on which Authlib may raise nearly anything."""
+        """Turn a failed exchange with the provider into our own error.
+
+        On untrusted JSON, Authlib may raise anything.
+        """
         malformed = (ValueError, TypeError, KeyError, AttributeError, RuntimeError, httpx2.InvalidURL)
         try:
             yield

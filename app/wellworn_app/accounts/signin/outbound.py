@@ -20,7 +20,7 @@ _tls_context = cache(httpx2.create_ssl_context)
 
 
 class NotFetched(httpx2.TransportError):
-    """Its message is ours, and safe to show."""
+    """A request that was refused or failed. Its message is ours, and safe to show."""
 
 
 def is_public(address: IPv4Address | IPv6Address) -> bool:
@@ -40,7 +40,10 @@ def cause(error: Exception) -> str:
 
 
 class PublicOnly(httpx2.AsyncBaseTransport):
-    """Connects to the very address that it checked, so a name that changes its answer gains nothing."""
+    """An HTTP transport for public addresses only.
+
+    It connects to the address that it checked, against DNS rebinding.
+    """
 
     def __init__(self, private_hosts: Collection[str]) -> None:
         self._private_hosts = private_hosts

@@ -57,7 +57,7 @@ async def is_set(visit: Visit, who: cookies.SignIn) -> bool:
 
 
 async def prove(visit: Visit, address: str, password: str, *conditions: ColumnElement[bool]) -> list[ProvedMember]:
-    """The memberships that this password opens. An unknown address costs a hash too."""
+    """Check a password, and return the memberships that it opens. An unknown address costs a hash too."""
     address, source = address.strip().lower()[:300], throttle.network(visit.ip)
     # The low limit is for one source, so that a stranger's guesses do not lock the person out.
     limits = Limit(f"guess {source} {address}", 10), Limit(f"guess {source}", 200), Limit(f"guessed {address}", 100)
@@ -102,7 +102,7 @@ async def store(visit: Visit, db: Db, org_id: UUID, member_id: UUID, hashed: str
 
 
 def _normal(password: str) -> str:
-    """Keyboards differ in how they spell an accented letter."""
+    """Normalise a password's Unicode, since keyboards differ in how they spell an accented letter."""
     return unicodedata.normalize("NFKC", password[: LONGEST + 1])
 
 

@@ -33,7 +33,7 @@ def matches(registered: str, asked: str) -> bool:
 
 
 def destination(uri: str) -> str:
-    """Where a client's code goes, for the consent page. Unlike its name, it cannot be made up."""
+    """The host or scheme of a redirect URI, for the consent page. Unlike a client's name, it cannot be forged."""
     parts = urlsplit(uri)
     return str(parts.hostname) if parts.scheme in ("http", "https") else f"{parts.scheme}:"
 

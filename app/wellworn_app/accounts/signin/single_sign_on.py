@@ -32,7 +32,10 @@ _STALE = "This sign-in was begun too long ago, or in another browser. Start agai
 
 
 class Journey(msgspec.Struct):
-    """Sealed into a cookie while the person is at the provider, so that any replica can finish it."""
+    """A sign-in's state while the person is at the provider.
+
+    It is in an encrypted cookie, so any replica can finish it.
+    """
 
     settings: bytes
     state: str
@@ -47,7 +50,10 @@ class Journey(msgspec.Struct):
 async def begin(
     visit: Visit, org: str, next_path: str, *, link: str | None = None, linking: UUID | None = None
 ) -> tuple[str, str]:
-    """The provider's address and the journey's cookie. `linking` is the signed-in member who wants the identity."""
+    """Start a sign-in.
+
+    Returns the provider's URL and the state's cookie. `linking` is a member who adds this identity.
+    """
     provider = await _provider(visit, org)
     begun = await providers.client(visit.runtime, provider).begin(providers.redirect_uri(visit.base_url, provider.org))
     kept = begun["state"], begun["nonce"], begun["code_verifier"]
@@ -128,7 +134,7 @@ async def _member(tx: Tx, provider: ProviderRow, who: "Identity", link: Link | N
 
 
 async def _invitation(tx: Tx, email: str) -> Link | None:
-    """Never the operator's link, which is for its holder alone."""
+    """Find the open invitation of an address. It is never the operator's link, which is for its holder alone."""
     ours = invitations.usable().where(links.c.org_id == tx.caller.org_id, links.c.inviter_id.is_not(None))
     row = await tx.first(ours.where(links.c.email == email))
     return to_struct(row, Link) if row else None
@@ -142,8 +148,11 @@ async def _provider(visit: Visit, org: str) -> ProviderRow:
 
 
 def _version(provider: ProviderRow) -> bytes:
-    """Differs for each org and each save. Without it, an admin could swap in a provider that catches a member's
-    code, swap back, and finish a journey of their own with that code."""
+    """A fingerprint of the provider's settings, new at each save.
+
+    Without it, an admin could swap in a provider that catches a member's code, swap back, and finish a sign-in of their
+    own with that code.
+    """
     return hashlib.sha256(provider.client_secret).digest()
 
 

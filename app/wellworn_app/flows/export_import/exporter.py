@@ -59,7 +59,7 @@ class ExportPage(msgspec.Struct):
 
 
 async def whole_org(ctx: Context) -> Context:
-    """An admin's reach over the org's and every team's space. Nobody's own is among them, not even the admin's."""
+    """An admin's context over the org's and every team's space. It has no private space, not even the admin's."""
     Policy.ADMIN.enforce(ctx.caller)
     async with ctx.transaction() as tx:
         every = await callers.spaces_of(tx, ctx.caller.org_id)
@@ -114,7 +114,7 @@ class Kind:
 
 
 async def _names(tx: Tx, rows: Sequence[Row]) -> dict[UUID, str]:
-    """Of the org's members. An empty page needs none."""
+    """Map the org's member ids to names. An empty page skips the query."""
     named = select(members.c.id, members.c.name).where(members.c.org_id == tx.caller.org_id)
     return {member.id: member.name for member in await tx.all(named)} if rows else {}
 
@@ -150,7 +150,9 @@ async def _settings(tx: Tx, rows: Sequence[Row]) -> list[records.Settings]:
 
 
 async def _tombstones(tx: Tx, rows: Sequence[Row]) -> list[records.Tombstone]:
-    """Not those that an import brought for things which live on here, or the next import would leave these out."""
+    """Export tombstones, except imported ones for things that still exist here: the next import would drop those
+    things.
+    """
     living = await in_use(tx, [row.target_id for row in rows])
     return [
         to_struct(row, records.Tombstone, digest=unplaced(row.digest), **_place(tx, row.space_id))

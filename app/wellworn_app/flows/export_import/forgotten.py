@@ -23,7 +23,10 @@ Thing = records.Lesson | records.Episode | records.Session | records.TranscriptP
 
 
 async def sift(tx: Tx, placement: Placement, given: Sequence[records.Record], restore: Restore) -> list[Thing]:
-    """The things that are neither here nor forgotten. Those to restore are among them, and lose their tombstones."""
+    """Select the records to import: those that are neither present nor forgotten.
+
+    Those to restore lose their tombstones.
+    """
     things = [each for each in given if isinstance(each, Thing)]
     named = None if restore == "all" else set(restore)
     asked = {each.id: each for each in things if _is_asked(placement, each, named)}
@@ -61,7 +64,7 @@ def _is_new(placement: Placement, thing: Thing) -> bool:
 
 
 def _ids_of(thing: Thing) -> list[UUID]:
-    """Its own, and that of the session that it goes with."""
+    """The ids whose tombstones exclude a record: its own, and its session's."""
     if isinstance(thing, records.TranscriptPart) or (isinstance(thing, records.Episode) and thing.kind != "text"):
         return [thing.id, thing.session_id] if thing.session_id else [thing.id]
     return [thing.id]
@@ -74,7 +77,7 @@ def _is_asked(placement: Placement, thing: Thing, named: set[UUID] | None) -> bo
 
 
 def _content_mark(placement: Placement, thing: Thing) -> tuple[bytes, datetime | None] | None:
-    """The tombstone that the same thing leaves under any id, and when this one was written."""
+    """The digest of a record's tombstone by content, which holds under any id, and when the record was written."""
     match thing:
         case records.Episode(document=str(document)):
             return documents.tombstone(placement.space(thing), thing.project, document, thing.text), thing.created_at
@@ -86,7 +89,7 @@ def _content_mark(placement: Placement, thing: Thing) -> tuple[bytes, datetime |
 
 
 async def _withdrawn(tx: Tx, placement: Placement, things: Sequence[Thing]) -> set[UUID]:
-    """Notes that a session which is here has given up for good."""
+    """The ids of the imported notes that their sessions here have withdrawn."""
     wanted = {
         each.id: (placement.id(each.session_id), each.scope != "mine")
         for each in things

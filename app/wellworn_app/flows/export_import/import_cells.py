@@ -36,7 +36,10 @@ async def add_cells(tx: Tx, placement: Placement, given: Sequence[records.Cell])
 
 
 def _access(tx: Tx, placement: Placement, record: records.Cell) -> dict[str, Any]:
-    """An agent's name opens its cells throughout an org, so a person's cells arrive in their own name."""
+    """The owner and policy columns to override on an imported cell.
+
+    An agent's name opens its cells throughout an org, so a person's cells arrive in their own name.
+    """
     if tx.runtime.local or placement.header.of == "org":
         return {}
     own = {"created_by": tx.caller.name}

@@ -62,7 +62,7 @@ def _row(placement: Placement, space: Space, episode_id: UUID, episode: records.
 
 
 async def _add_facts(tx: Tx, placement: Placement, space: Space, stored: Sequence[tuple[Row, records.Episode]]) -> None:
-    """What was read stays read, so that no model is paid twice and corrections hold."""
+    """Import the episodes' facts and subjects as exported, so that no model is paid twice and corrections hold."""
     await store.mention(tx, space, [(row, s.subject, s.kind) for row, each in stored for s in each.subjects])
     by_id = {placement.id(fact.id): (row, fact) for row, each in stored for fact in each.facts}
     # Only a file that was changed has a new episode with a fact that is here.

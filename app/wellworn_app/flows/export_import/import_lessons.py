@@ -24,7 +24,7 @@ from wellworn_app.sessions.models import SessionRow
 
 
 def check(record: records.Lesson | records.Evidence) -> None:
-    """Raises `ValueError` for what could not be read back."""
+    """Validate a record's kind and payload, raising `ValueError` for what could not be read back."""
     if record.kind and record.kind not in all_kinds():
         raise ValueError(f"there is no kind of lesson {record.kind!r}")
     if isinstance(record, records.Evidence):
@@ -84,6 +84,6 @@ def _statement(lesson: records.Lesson) -> Statement:
 
 
 def _payload(shown: records.Evidence) -> tuple[str | None, Any]:
-    """With its kind. In the first format, only words that a model chose have one."""
+    """Decode a piece of evidence into its kind and payload. In format 1, only what a model worded has a kind."""
     kind = shown.kind or (None if shown.source == "mined" else "written")
     return kind, msgspec.convert(shown.candidate, all_kinds()[kind].payload if kind else Any)

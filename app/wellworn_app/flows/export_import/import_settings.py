@@ -37,7 +37,7 @@ _FIRST_MEMORY = (
 async def with_teams(
     ctx: Context, given: Sequence[records.Record], restoring: bool, left_out: Counter[str]
 ) -> list[records.Record]:
-    """Creates the teams that an org's records name, but for deleted ones. Answers the records that have a place."""
+    """Create the teams that an org's records name, except deleted ones. Returns the records that have a space."""
     Policy.ADMIN.enforce(ctx.caller)
     for record in given:
         private = record.scope == "mine" or isinstance(record, records.Session | records.TranscriptPart)

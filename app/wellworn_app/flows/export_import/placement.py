@@ -66,17 +66,17 @@ class Placement:
         return self.members.get(name or "") if self.header.of == "org" else self.caller.member_id
 
     def known(self, names: Iterable[str]) -> list[UUID]:
-        """Those who are members here, so that forgetting one of them finds their words."""
+        """The member ids of those names that are members here, so that forgetting one of them finds their words."""
         return [self.members[name] for name in names if name in self.members]
 
     def _possible(self, exported: UUID) -> Sequence[UUID]:
-        """Its own; the one that it has throughout this org; and one for when another member's copy has that."""
+        """A record's candidate ids: the exported one, one derived for this org, and one derived for this owner."""
         in_org = _derived(exported, self.caller.org_id)
         return exported, in_org, _derived(in_org, self.owner)
 
 
 def _derived(exported: UUID, owner: UUID) -> UUID:
-    """Its time, and so its order, stays."""
+    """Derive a new id from an exported one and its owner. It keeps the timestamp, and so the order."""
     return UUID(bytes=exported.bytes[:9] + hashlib.sha256(owner.bytes + exported.bytes).digest()[:7])
 
 

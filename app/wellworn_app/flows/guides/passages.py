@@ -1,4 +1,4 @@
-"""A guide's parts, and what of a model's reading its words bear out."""
+"""Splitting a guide into parts, and checking a model's lessons against its text."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,10 @@ _BREAK = re.compile(r"(?<=[^\d\s][.!?])\s|\n(?=[ \t]*(?:\n|[-*+#>] |#+ |\d+[.)] 
 
 
 def parts_of(text: str, room: int) -> list[str]:
-    """Each ends at a heading if one lies in its second half, or else at a paragraph, so that an edit moves few."""
+    """Split a guide into parts of at most `room` characters.
+
+    Each ends at a heading if one lies in its second half, or else at a paragraph, so that an edit moves few.
+    """
     parts, at = [], 0
     while len(text) - at > room:
         ends = (text.rfind(mark, at + room // 2, at + room) for mark in ("\n\n#", "\n\n", "\n"))
@@ -55,7 +58,7 @@ def passage(text: str, first: str, last: str = "") -> str | None:
 
 
 def still_says(text: str, quote: str) -> bool:
-    """A word put before or after it, in the same sentence, is a change too."""
+    """Whether the text still has the quote as whole sentences. A word added to one of them counts as a change."""
     return quote in " ".join(text.split()) and _words(passage(text, quote) or "") == _words(quote)
 
 
@@ -78,7 +81,7 @@ def grounded(reading: GuideReading, part: str) -> Iterator[Documented]:
 
 
 def _is_borne_out(text: str, quote: str, source: str) -> bool:
-    """Whether it is mostly in the source's words, and names no command, file or address that the source does not."""
+    """Whether a lesson is mostly in the source's words, and names no command, file or address that the source lacks."""
     words, plain = content_words(text), " ".join(re.sub(r"\\\s", " ", source).split())
     exact = [code or link.rstrip(".,;)") for code, link in re.findall(r"`([^`]+)`|(\w{2,9}://\S+)", text)]
     is_theirs = len(words & content_words(source)) >= _THEIR_WORDS * len(words)

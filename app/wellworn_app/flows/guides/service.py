@@ -42,7 +42,10 @@ async def update(ctx: Context, guide: GuideUpdate) -> GuideLessons:
 
 
 async def _reading(ctx: Context, guide: GuideUpdate, part: str) -> GuideReading:
-    """The call is made within the request, because a job would need the guide to be stored."""
+    """Parse the client's model reply about a part, or ask the server's model.
+
+    The call is made within the request, because a job would need the guide to be stored.
+    """
     if guide.reply is None and not model_use.has_model(ctx.runtime):
         raise Unprocessable("This server has no model. Send the `reply` of one of your own.")
     try:
@@ -54,7 +57,10 @@ async def _reading(ctx: Context, guide: GuideUpdate, part: str) -> GuideReading:
 
 
 def _merged(earlier: list[Documented], found: list[Documented], text: str) -> list[Documented]:
-    """A passage that stands keeps its lesson, which its person may have confirmed, unless a procedure has grown."""
+    """Merge a guide's new lessons with the earlier ones.
+
+    An unchanged passage keeps its lesson, which its person may have confirmed, unless a procedure has grown.
+    """
 
     def is_outgrown(old: Documented) -> bool:
         return old.kind == "written" and any(n.kind == old.kind and old.quote in n.quote != old.quote for n in found)

@@ -189,7 +189,7 @@ def forget(typed_id: str, as_json: bool) -> None:
 
 
 def require_person() -> None:
-    """To write, confirm or share a rule is to accept its check, which an agent must not do on a person's behalf."""
+    """Refuse to go on if an agent runs the command. To write, confirm or share a rule is to accept its check."""
     is_typed = sys.stdin.isatty() or click.get_current_context().obj == "typed"
     if not is_typed and any(map(os.environ.get, AGENT_VARIABLES)):
         raise WellwornError(
@@ -211,7 +211,7 @@ def _copies_left(client: Client, lesson: Lesson, state: str, verb: str) -> str:
 
 
 def _delivery(given: Mapping[str, Any], lesson: Mapping[str, Any]) -> Any:
-    """The lesson's trigger and check with the options laid over them; only those of the two that an option names."""
+    """Apply the options to a lesson's `on` and `check`. Only the parts that an option changes are returned."""
     found = {}
     for part, names in (("on", (*_ON, "finish")), ("check", _CHECK)):
         if changed := {name: given[name] for name in names if given[name] is not None}:

@@ -95,7 +95,10 @@ def _why_not(rule: Lesson, project: str) -> str:
 
 
 def _gives_way(rule: Lesson, chosen: dict[str, Lesson]) -> bool:
-    """One person's exception takes no rule out of a file that the whole team reads, unless it goes in itself."""
+    """Whether to leave a replaced rule out of the file.
+
+    One person's exception takes no rule out of a file that the whole team reads, unless it goes in itself.
+    """
     newer = rule["replaced_by"]
     return newer is not None and (rule["scope"] == "mine" or newer in chosen)
 
@@ -109,7 +112,7 @@ def _line(rule: Lesson) -> str:
 
 
 def _read(file: Path) -> tuple[bytes | None, str]:
-    """The file, if there is one, and what our block holds."""
+    """Read the file's bytes, or None if it is missing, and the text of our block."""
     try:
         content = file.read_bytes()
         block = find_blocks(content).get(_BLOCK)

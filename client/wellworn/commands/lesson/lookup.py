@@ -68,7 +68,10 @@ def find(client: Client, typed: str) -> Lesson:
 
 
 def whole_id(typed: str, ids: Iterable[str]) -> str:
-    """The one of `ids` that begins or ends with `typed`. An id that is typed whole is not looked up."""
+    """Complete a typed id to the one of `ids` that begins or ends with it.
+
+    An id that is typed whole is not looked up.
+    """
     typed = typed.strip().lower()
     if len(typed) < _LEAST_ID or typed.strip("0123456789abcdef-"):
         raise WellwornError(
@@ -94,19 +97,19 @@ def named_by(client: Client, words: str) -> list[Lesson]:
 
 
 def copies(client: Client, lesson: Lesson) -> list[Lesson]:
-    """The others in the same words. Sharing a learned lesson leaves one with its person."""
+    """The other lessons with the same words. Sharing a learned lesson leaves a copy with its person."""
     alike = all_lessons(client, kind=lesson["kind"], project=lesson["project"])
     words = itemgetter("project", "when", "text")
     return [each for each in alike if words(each) == words(lesson) and each["id"] != lesson["id"]]
 
 
 def short_id(id: str) -> str:
-    """Ids begin with their time, so the end tells them apart."""
+    """The end of an id, for display. Ids begin with their time, so the end tells them apart."""
     return id[-_SHORT_ID:]
 
 
 def described(lesson: Lesson) -> str:
-    """Everything that a person accepts by confirming it."""
+    """Format a lesson in full: everything that a person accepts by confirming it."""
     whose = {"mine": "yours", "team": f"team {lesson['team']}", "org": "whole org"}[lesson["scope"]]
     standing = "confirmed" if lesson["confirmed"] else ""
     about = [lesson["kind"], whose, lesson["project"], standing, "pinned" * lesson["pinned"]]

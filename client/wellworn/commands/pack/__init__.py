@@ -13,7 +13,7 @@ from wellworn.version import VERSION
 
 @contextmanager
 def _failing_with_one() -> Iterator[None]:
-    """Exit code 2 means a tampered pack here, so a usage error must not give it too."""
+    """Make every error exit with 1. Click's usage errors exit with 2, which here means a tampered pack."""
     try:
         yield
     except click.UsageError as error:

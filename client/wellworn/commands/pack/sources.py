@@ -48,7 +48,10 @@ def from_registry(name: str, key: Ed25519PublicKey | None) -> Found:
 
 
 def installed_folders() -> dict[str, tuple[Path, Shelf | None]]:
-    """By name; a project's pack hides the user's. MemoryMarket's installer uses `.memorymarket`."""
+    """The installed packs' folders by name.
+
+    A project's pack hides the user's. MemoryMarket's installer uses `.memorymarket`.
+    """
     folders: dict[str, tuple[Path, Shelf | None]] = {}
     for shelf in _shelves():
         slugs = shelf.slugs()
@@ -62,7 +65,7 @@ def installed_folders() -> dict[str, tuple[Path, Shelf | None]]:
 
 
 def find(name: str, key: Ed25519PublicKey | None, allow_unverified: bool) -> Found:
-    """`name` is an installed pack's, a folder's, or an address in the registry."""
+    """Find a pack by an installed name, a folder or an address in the registry."""
     if name.startswith("@"):
         return from_registry(name, key)
     folder, shelf = installed_folders().get(name, (Path(name), None))

@@ -66,7 +66,7 @@ class Agent:
         return os.environ.get(self.home_variable) or os.path.join(os.path.expanduser("~"), self.home_name)
 
     def event(self, kind: str, payload: Json) -> Event | None:
-        """None for an event that is no part of the conversation."""
+        """Turn a hook's payload into an event. None for one that is no part of the conversation."""
         raise NotImplementedError
 
     def origin(self, path: str, reader: Reader) -> tuple[str, str]:
@@ -96,7 +96,7 @@ def agent_named(harness: str) -> Agent:
 
 
 def relayed(context: str, notice: str) -> str:
-    """For agents whose hooks cannot address the person: the model passes the notice on."""
+    """Add a notice to the context for the model to pass on, in agents whose hooks cannot address the person."""
     from wellworn.fence import fence
 
     return context + fence(notice and f"Tell the user this once, in one line, then carry on: {notice}")

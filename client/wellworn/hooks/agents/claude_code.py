@@ -60,8 +60,10 @@ class ClaudeCodeReader(Reader):
                 yield said("prompt", output.partition(_REASON)[2].partition(_NOTE)[0]) | {"via": "declined"}
 
     def _queued(self, row: Json) -> Iterator[Entry]:
-        """A queued message that reaches the model within the turn gets no user row. It is removed from the queue and,
-        in later versions, also attached."""
+        """Read a message that was queued within a turn, and so has no user row.
+
+        It is removed from the queue and, in later versions, also attached.
+        """
         queue, attached = self.pending.get("queue", []), row.get("attachment", {})
         is_attached = attached.get("type") == "queued_command" and attached.get("commandMode", "prompt") == "prompt"
         text = text_of(attached.get("prompt") or row.get("content")).strip()

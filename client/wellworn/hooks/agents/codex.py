@@ -33,7 +33,10 @@ class CodexReader(Reader):
             yield from self._earlier_row(row["type"], payload)
 
     def _earlier_row(self, kind: str, payload: Json) -> Iterator[Entry]:
-        """Rollouts before about 0.147 have no items. Later ones repeat theirs in these rows, among injected text."""
+        """Read a row of a rollout before about 0.147, which has no items.
+
+        Later ones repeat theirs here, among injected text.
+        """
         match kind, payload.get("type"):
             case "event_msg", "agent_message":
                 yield said("answer", payload["message"])
@@ -120,7 +123,7 @@ def _line(words: list[str] | str) -> str:
 
 
 def _earlier_result(output: str) -> tuple[str, bool | None]:
-    """The exit code is in JSON, or in a heading above the output."""
+    """Parse a command's result in an older rollout. The exit code is in JSON, or in a heading above the output."""
     if output.startswith('{"output"'):
         fields = json.loads(output)
         return fields["output"], fields["metadata"]["exit_code"] == 0
@@ -131,7 +134,7 @@ def _earlier_result(output: str) -> tuple[str, bool | None]:
 
 
 def _execution(transcript: str, call_id: str) -> Json:
-    """The payload has no exit code or folder; the end of the transcript has, unless Codex has yet to write it."""
+    """Find a command's exit code and folder at the transcript's end, unless Codex has yet to write them there."""
     try:
         with open(transcript, "rb") as file:
             file.seek(max(0, os.fstat(file.fileno()).st_size - _TAIL_BYTES))

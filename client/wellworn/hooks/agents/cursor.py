@@ -84,7 +84,10 @@ class Cursor(Agent):
 
 
 def _folder_with_slug(parent: str, slug: str) -> str:
-    """A slug is a path with dashes for all else, so only the disk can tell which path it was."""
+    """Find the folder that a slug names.
+
+    A slug has dashes for all but letters and digits, so only the disk can tell.
+    """
     if not slug:
         return parent
     try:

@@ -85,7 +85,10 @@ class VsCode(Agent):
 
 
 def _worked(arguments: Json, output: str) -> bool | None:
-    """VS Code adds a line for an exit code other than 0, but only in a shell that tells it the code."""
+    """Whether a command worked.
+
+    VS Code adds a line for a failing exit code, but only in a shell that tells it the code.
+    """
     from wellworn.trace.results import result_of
 
     if re.search(r"(?m)^Command exited with code [1-9]\d*\r?$", output[-1000:]):
