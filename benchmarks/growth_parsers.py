@@ -51,7 +51,7 @@ PARSERS = {
     "own words": own_words.own_words,
     "project names": projects.normalise,
     "hook prompts": prompts,
-    "hook edits": lambda text: steps.step_of(calls.called("apply_patch", text, text, False), "/repo"),
+    "hook edits": lambda text: steps.step_of(calls.tool_entry("apply_patch", text, text, False), "/repo"),
     "agents' settings": refusing(jsonc.loads, ValueError, RecursionError),
     "packs, inline tags": capability("inline-tag-v0.4"),
     "packs, front matter": capability("yaml-frontmatter-v0.3"),

@@ -56,7 +56,7 @@ def listed(text: str) -> list[str]:
     return list(filter(None, map(str.strip, text.split(","))))
 
 
-def at(ctx: Context, place: str | None) -> tuple[Context, Scope | None]:
+def scope_of(ctx: Context, place: str | None) -> tuple[Context, Scope | None]:
     """The context and scope for a choice in the menu of spaces: `mine`, `org` or `team:NAME`."""
     if place is None:
         return ctx, None

@@ -100,7 +100,7 @@ class PageRequest(Request[Any, Any, Any]):
         return await known_projects.known(self.ctx)
 
     async def chosen_place(self) -> tuple[Context, Scope]:
-        ctx, scope = forms.at(self.ctx, str((await self.form()).get("place")))
+        ctx, scope = forms.scope_of(self.ctx, str((await self.form()).get("place")))
         assert scope
         return ctx, scope
 
@@ -117,7 +117,7 @@ class PageRequest(Request[Any, Any, Any]):
         page = html(render(template, request=self, message=message, orgs=orgs, **values))
         # An address with `?org=` switches to that org, or the page's links and forms would lead to another.
         if sign_ins and sign_ins[0].org != self.caller.org:
-            page.cookies.append(browser.switched(self, sign_ins, self.caller.org))
+            page.cookies.append(browser.switch_org_cookie(self, sign_ins, self.caller.org))
         if message:
             page.cookies.append(Cookie(_MESSAGE, path="/admin", value="", max_age=0))
         return page

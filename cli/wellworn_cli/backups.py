@@ -31,7 +31,7 @@ async def dump(url: str, target: Path) -> None:
         connection = await _connect(url, "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
         others = [f"--exclude-table={name}" for name in await privileges.foreign_relations(connection)]
         options = ["--format=custom", "--no-owner", "--no-privileges", "--schema=public", f"--file={draft.name}"]
-        async with relay.lent(connection) as address:
+        async with relay.serve_connection(connection) as address:
             await asyncio.to_thread(_finish, _connected("pg_dump", address, *options, *others))
         os.fsync(draft.fileno())
         os.link(draft.name, target)  # Whole or absent, and never over another file.
@@ -57,7 +57,7 @@ async def load(archive: Path, url: str) -> None:
     vectors = await connection.fetchval(f"SELECT {privileges.VECTOR_SCHEMA}")
     # A pooler hands the server process on, so the script's settings must not outlast it.
     ending = f"{privileges.revoke_from_others()} RESET ALL; COMMIT; ANALYZE;\n"
-    async with relay.lent(connection) as address:
+    async with relay.serve_connection(connection) as address:
         await asyncio.to_thread(_replay, archive, address, vectors, ending)
 
 

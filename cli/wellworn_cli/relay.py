@@ -53,7 +53,7 @@ class _Greeter(asyncio.Protocol):
 
 
 @asynccontextmanager
-async def lent(connection: Any) -> AsyncIterator[str]:
+async def serve_connection(connection: Any) -> AsyncIterator[str]:
     """Serve a connection on a private socket, and yield the `--dbname` for one program.
 
     Within a transaction, a pooler keeps it on one server process.

@@ -100,7 +100,7 @@ def add_history(client: Client) -> None:
             session = begin(client, task, project, at)
             heeded = session["advice"]["text"] if luck.random() < 0.95 - age / 50 else ""
             steps = [{"kind": "prompt", "text": task}, edited(path), *_checks(project, path, heeded)]
-            steps += _mishaps(client, session, age, hour, hooks["id"] if project == SHOP else None)
+            steps += _incidents(client, session, age, hour, hooks["id"] if project == SHOP else None)
             good = luck.random() < (0.85 if heeded else 0.5)
             steps += [ran(f"git commit -am '{task}'")] if good else []
             reward = (1 if good else -1) if luck.random() < 0.7 else None
@@ -117,7 +117,7 @@ def add_history(client: Client) -> None:
     _fill_inbox(client)
 
 
-def _mishaps(client: Client, session: Json, age: int, hour: int, rule: str | None) -> list[Json]:
+def _incidents(client: Client, session: Json, age: int, hour: int, rule: str | None) -> list[Json]:
     """Make up a session's occasional errors and corrections, and report its breaches and advice as hooks would."""
     luck = random.Random(f"{age} {hour}")
     stopped = [{"id": rule, "moment": "before", "status": "stopped"}] if rule and luck.random() < 0.1 else []

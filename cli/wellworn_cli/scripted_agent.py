@@ -15,7 +15,7 @@ from wellworn_cli.postgres import try_lock
 _PATIENCE = 60  # seconds
 
 
-class Heard(NamedTuple):
+class HookOutput(NamedTuple):
     context: str
     """What the model is told."""
     refusal: str
@@ -37,23 +37,23 @@ class ScriptedAgent:
         self.environment |= {"HOME": str(folder), "WELLWORN_HOME": str(self.home), "PYTHONUTF8": "1"}
         self.environment |= {"WELLWORN_URL": url, "WELLWORN_TOKEN": key}
 
-    def start(self) -> Heard:
+    def start(self) -> HookOutput:
         self.session = str(uuid4())
         return self._fire("SessionStart", source="startup")
 
-    def prompt(self, text: str) -> Heard:
+    def prompt(self, text: str) -> HookOutput:
         return self._fire("UserPromptSubmit", prompt=text)
 
-    def before(self, command: str) -> Heard:
+    def before(self, command: str) -> HookOutput:
         return self._fire("PreToolUse", tool_name="Bash", tool_input={"command": command})
 
-    def after(self, command: str, error: str | None) -> Heard:
+    def after(self, command: str, error: str | None) -> HookOutput:
         call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_use_id": uuid4().hex}
         if error:
             return self._fire("PostToolUseFailure", **call, error=error)
         return self._fire("PostToolUse", **call, tool_response={"stdout": "", "stderr": ""})
 
-    def answer(self, text: str) -> Heard:
+    def answer(self, text: str) -> HookOutput:
         return self._fire("Stop", last_assistant_message=text)
 
     def end(self) -> None:
@@ -63,12 +63,12 @@ class ScriptedAgent:
         """Run a `wellworn` command as the person, and return what it prints."""
         return self._run("wellworn.main", *arguments)
 
-    def _fire(self, event: str, **fields: object) -> Heard:
+    def _fire(self, event: str, **fields: object) -> HookOutput:
         payload = {"session_id": self.session, "cwd": str(self.repository), "hook_event_name": event, **fields}
         printed = self._run("wellworn.hooks.main", "claude-code", event, typed=json.dumps(payload))
         self._wait_for_worker()
         told = json.loads(printed or "{}").get("hookSpecificOutput", {})
-        return Heard(told.get("additionalContext", ""), told.get("permissionDecisionReason", ""))
+        return HookOutput(told.get("additionalContext", ""), told.get("permissionDecisionReason", ""))
 
     def _run(self, module: str, *arguments: str, typed: str = "") -> str:
         command = [sys.executable, "-P", "-c", f"from {module} import main; main()", *arguments]

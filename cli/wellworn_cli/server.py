@@ -64,7 +64,7 @@ async def serve(runtime: Runtime, listener: socket.socket, announce: Callable[[b
         timeout_graceful_shutdown=10,
     )
     runtime.spawn(load_sdk(after_seconds=5))
-    _start_collecting()
+    _enable_gc()
     # A request wins the interpreter back from a busy thread dozens of times, by default after 5 ms each.
     sys.setswitchinterval(0.0002)
     announce(await orgs.any_exists(runtime))
@@ -79,11 +79,11 @@ async def work(runtime: Runtime) -> None:
     stopped = asyncio.Event()
     for stop in _STOP_SIGNALS:
         asyncio.get_running_loop().add_signal_handler(stop, stopped.set)
-    _start_collecting()
+    _enable_gc()
     await stopped.wait()
 
 
-def _start_collecting() -> None:
+def _enable_gc() -> None:
     """Enable garbage collection, but not of what the start built: walking that would stall requests by 100 ms."""
     gc.freeze()
     gc.set_threshold(10_000)

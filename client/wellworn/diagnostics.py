@@ -128,7 +128,7 @@ def _orphans(known: Json) -> Iterator[Finding]:
     folder = os.getcwd()
     if not (project := project_of(folder)):
         return
-    earlier = former_names(folder).union(project_history.seen_as(folder))
+    earlier = former_names(folder).union(project_history.projects_of(folder))
     is_new = project not in known["projects"]
     for name in known["projects"]:
         is_namesake = is_new and name.rpartition("/")[2] == project.rpartition("/")[2]
@@ -174,7 +174,7 @@ def _spool(spool: Spool) -> Iterator[Finding]:
 def _agent(agent: Agent) -> Iterator[Finding]:
     last = (hooks_folder() / "last").read(f"{agent.name}.json")
     try:
-        programs, obstacle = agents.installed_programs(agent), agents.obstacle(agent)
+        programs, obstacle = agents.installed_programs(agent), agents.why_hooks_cannot_run(agent)
         installed = bool(programs) or agents.has_plugin(agent)
     except WellwornError as error:
         programs, installed, obstacle = set(), False, str(error)

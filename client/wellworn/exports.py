@@ -54,7 +54,7 @@ def is_export(path: Path) -> bool:
         return bool(re.search(rf'"{MARK}"\s*:'.encode(), file.read(400)))
 
 
-def listed(counts: Counter[str]) -> str:
+def format_counts(counts: Counter[str]) -> str:
     """Format the counts of records by kind. Episodes, lessons and sessions are named even when there are none."""
     kinds = dict.fromkeys(["episodes", "lessons", "sessions", *sorted(counts)])
     return ", ".join(f"{kind.replace('_', ' ')}: {counts[kind]:,}" for kind in kinds)

@@ -42,7 +42,7 @@ class ModelRequest(TypedDict):
     tokens: int
 
 
-class AtCap(WellwornError):
+class DailyCapReached(WellwornError):
     """Today's calls are used up."""
 
 
@@ -132,7 +132,9 @@ class OwnAgent:
 
     def _count_call(self, saved: dict[str, Any]) -> None:
         if (made := _calls_today(saved)) >= self.daily_calls:
-            raise AtCap(f"Today's {self.daily_calls} calls are used up. Go on tomorrow, or raise --daily-calls.")
+            raise DailyCapReached(
+                f"Today's {self.daily_calls} calls are used up. Go on tomorrow, or raise --daily-calls."
+            )
         saved["reflect_calls"] = {_today(): made + 1}
 
 

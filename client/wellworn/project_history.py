@@ -6,7 +6,7 @@ from wellworn.hooks.spool import hooks_folder
 from wellworn.projects import git_folder
 
 
-def seen_as(folder: str) -> list[str]:
+def projects_of(folder: str) -> list[str]:
     """The projects that a checkout has been, oldest first."""
     names: list[str] = (hooks_folder() / "checkouts").read(_file(folder)).get("projects", [])
     return names
@@ -14,7 +14,7 @@ def seen_as(folder: str) -> list[str]:
 
 def notice_of_change(folder: str, project: str) -> str:
     """Record the folder's project. If it has changed since the last time, return what to tell the person."""
-    names = seen_as(folder)
+    names = projects_of(folder)
     if names[-1:] == [project]:
         return ""
     (hooks_folder() / "checkouts").write(_file(folder), {"projects": [*(n for n in names if n != project), project]})

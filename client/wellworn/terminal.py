@@ -51,7 +51,7 @@ def show(answer: object, as_json: bool, text: str | Callable[[], str]) -> None:
         click.echo(printable(text if isinstance(text, str) else text()))
 
 
-def listed(results: list[Result]) -> str:
+def format_results(results: list[Result]) -> str:
     """Search results, numbered, each above its date, scope, project and id."""
 
     def entry(number: int, result: Result) -> str:

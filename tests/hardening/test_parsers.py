@@ -21,11 +21,11 @@ from wellworn.errors import WellwornError
 from wellworn.exports import Export
 from wellworn.fence import CLOSE, OPEN, fence, strip_served
 from wellworn.hooks.agents import agent_named
-from wellworn.hooks.entries import entries
+from wellworn.hooks.entries import read_entries
 from wellworn.hooks.steps import step_of
 from wellworn.hooks.transcript import rendered
 from wellworn.importers import files
-from wellworn.packs.checks import checked
+from wellworn.packs.checks import validate
 from wellworn.packs.errors import PackError
 from wellworn.packs.pack import Pack, read_files
 from wellworn_app.search.terms import terms
@@ -69,7 +69,7 @@ def test_no_row_stops_the_reading_of_a_transcript(path, changes, tmp_path):
         print("[" * 100_000, file=file)
     cursor = {}
 
-    for entry in entries(agent_named(path.parent.name).reader(), str(transcript), cursor):
+    for entry in read_entries(agent_named(path.parent.name).reader(), str(transcript), cursor):
         json.dumps([step_of(entry, "/home/dev/shop"), rendered(entry)])
 
     assert cursor["end"] == transcript.stat().st_size
@@ -98,7 +98,7 @@ def test_a_changed_manifest_is_read_or_refused(changes):
     pack = read_files(PACKS / "edge-pack")
     for fields in changes(json.loads(pack["manifest.json"])):
         with suppress(PackError):
-            assert checked(Pack(pack | {"manifest.json": json.dumps(fields).encode()})) is not None
+            assert validate(Pack(pack | {"manifest.json": json.dumps(fields).encode()})) is not None
 
 
 def test_a_changed_json_line_is_imported_or_refused(changes, tmp_path):

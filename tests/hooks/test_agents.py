@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from tests.support.laptop import stored_session
 from wellworn.hooks.agents import HARNESSES, agent_named
-from wellworn.hooks.entries import entries
+from wellworn.hooks.entries import read_entries
 from wellworn.hooks.steps import step_of
 
 SAMPLES = Path(__file__).with_name("samples")
@@ -33,7 +33,7 @@ def sample(harness, name):
 
 
 def steps_in(harness, path, cursor=None, size=None):
-    found = entries(agent_named(harness).reader(), str(path), {} if cursor is None else cursor, size)
+    found = read_entries(agent_named(harness).reader(), str(path), {} if cursor is None else cursor, size)
     return [step for entry in found if (step := step_of(entry, "/home/dev/shop"))]
 
 

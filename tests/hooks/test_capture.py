@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from tests.support.laptop import HOOK
 from tests.support.server import eventually
 from wellworn.hooks import steps
-from wellworn.hooks.calls import called, said
+from wellworn.hooks.calls import message_entry, tool_entry
 from wellworn.hooks.spool import now
 from wellworn.hooks.trace import TRACE_BYTES, Trace
 
@@ -117,7 +117,9 @@ async def test_secrets_reach_neither_the_spool_nor_the_server(laptop, line, acme
 def test_no_cut_leaves_a_piece_of_a_secret(padding, ok):
     key = "ghp_" + "Zq7" * 12
     for text in (f"{'. ' * padding}{key} {'. ' * 20_000}", f"{'. ' * 20_000}{key} {'. ' * padding}"):
-        shortened = [steps.step_of(entry, "") for entry in (called("Bash", text, text, ok), said("prompt", text))]
+        shortened = [
+            steps.step_of(entry, "") for entry in (tool_entry("Bash", text, text, ok), message_entry("prompt", text))
+        ]
 
         assert "Zq" not in str(shortened)
 
@@ -153,7 +155,7 @@ async def test_a_payload_with_byte_order_marks_crlf_and_broken_characters_is_rec
 
 
 def test_windows_paths_are_relative_however_the_drive_is_spelled():
-    edit = called("Write", {"file_path": "c:/repo/src\\app.py", "content": "print()"}, "", True)
+    edit = tool_entry("Write", {"file_path": "c:/repo/src\\app.py", "content": "print()"}, "", True)
 
     assert steps.step_of(edit, "C:\\repo")["args"] == "src/app.py"
 

@@ -5,7 +5,7 @@ import pytest
 from tests.hooks.conftest import git, rule
 from wellworn.advice.checks import breach_by_command
 from wellworn.advice.triggers import Situation
-from wellworn.hooks.calls import Call, called
+from wellworn.hooks.calls import Call, tool_entry
 
 ON_COMMIT = {"command": "git commit"}
 SHELLS = {
@@ -117,7 +117,7 @@ async def test_an_edits_text_is_checked_here_and_never_sent(laptop, line, kim):
 
 def test_a_patch_adds_lines_to_each_of_its_files():
     patch = "*** Update File: a.py\n@@\n-print(1)\n+  print(1)\n+one\n*** Add File: b.py\n+two\n*** End Patch"
-    call = Call(called("apply_patch", {"command": patch}, "", None), "/shop")
+    call = Call(tool_entry("apply_patch", {"command": patch}, "", None), "/shop")
 
     assert {path: call.added(path) for path in call.paths} == {"a.py": "one", "b.py": "two"}
 

@@ -15,7 +15,7 @@ from wellworn.hooks import cache
 from wellworn.hooks.context import WHEN_TO_RECORD
 from wellworn.hooks.reminder import REMINDER
 from wellworn.hooks.spool import Folder
-from wellworn.hooks.staleness import judged, with_moved_trigger
+from wellworn.hooks.staleness import line_with_warnings, with_moved_trigger
 
 
 def copies(laptop):
@@ -168,13 +168,16 @@ def test_a_finding_is_judged_by_the_checkout(tmp_path):
     git(tmp_path, "commit", "-m", "Tidy")
     (tmp_path / "rewritten").write_text("new\n")
 
-    lines = {name: judged(card | {"paths": [name]}, str(tmp_path)) for name in ("same", "moved", "rewritten", "gone")}
+    lines = {
+        name: line_with_warnings(card | {"paths": [name]}, str(tmp_path))
+        for name in ("same", "moved", "rewritten", "gone")
+    }
     moved = with_moved_trigger(card | {"paths": ["moved"], "on": {"path": "moved"}}, str(tmp_path))
 
     assert (lines["same"], lines["gone"], moved["on"]) == ("A trap.", None, {"path": "{moved,elsewhere}"})
     assert "moved is now elsewhere" in lines["moved"] and "rewritten has changed much" in lines["rewritten"]
     git(tmp_path, "checkout", "-qf", card["commit"])
-    assert judged(card | {"paths": ["gone"]}, str(tmp_path)) == "A trap."
+    assert line_with_warnings(card | {"paths": ["gone"]}, str(tmp_path)) == "A trap."
 
 
 async def test_a_prompt_like_an_earlier_sessions_earns_a_reminder(laptop):

@@ -245,7 +245,7 @@ def test_a_full_spool_drops_the_oldest_session_and_says_so(tmp_path, monkeypatch
         spool.waiting.write(key, {})
     os.utime(spool.waiting.file("old"), (1, 1))
 
-    spool_limits.keep_within_bounds(spool)
+    spool_limits.enforce_size_limit(spool)
 
     (note,) = map(spool.rejected.read, spool.rejected.names())
     assert spool.waiting.names() == ["middle", "new"] and "the spool was full" in note["reason"]

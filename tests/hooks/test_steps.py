@@ -7,7 +7,7 @@ import pytest
 
 from tests.hooks.conftest import git
 from tests.hooks.test_agents import steps_in
-from wellworn.hooks.calls import called, said
+from wellworn.hooks.calls import message_entry, tool_entry
 from wellworn.hooks.steps import step_of
 
 DECLINED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
@@ -66,7 +66,7 @@ def test_queued_messages_and_reasons_for_declining_are_prompts_and_other_agents_
 def test_a_request_between_two_long_pastes_is_kept():
     log = "2026-03-02 10:00:00 INFO served\n" * 300
 
-    assert step_of(said("prompt", f"{log}Why so slow?\n{log}"), "")["text"] == "Why so slow?"
+    assert step_of(message_entry("prompt", f"{log}Why so slow?\n{log}"), "")["text"] == "Why so slow?"
 
 
 @pytest.mark.parametrize(
@@ -79,11 +79,11 @@ def test_a_request_between_two_long_pastes_is_kept():
     ],
 )
 def test_a_call_that_never_ran_is_no_step(output):
-    assert step_of(called("Bash", {"command": "make"}, output, False), "") is None
+    assert step_of(tool_entry("Bash", {"command": "make"}, output, False), "") is None
 
 
 def test_only_an_agents_own_edit_tools_name_edited_paths():
-    note = step_of(called("mcp__notes__create_note", {"path": "Personal/offer.md"}, "", True), "/shop")
+    note = step_of(tool_entry("mcp__notes__create_note", {"path": "Personal/offer.md"}, "", True), "/shop")
 
     assert note["action"] == "other" and "paths" not in note
 

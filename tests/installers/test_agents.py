@@ -151,7 +151,7 @@ def test_an_unknown_agent_gets_nobody_elses_settings(home):
     stranger.events = ()
 
     with pytest.raises(WellwornError, match="lark"):
-        agents.installing(stranger)
+        agents.plan_install(stranger)
     assert "'lark' is not one of" in hooks("install", "lark", status=2) and not files(home)
 
 

@@ -10,7 +10,7 @@ from wellworn_app.config import Config
 from wellworn_app.facts.prompts import PROMPT as EXTRACTION
 from wellworn_app.flows.reflection.prompts import PROMPT as REFLECTION
 from wellworn_app.jobs.job import JobFailure, Postpone
-from wellworn_app.llm.chat import MOST_ROOM, Chat, Tally
+from wellworn_app.llm.chat import MOST_ROOM, Chat, Usage
 from wellworn_app.llm.prompts import Prompt
 
 
@@ -32,7 +32,7 @@ def endpoint():
 
 async def ask(endpoint, material="teal", chat=None, tally=None, **settings):
     chat = chat or Chat(Config(**endpoint.settings, **settings))
-    return (await chat.ask(PROMPT, PROMPT.messages(material), 100, tally or Tally())).colours
+    return (await chat.ask(PROMPT, PROMPT.messages(material), 100, tally or Usage())).colours
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from tests.support.model import completion
 from tests.support.scripted import Scripted
 from wellworn_app.config import Config
 from wellworn_app.jobs.job import JobFailure, Postpone
-from wellworn_app.llm.chat import MOST_ROOM, Chat, Tally
+from wellworn_app.llm.chat import MOST_ROOM, Chat, Usage
 from wellworn_app.llm.embed import EmbedderUnavailable
 from wellworn_app.llm.prompts import Prompt
 from wellworn_app.llm.providers import open_embedder
@@ -36,7 +36,7 @@ def chat_at(endpoint):
 
 async def ask(chat):
     prompt = Prompt("List the colours.", Colours)
-    return await chat.ask(prompt, prompt.messages("teal"), 100, Tally())
+    return await chat.ask(prompt, prompt.messages("teal"), 100, Usage())
 
 
 @pytest.mark.parametrize("form", ["seconds", "milliseconds", "date"])
@@ -111,7 +111,7 @@ async def test_a_prompt_cut_to_half_of_a_small_context_is_noticed(text):
         Scripted.in_turn(PROBED, (200, completion(TEAL, prompt_tokens=2050).body)) as endpoint,
         pytest.raises(Postpone),
     ):
-        await chat_at(endpoint).ask(prompt, prompt.messages(text), 100, Tally())
+        await chat_at(endpoint).ask(prompt, prompt.messages(text), 100, Usage())
 
 
 async def test_an_overloaded_endpoint_fails_one_job_and_is_left_alone_as_it_asks():

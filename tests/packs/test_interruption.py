@@ -9,7 +9,7 @@ from itertools import count
 import pytest
 
 from tests.support.packs import Workshop
-from wellworn.packs.install import Shelf
+from wellworn.packs.install import InstalledPacks
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
 
@@ -27,7 +27,7 @@ RULES = {
 def stopped_at(step, calls, stop, shop, args):
     """False if the command ended first."""
     if (child := os.fork()) == 0:
-        steps, locked = count(), Shelf._locked
+        steps, locked = count(), InstalledPacks._locked
 
         def watch(frame, event, call):
             if event == "c_call" and call.__name__ in calls and not isinstance(call.__self__, str | bytes):
@@ -35,13 +35,13 @@ def stopped_at(step, calls, stop, shop, args):
                 if not is_reading and next(steps) == step:
                     os.kill(os.getpid(), stop)
 
-        def watched(shelf):
+        def watched(packs):
             sys.setprofile(watch)
-            return locked(shelf)
+            return locked(packs)
 
         try:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
-            Shelf._locked = watched
+            InstalledPacks._locked = watched
             shop.run(*args)
         finally:
             os._exit(0)

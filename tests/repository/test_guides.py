@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from tests.support.laptop import Laptop
 from tests.support.model import Http
 from tests.support.repository import Repository
-from wellworn_app.flows.guides.passages import parts_of, passage, still_says
+from wellworn_app.flows.guides.passages import passage, split, still_says
 
 GUIDE = """\
 # Contributing
@@ -139,4 +139,4 @@ def test_a_passage_is_the_guides_own_words_and_stands_while_the_guide_does(text,
     quote = passage(text, text[start : start + length])
 
     assert quote is None or (quote in " ".join(text.split()) and still_says(text, quote))
-    assert "".join("".join(parts_of(text, 10)).split()) == "".join(text.split())
+    assert "".join("".join(split(text, 10)).split()) == "".join(text.split())

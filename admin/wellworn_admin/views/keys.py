@@ -48,7 +48,7 @@ async def revoke(request: PageRequest, key: FromPath[UUID]) -> Html:
 
 @post("/keys/{key:uuid}/keep", policy=Policy.MANAGE)
 async def keep(request: PageRequest, key: FromPath[UUID]) -> Html:
-    await keys.keep(request.ctx, key)
+    await keys.take_over(request.ctx, key)
     return request.done("The key counts as yours now. Whoever made it may still have a copy.")
 
 

@@ -36,7 +36,7 @@ async def show(request: PageRequest) -> Html:
     lesson = await queries.get(request.ctx, filters.open) if filters.open else None
     if request.wants_pane:
         return request.part("lesson", lesson=lesson)
-    ctx, scope = forms.at(request.ctx, filters.place)
+    ctx, scope = forms.scope_of(request.ctx, filters.place)
     wanted = queries.Filters(scope, filters.project, None, filters.kind, filters.q)
     shown = replace(wanted, state=filters.state, inbox=filters.inbox)
     lessons = await queries.list_lessons(ctx, shown, filters.cursor, 30)

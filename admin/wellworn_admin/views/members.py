@@ -34,7 +34,7 @@ async def change_role(request: PageRequest, member: FromPath[UUID]) -> Html:
 @post("/members/{member:uuid}/remove", policy=Policy.ADMIN)
 async def remove(request: PageRequest, member: FromPath[UUID]) -> Html:
     for key in (await request.posted(Removal)).keep:
-        await keys.keep(replace(request.ctx, idempotency_key=None), key)
+        await keys.take_over(replace(request.ctx, idempotency_key=None), key)
     if "forget" in await request.form():
         gone = await erase.forget_person(request.ctx, str(member))
         return request.done(f"The member is forgotten, with {tally(gone.removed)}.", "/admin/members")

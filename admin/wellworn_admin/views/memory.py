@@ -101,7 +101,7 @@ async def confirm(request: PageRequest) -> Html:
 
 
 async def _found(request: PageRequest, filters: Filters) -> dict[str, Any]:
-    ctx, scope = forms.at(request.ctx, filters.place)
+    ctx, scope = forms.scope_of(request.ctx, filters.place)
     since, until = forms.period(filters.since, filters.until)
     narrowed: dict[str, Any] = {name: getattr(filters, name) for name in ("project", "kind", "source", "thread")}
     narrowed |= {"scope": scope, "since": since, "until": until}
@@ -116,7 +116,7 @@ async def _found(request: PageRequest, filters: Filters) -> dict[str, Any]:
         # A fact can bring in a result from outside the filters.
         kept = [each for each in found.results if not projects or each.project in projects]
         return {"items": [each for each in kept if not tags or set(tags) & set(each.tags)], "next": found.next}
-    wanted = episodes.Listing(**narrowed, only_project=True, any_tag=tags, by_date=True)
+    wanted = episodes.EpisodeFilter(**narrowed, only_project=True, any_tag=tags, by_date=True)
     listed = await episodes.list_episodes(ctx, wanted, filters.cursor, PAGE, SHOWN_CHARS)
     return {"items": listed.items, "next": listed.next}
 

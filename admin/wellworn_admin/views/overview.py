@@ -23,8 +23,8 @@ class Filters(Struct):
 @get("/", policy=Policy.READ)
 async def show(request: PageRequest) -> Html:
     filters = request.query(Filters)
-    ctx, scope = forms.at(request.ctx, filters.place)
-    newest = episodes.Listing(scope=scope, project=filters.project, by_date=True)
+    ctx, scope = forms.scope_of(request.ctx, filters.place)
+    newest = episodes.EpisodeFilter(scope=scope, project=filters.project, by_date=True)
     return await request.page(
         "overview",
         filters=filters,

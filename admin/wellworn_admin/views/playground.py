@@ -55,8 +55,8 @@ async def run(request: PageRequest) -> Html:
 
     advised = await advice.preview(ctx, _query(question), by_topic=question.moment in ("start", "prompt"))
     breaches = await _breaches(ctx, question)
-    refusal, reminder = _answer_to(breaches, "done" if question.moment == "done" else "before")
-    query, share = await _to_search(question, advised)
+    refusal, reminder = _hook_answer(breaches, "done" if question.moment == "done" else "before")
+    query, share = await _memory_query(question, advised)
     search = SearchQuery(query, k=8, project=question.project, relevant_only=True, explain=True)
     results = (await recall.search(ctx, search)).results if query else []
     offered: Answer = {
@@ -117,14 +117,14 @@ async def _breaches(ctx: Context, question: Question) -> list[tuple[Card, str]]:
     return found
 
 
-def _answer_to(breaches: list[tuple[Card, str]], moment: str) -> tuple[str, str]:
+def _hook_answer(breaches: list[tuple[Card, str]], moment: str) -> tuple[str, str]:
     """Word the hook's answer to these breaches: the reason for stopping, and a reminder. At most one is not empty."""
     if stopping := [each for each in breaches if each[0].get("accepted")]:
         return breach_message(stopping, moment, stops=True), ""
     return "", breach_message(breaches, moment, stops=False) if breaches else ""
 
 
-async def _to_search(question: Question, advised: Preview) -> tuple[str, float]:
+async def _memory_query(question: Question, advised: Preview) -> tuple[str, float]:
     """The query that the hooks would search the memories with, and the share of it that a line must match."""
     if advised.moment == "stuck" and not advised.lessons:
         output = await compute(excerpt, question.text, question.moment == "next", chars=len(question.text))

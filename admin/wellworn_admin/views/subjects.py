@@ -38,7 +38,7 @@ class Named(Struct):
 @get("/subjects", policy=Policy.READ)
 async def show_all(request: PageRequest) -> Html:
     filters = request.query(Filters)
-    ctx, scope = forms.at(request.ctx, filters.place)
+    ctx, scope = forms.scope_of(request.ctx, filters.place)
     subjects = await queries.list_subjects(
         ctx, scope=scope, project=filters.project, containing=filters.q, cursor=filters.cursor, size=40
     )
@@ -77,7 +77,7 @@ async def refresh(request: PageRequest) -> Html:
 @post("/facts", policy=Policy.WRITE)
 async def state(request: PageRequest) -> Html:
     draft = await request.posted(NewFact)
-    ctx, draft.scope = forms.at(request.ctx, str((await request.form()).get("place", "")) or None)
+    ctx, draft.scope = forms.scope_of(request.ctx, str((await request.form()).get("place", "")) or None)
     await service.replace_fact(ctx, draft)
     return request.done("The fact is saved.", request.link("/admin/subject", name=draft.subject))
 

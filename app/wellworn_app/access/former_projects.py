@@ -9,7 +9,7 @@ from wellworn_app.access.tables import former_projects
 from wellworn_app.db.database import Db
 
 
-async def note(db: Db, space: Space, old: str, new: str) -> None:
+async def add(db: Db, space: Space, old: str, new: str) -> None:
     here = former_projects.c.space_id == space.id
     await db.execute(delete(former_projects).where(here, former_projects.c.name.in_((old, new))))
     await db.execute(update(former_projects).where(here, former_projects.c.now == old).values(now=new))
@@ -24,6 +24,6 @@ async def names(db: Db, space: Space) -> dict[str | None, list[str]]:
     return found
 
 
-async def renamed(db: Db) -> dict[str, str]:
+async def present_names(db: Db) -> dict[str, str]:
     """Map each former project name to its present one, in every space that the transaction can read."""
     return {row.name: row.now for row in await db.all(select(former_projects))}

@@ -18,15 +18,15 @@ AGED_OUT_KEPT = timedelta(days=365)
 
 def digest(space: Space, kind: str, *identity: object) -> bytes:
     """The hash by which a forgotten thing is recognised when it comes again."""
-    return placed(space, hashlib.sha256(msgspec.json.encode([kind, *identity])).digest())
+    return with_space(space, hashlib.sha256(msgspec.json.encode([kind, *identity])).digest())
 
 
-def placed(space: Space, bare: bytes) -> bytes:
+def with_space(space: Space, bare: bytes) -> bytes:
     """Prefix a digest with a space's id, since a tombstone holds in one space."""
     return space.id.bytes + bare
 
 
-def unplaced(digest: bytes) -> bytes:
+def without_space(digest: bytes) -> bytes:
     """Strip the space's id from a digest, for an export."""
     return digest[16:]
 
@@ -48,17 +48,17 @@ async def bury(
         await db.execute(new.on_conflict_do_update(index_elements=["digest"], set_=latest | lasting), rows)
 
 
-async def bury_for_a_while(db: Db) -> None:
+async def expire_new(db: Db) -> None:
     """Let the tombstones of this transaction expire. Otherwise retention would trade each row for one that stays."""
     await db.raw.execute("SELECT set_config('wellworn.tombstones_expire', (now() + $1)::text, true)", AGED_OUT_KEPT)
 
 
 async def bury_ids(db: Db, space: Space, ids: Iterable[UUID]) -> None:
     """Write tombstones for ids, as a trigger does for each deleted episode and lesson."""
-    await bury(db, space, {placed(space, hashlib.sha256(each.bytes).digest()): each for each in ids})
+    await bury(db, space, {with_space(space, hashlib.sha256(each.bytes).digest()): each for each in ids})
 
 
-async def tie(db: Db, which: ColumnElement[bool], episode_ids: list[UUID]) -> None:
+async def link_episodes(db: Db, which: ColumnElement[bool], episode_ids: list[UUID]) -> None:
     """Link tombstones to the episodes that state the forgotten facts."""
     await db.execute(update(tombstones).where(which).values(episode_ids=tombstones.c.episode_ids + episode_ids))
 

@@ -130,14 +130,14 @@ async def revoke(tx: Tx, key_id: UUID) -> None:
     if row is None:
         raise NotFound("You have no such key. `wellworn key list` shows yours.")
     if row.space_id:
-        await orgs.end_service_keys(tx, credentials.c.id == key_id)
+        await orgs.revoke_service_keys(tx, credentials.c.id == key_id)
     else:
         await tx.execute(delete(credentials).where(credentials.c.id == key_id))
         tx.audit(AccountEvent.KEY_REVOKED, key_id, member_id=row.member_id)
 
 
 @idempotent
-async def keep(tx: Tx, key_id: UUID) -> None:
+async def take_over(tx: Tx, key_id: UUID) -> None:
     """Make the caller a service key's maker, so that it outlasts the member who made it."""
     its = (credentials.c.id == key_id) & credentials.c.space_id.is_not(None) & (members.c.id == credentials.c.member_id)
     kept = update(credentials).where(its, _governed(tx)).values(made_by=tx.caller.member_id)

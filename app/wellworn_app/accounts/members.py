@@ -88,14 +88,14 @@ async def list_removed(ctx: Context) -> list[RemovedMember]:
 async def enrol(ctx: Context, address: str, team: str = orgs.FIRST_TEAM) -> UUID:
     """Add a member directly, for the operator. Admins invite instead, because an address alone proves nothing."""
     async with ctx.transaction() as tx:
-        member_id = await orgs.add_member(tx, await orgs.person_for(tx, address))
+        member_id = await orgs.add_member(tx, await orgs.ensure_person(tx, address))
         await orgs.join_team(tx, member_id, await orgs.ensure_team(tx, team))
     return member_id
 
 
 @idempotent
 async def change_role(tx: Tx, member: str, change: RoleChange) -> None:
-    row = await changeable(tx, member, change.role)
+    row = await find_for_change(tx, member, change.role)
     await tx.execute(update(members).where(members.c.id == row.id).values(role=change.role))
     # Deleted, or the invitations that they may no longer issue would work again with their old role.
     beyond_them = {"member": get_args(Role), "admin": ["owner"], "owner": []}[change.role]
@@ -103,18 +103,18 @@ async def change_role(tx: Tx, member: str, change: RoleChange) -> None:
     if change.role == "member":
         joined = select(team_members.c.team_id).where(team_members.c.member_id == row.id)
         beyond_reach = (credentials.c.space_id != row.org_id) & credentials.c.space_id.not_in(joined)
-        await orgs.end_service_keys(tx, (credentials.c.made_by == row.id) & beyond_reach)
+        await orgs.revoke_service_keys(tx, (credentials.c.made_by == row.id) & beyond_reach)
     tx.audit(AccountEvent.MEMBER_CHANGED, row.id, role=change.role, was=row.role)
 
 
 @idempotent
 async def remove(tx: Tx, member: str) -> None:
     """Remove a member, and revoke their credentials and the service keys that they made. Their own space stays."""
-    row = await changeable(tx, member, None)
+    row = await find_for_change(tx, member, None)
     await tx.execute(update(members).where(members.c.id == row.id).values(removed_at=func.now(), role="member"))
     await tx.execute(delete(team_members).where(team_members.c.member_id == row.id))
     await tx.execute(delete(credentials).where(credentials.c.member_id == row.id))
-    await orgs.end_service_keys(tx, credentials.c.made_by == row.id)
+    await orgs.revoke_service_keys(tx, credentials.c.made_by == row.id)
     by_or_for_them = (links.c.inviter_id == row.id) | (links.c.email == row.name)
     await tx.execute(delete(links).where(links.c.org_id == row.org_id, by_or_for_them))
     tx.audit(AccountEvent.MEMBER_REMOVED, row.id)
@@ -141,7 +141,7 @@ def _current(tx: Tx) -> Any:
     return _people(tx).where(members.c.removed_at.is_(None))
 
 
-async def changeable(tx: Tx, member: str, new_role: Role | None, *, removed_too: bool = False) -> MemberRow:
+async def find_for_change(tx: Tx, member: str, new_role: Role | None, *, removed_too: bool = False) -> MemberRow:
     """Find a member, and check that the caller may give them `new_role` or, with None, remove them."""
     # The lock keeps two owners from removing each other at once.
     owners = await tx.all(_current(tx).where(members.c.role == "owner").order_by(members.c.id).with_for_update())

@@ -11,7 +11,7 @@ from wellworn_app.context import Context, Runtime, Tx
 from wellworn_app.db.rows import to_struct
 from wellworn_app.jobs.job import JobFailure, Postpone
 from wellworn_app.jobs.tables import jobs
-from wellworn_app.llm.chat import Chat, Tally, estimate_tokens
+from wellworn_app.llm.chat import Chat, Usage, estimate_tokens
 from wellworn_app.llm.prompts import Prompt, R
 from wellworn_app.llm.tables import model_use
 
@@ -72,11 +72,11 @@ async def ask(ctx: Context, prompt: Prompt[R], material: object) -> R:
 
     Call it outside any transaction. A job lets its `JobFailure` and `Postpone` reach the runner.
     """
-    messages, day, tally, failed = prompt.messages(material), _today(), Tally(), False
+    messages, day, tally, failed = prompt.messages(material), _today(), Usage(), False
     # A reply that was cut off gets more room the next time: some models reason at length first.
     limit = prompt.max_tokens << min(ctx.claim.failures if ctx.claim else 0, 2)
     held = estimate_tokens(sum(len(message["content"].encode()) for message in messages)) + limit
-    await _hold(ctx, day, held)
+    await _reserve(ctx, day, held)
     try:
         return await ctx.runtime.shared(_chat).ask(prompt, messages, limit, tally)
     except JobFailure:
@@ -115,7 +115,7 @@ async def status(tx: Tx) -> ModelStatus:
     )
 
 
-async def _hold(ctx: Context, day: date, tokens: int) -> None:
+async def _reserve(ctx: Context, day: date, tokens: int) -> None:
     """Reserve the most tokens that a call can cost, so that concurrent calls cannot pass the daily cap."""
     async with ctx.transaction() as tx:
         await tx.lock(f"tokens of {tx.caller.org_id}")

@@ -41,7 +41,7 @@ async def create_org(runtime: Runtime, name: str, owner: str) -> Context:
         for space_id in (org_id, cells_space(org_id).id):
             await tx.execute(insert(spaces).values(id=space_id, org_id=org_id, scope="org"))
         tx.audit(AccountEvent.ORG_CREATED, org_id, name=ctx.caller.org)
-        member_id = await add_member(tx, await person_for(tx, owner), "owner")
+        member_id = await add_member(tx, await ensure_person(tx, owner), "owner")
         await join_team(tx, member_id, await ensure_team(tx, FIRST_TEAM), admin=True)
     return ctx
 
@@ -59,7 +59,7 @@ async def ensure_local_org(runtime: Runtime) -> None:
         await create_org(runtime, LOCAL_ORG, "me@localhost")
 
 
-async def person_for(tx: Tx, address: str) -> UUID:
+async def ensure_person(tx: Tx, address: str) -> UUID:
     """Get or create the person with this email address."""
     person = insert(people).values(id=new_id(), email=names.email(address))
     person = person.on_conflict_do_update(index_elements=["email"], set_={"email": person.excluded.email})
@@ -99,7 +99,7 @@ async def add_service(tx: Tx, name: str) -> UUID:
     return member_id
 
 
-async def end_service_keys(tx: Tx, which: ColumnElement[bool]) -> None:
+async def revoke_service_keys(tx: Tx, which: ColumnElement[bool]) -> None:
     """Revoke service keys. Whoever made a key has seen it, so it must not open what they no longer may."""
     for key in await tx.all(
         delete(credentials).where(which, credentials.c.space_id.is_not(None)).returning(credentials)

@@ -13,7 +13,7 @@ from wellworn_app.access.tables import audit_log
 from wellworn_app.accounts.events import AccountEvent
 from wellworn_app.accounts.orgs import team_named
 from wellworn_app.accounts.tables import orgs, teams
-from wellworn_app.accounts.teams import administered
+from wellworn_app.accounts.teams import require_admin
 from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.errors import Forbidden, Invalid
 from wellworn_app.limits import Input
@@ -107,7 +107,7 @@ async def apply(tx: Tx, team: str | None, asked: SettingsChange) -> Settings:
         raise Invalid(f"{', '.join(sorted(misplaced))} is set for the whole org. Leave out ?team=.")
     if not team and not tx.caller.is_admin:
         raise Forbidden("Only the org's admins may change its settings. Ask one of them.")
-    table, row_id = (teams, await administered(tx, team)) if team else (orgs, tx.caller.org_id)
+    table, row_id = (teams, await require_admin(tx, team)) if team else (orgs, tx.caller.org_id)
     merged = func.jsonb_strip_nulls(table.c.settings.concat(literal(changes, JSONB)))
     await tx.execute(update(table).where(table.c.id == row_id).values(settings=merged))
     tx.audit(AccountEvent.SETTINGS_CHANGED, row_id, team=team, **changes)

@@ -76,13 +76,13 @@ async def list_teams(ctx: Context) -> list[TeamView]:
 async def create(tx: Tx, draft: TeamName) -> TeamRef:
     if not tx.caller.is_admin:
         raise Forbidden("Only the org's admins may create teams. Ask one of them.")
-    name = await _free(tx, draft.name)
+    name = await _require_unused(tx, draft.name)
     return TeamRef(await orgs.ensure_team(tx, name), name)
 
 
 @idempotent
 async def rename(tx: Tx, team: str, draft: TeamName) -> TeamRef:
-    team_id, name = await administered(tx, team), await _free(tx, draft.name)
+    team_id, name = await require_admin(tx, team), await _require_unused(tx, draft.name)
     await tx.execute(update(teams).where(teams.c.id == team_id).values(name=name))
     tx.audit(AccountEvent.TEAM_RENAMED, team_id, name=name, was=team)
     return TeamRef(team_id, name)
@@ -91,7 +91,7 @@ async def rename(tx: Tx, team: str, draft: TeamName) -> TeamRef:
 @idempotent
 async def add_member(tx: Tx, team: str, member: str, joining: Joining) -> None:
     """Add a member to a team. Only they can accept that their writes go to it."""
-    team_id, member_id = await administered(tx, team), (await find(tx, member)).id
+    team_id, member_id = await require_admin(tx, team), (await find(tx, member)).id
     await orgs.join_team(tx, member_id, team_id, admin=joining.admin, accepted=member_id == tx.caller.member_id)
 
 
@@ -110,12 +110,12 @@ async def remove_member(tx: Tx, team: str, member: str) -> None:
     """Remove a member from a team. Anyone may leave a team."""
     leaver = await find(tx, member)
     member_id = leaver.id
-    team_id = await (orgs.team_named if member_id == tx.caller.member_id else administered)(tx, team)
+    team_id = await (orgs.team_named if member_id == tx.caller.member_id else require_admin)(tx, team)
     theirs = (team_members.c.team_id == team_id) & (team_members.c.member_id == member_id)
     if not (await tx.execute(delete(team_members).where(theirs))).rowcount:
         raise NotFound(f"{member!r} is not in team {team!r}.")
     if leaver.role == "member":  # The org's admins govern every team's keys, from outside it too.
-        await orgs.end_service_keys(tx, (credentials.c.made_by == member_id) & (credentials.c.space_id == team_id))
+        await orgs.revoke_service_keys(tx, (credentials.c.made_by == member_id) & (credentials.c.space_id == team_id))
     tx.audit(AccountEvent.TEAM_LEFT, member_id, team_id=team_id)
 
 
@@ -125,7 +125,7 @@ async def share(tx: Tx, team: str, draft: NewShare) -> SharedProject:
 
 
 async def add_share(tx: Tx, team: str, draft: NewShare) -> SharedProject:
-    team_id = await administered(tx, team)
+    team_id = await require_admin(tx, team)
     row = insert(shares).values(id=new_id(), team_id=team_id, pattern=_pattern(draft.project))
     row = row.on_conflict_do_update(index_elements=["team_id", "pattern"], set_={"pattern": row.excluded.pattern})
     shared = SharedProject(*await tx.one(row.returning(shares.c.id, shares.c.pattern, shares.c.shared_at)))
@@ -136,7 +136,7 @@ async def add_share(tx: Tx, team: str, draft: NewShare) -> SharedProject:
 @idempotent
 async def unshare(tx: Tx, team: str, project: str) -> None:
     """Stop sharing a project. New writes become private again. What the team has already stays."""
-    team_id, pattern = await administered(tx, team), normalise(project)
+    team_id, pattern = await require_admin(tx, team), normalise(project)
     if not (await tx.execute(delete(shares).where(shares.c.team_id == team_id, shares.c.pattern == pattern))).rowcount:
         raise NotFound(f"Team {team!r} does not share {pattern!r}. `wellworn team list` shows what it shares.")
     tx.audit(AccountEvent.PROJECT_UNSHARED, team_id, project=pattern)
@@ -154,7 +154,7 @@ def _pattern(project: str) -> str:
     return pattern
 
 
-async def administered(tx: Tx, team: str) -> UUID:
+async def require_admin(tx: Tx, team: str) -> UUID:
     """Return a team's id, after checking that the caller may manage it."""
     team_id = await orgs.team_named(tx, team)
     if not tx.caller.is_admin and not any(mine.admin and mine.id == team_id for mine in tx.caller.teams):
@@ -162,7 +162,7 @@ async def administered(tx: Tx, team: str) -> UUID:
     return team_id
 
 
-async def _free(tx: Tx, name: str) -> str:
+async def _require_unused(tx: Tx, name: str) -> str:
     name = names.slug(name)
     if await tx.scalar(select(teams.c.id).where(teams.c.org_id == tx.caller.org_id, teams.c.name == name)):
         raise Conflict(f"The team {name!r} exists already. Choose another name.")

@@ -54,7 +54,7 @@ async def amp_spec(request: AnyRequest) -> dict[str, Any]:
         "api_keys_required": not runtime.local,
         "max_page_size": MAX_PAGE,
         "scoring_patch_limit": {"max_patches": rules.SCORING_EDITS, "window_seconds": int(window)},
-        "embedding": await runtime.shared(cell_queries.Embedding).described(),
+        "embedding": await runtime.shared(cell_queries.EmbedderSpec).described(),
         "max_cell_size_bytes": MAX_CELL_BYTES,
         "retention_days": rules.RETENTION.days,
         "lifecycle_scheduler": {

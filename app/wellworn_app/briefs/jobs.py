@@ -26,7 +26,7 @@ KEPT_FRESH = timedelta(days=7)
 async def refresh_briefs(ctx: Context, space_id: UUID) -> None:
     async with ctx.finishing() as tx:
         lately_read = (briefs.c.space_id == space_id) & (briefs.c.asked_at > func.now() - KEPT_FRESH)
-        for brief_id in await tx.scalars(select(briefs.c.id).where(lately_read, briefs.c.news != _news())):
+        for brief_id in await tx.scalars(select(briefs.c.id).where(lately_read, briefs.c.news != _change_count())):
             tx.enqueue(write_brief, space_id, brief_id)
 
 
@@ -35,7 +35,7 @@ async def write_brief(ctx: Context, brief_id: UUID) -> None:
     """Have the model rewrite one brief. On any failure the old lines stay."""
     [space], this = ctx.caller.spaces, briefs.c.id == brief_id
     async with ctx.transaction() as tx:
-        brief = await tx.first(select(briefs, _news().label("news_now")).where(this))
+        brief = await tx.first(select(briefs, _change_count().label("news_now")).where(this))
         if not brief or not model_use.has_model(ctx.runtime):
             return
         found = await evidence.gather(tx, space, brief.subject, brief.project)
@@ -64,10 +64,10 @@ async def write_brief(ctx: Context, brief_id: UUID) -> None:
         still_asked = func.nullif(briefs.c.refresh_asked_at, brief.refresh_asked_at)
         if (await tx.execute(update(briefs).where(this).values(**written, refresh_asked_at=still_asked))).rowcount:
             await tx.execute(delete(brief_sources).where(brief_sources.c.brief_id == brief_id))
-            await rest_on(tx, space.id, brief_id, sources)
+            await record_sources(tx, space.id, brief_id, sources)
 
 
-async def rest_on(tx: Tx, space_id: UUID, brief_id: UUID, episode_ids: set[UUID]) -> None:
+async def record_sources(tx: Tx, space_id: UUID, brief_id: UUID, episode_ids: set[UUID]) -> None:
     """Record a brief's sources, so that it is deleted when any of these episodes is."""
     if rows := [{"space_id": space_id, "brief_id": brief_id, "episode_id": each} for each in episode_ids]:
         await tx.execute(insert(brief_sources).on_conflict_do_nothing(), rows)
@@ -82,7 +82,7 @@ def _fitting(lines: Sequence[Line], room: int) -> list[Line]:
     return kept
 
 
-def _news() -> ColumnElement[int]:
+def _change_count() -> ColumnElement[int]:
     """A count that changes when something is learned about a brief's subject."""
     said, mentioned = (
         select(func.count())

@@ -15,7 +15,7 @@ from wellworn_app import limits
 from wellworn_app.access.caller import Caller, Scope, Space
 from wellworn_app.accounts.model_use import has_model
 from wellworn_app.briefs import evidence
-from wellworn_app.briefs.jobs import rest_on, write_brief
+from wellworn_app.briefs.jobs import record_sources, write_brief
 from wellworn_app.briefs.models import BriefRow
 from wellworn_app.briefs.schemas import TITLES, Brief, BriefEvent, Line, Section
 from wellworn_app.briefs.tables import briefs
@@ -41,19 +41,19 @@ async def get(
         named = select(briefs).where(briefs.c.subject_key == key, briefs.c.project == project)
         rows = await tx.all(named.where(briefs.c.space_id.in_([space.id for space in found])))
         stored = {row.space_id: _typed(row) for row in rows}
-        await _date_old_notes(tx, [line for lines in found.values() for line in lines])
+        await _mark_outdated(tx, [line for lines in found.values() for line in lines])
     if not found:
         raise NotFound(f"Nothing that you may read mentions {subject!r}. Try a search, or another spelling.")
     if has_model(ctx.runtime):
         due = [space for space, lines in found.items() if refresh or _is_due(stored.get(space.id), lines)]
-        asked = [await _ask(ctx, space, subject, project, found[space], refresh) for space in due]
+        asked = [await _queue_rewrite(ctx, space, subject, project, found[space], refresh) for space in due]
         if refresh:
-            await _written(ctx, asked)
+            await _wait_until_written(ctx, asked)
             return await get(ctx, subject, scope=scope, project=project)
     ctx.audit_later(BriefEvent.READ)
     by_model = {space: row for space in found if (row := stored.get(space.id)) and row.lines}
     written = [line for space, row in by_model.items() for line in _written_lines(row, found[space])]
-    extracted = [line for space, lines in found.items() for line in lines if _is_left(line, by_model.get(space))]
+    extracted = [line for space, lines in found.items() for line in lines if _is_uncovered(line, by_model.get(space))]
     out_of_date = any(_has_news(row, found[space]) for space, row in by_model.items())
     written_at = min((row.written_at for row in by_model.values() if row.written_at), default=None)
     return _brief(subject, [*written, *evidence.trimmed(extracted)], written_at, out_of_date)
@@ -63,7 +63,7 @@ def _typed(row: Row) -> BriefRow:
     return to_struct(row, BriefRow, lines=msgspec.convert(row.lines, list[Line]))
 
 
-async def _date_old_notes(tx: Tx, lines: list[Line]) -> None:
+async def _mark_outdated(tx: Tx, lines: list[Line]) -> None:
     """Mark the quoted lines whose values are outdated.
 
     It is done per reader, since the newer fact may be in any space.
@@ -95,7 +95,7 @@ def _written_lines(row: BriefRow, found: list[Line]) -> list[Line]:
     ]
 
 
-def _is_left(line: Line, row: BriefRow | None) -> bool:
+def _is_uncovered(line: Line, row: BriefRow | None) -> bool:
     """Whether the model's summary lacks this line, which is then shown too: a poor summary never hides what holds."""
     if not row or line.evidence[0] not in row.basis:
         return True
@@ -126,7 +126,9 @@ def _cited(line: Line) -> str:
     return f"- {line.text} ({about}) {' '.join(f'[{episode_id}]' for episode_id in line.episode_ids)}"
 
 
-async def _ask(ctx: Context, space: Space, subject: str, project: str | None, found: list[Line], refresh: bool) -> UUID:
+async def _queue_rewrite(
+    ctx: Context, space: Space, subject: str, project: str | None, found: list[Line], refresh: bool
+) -> UUID:
     """Queue the job that writes a space's part.
 
     It acts as the space, so that a read-only key still gets a fresh brief.
@@ -139,12 +141,12 @@ async def _ask(ctx: Context, space: Space, subject: str, project: str | None, fo
             new.on_conflict_do_update(index_elements=key, set_=asked).returning(briefs.c.id)
         )
         # Its subject's name is memory too, and must go with the episodes that hold it.
-        await rest_on(tx, space.id, brief_id, {found[0].episode_ids[0]})
+        await record_sources(tx, space.id, brief_id, {found[0].episode_ids[0]})
         tx.enqueue(write_brief, space.id, brief_id)
     return brief_id
 
 
-async def _written(ctx: Context, brief_ids: list[UUID]) -> None:
+async def _wait_until_written(ctx: Context, brief_ids: list[UUID]) -> None:
     """Wait until the briefs' jobs are done, or have stopped with an error."""
     ours = (jobs.c.org_id == ctx.caller.org_id) & (jobs.c.kind == write_brief.kind) & jobs.c.target.in_(brief_ids)
     deadline = time.monotonic() + REFRESH_SECONDS

@@ -42,7 +42,7 @@ async def run_pass(tx: Tx, report: PassReport) -> None:
     now = datetime.now(UTC)
     kept = cells.c.status != "deleted"
     # Only the cells that seem due are locked, and each is judged again under its lock.
-    clocks = map(store.typed, await tx.all(_AGEING.where(kept)))
+    clocks = map(store.to_cell_row, await tx.all(_AGEING.where(kept)))
     due = [cell["id"] for cell in clocks if _next_status(cell, now) != cell["status"]]
     for start in range(0, len(due), _BATCH):
         await _move(tx, await store.locked(tx, cells.c.id.in_(due[start : start + _BATCH])), now, report)
@@ -58,7 +58,7 @@ async def run_pass(tx: Tx, report: PassReport) -> None:
 def _next_status(cell: CellRow, now: datetime) -> Status:
     if rules.has_expired(cell, now):
         return "deleted"
-    return "archived" if cell["status"] == "archived" else rules.aged(cell, now)
+    return "archived" if cell["status"] == "archived" else rules.status_after_decay(cell, now)
 
 
 async def _move(tx: Tx, due: list[CellRow], now: datetime, report: PassReport) -> None:

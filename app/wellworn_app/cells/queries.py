@@ -9,7 +9,7 @@ from uuid import UUID
 import numpy as np
 
 from wellworn_app.cells import rules, store
-from wellworn_app.cells.ranking import Contenders
+from wellworn_app.cells.ranking import Candidates
 from wellworn_app.cells.schemas import Cell, CellEvent, CellPage, CellQuery, CellSearch, CellType, FoundCells, Status
 from wellworn_app.cells.serializers import document
 from wellworn_app.context import Context, Runtime, Tx
@@ -77,7 +77,7 @@ class _Selection:
 async def list_cells(ctx: Context, agent: str, query: CellQuery) -> CellPage:
     end = query.offset + query.limit
     ids: list[UUID] = []
-    async with store.among_cells(ctx).transaction(snapshot=True) as tx:
+    async with store.in_cells_space(ctx).transaction(snapshot=True) as tx:
         selection = _Selection(tx, agent, query.owner_id, query.type and [query.type], [query.status])
         after, batch = UUID(int=0), min(end + 1, _LIST_BATCH)
         while len(ids) <= end:
@@ -97,14 +97,14 @@ async def search(ctx: Context, agent: str, asked: CellSearch) -> FoundCells:
     if asked.include_stale:
         statuses.append("stale")
     asking = await start_search(ctx, asked.query)
-    async with store.among_cells(ctx).transaction() as tx:
+    async with store.in_cells_space(ctx).transaction() as tx:
         selection = _Selection(tx, agent, asked.owner_id, asked.types, statuses, ranking=True)
         [index] = await asking.indexes(tx, [store.space_of(ctx).id])
         passages = np.flatnonzero(index.eligible(Filter()))
         # Few cells are ranked whole, and are read while the query is embedded. The more there are, the sooner
         # enough of them turn up among the most promising passages; the two costs meet near this root.
         few = await selection.if_at_most(min(math.isqrt(10 * (end + 1) * len(passages)), len(passages)))
-        contenders = None if few is None else Contenders(selection.readable(few), index, passages)
+        contenders = None if few is None else Candidates(selection.readable(few), index, passages)
         if (vector := await asking.vector) is None:
             reason = ctx.runtime.embedder.problem or "The embedder did not answer."
             raise Unavailable(f"Cells are searched by meaning, which needs embeddings. {reason} Listing still works.")
@@ -124,15 +124,15 @@ async def _best(selection: _Selection, index: SpaceIndex, vector: Vectors, wante
         promising, best_left_out = passages[order[:reach]], bounds[order[reach]]
         episodes = index.episode[promising].tobytes().hex(" ", 16).split()
         cells = selection.readable(await selection.fetch("AND episode_id = ANY($6)", episodes))
-        ranked = Contenders(cells, index, promising).best(vector, wanted)
+        ranked = Candidates(cells, index, promising).best(vector, wanted)
         if len(ranked) == wanted and ranked[-1][0] > best_left_out:
             return ranked
         enough = int(np.count_nonzero(bounds >= ranked[-1][0])) if len(ranked) == wanted else len(passages)
         reach = max(reach + 1, min(4 * reach, enough))
-    return Contenders(selection.readable(await selection.fetch()), index, passages).best(vector, wanted)
+    return Candidates(selection.readable(await selection.fetch()), index, passages).best(vector, wanted)
 
 
-class Embedding:
+class EmbedderSpec:
     """The embedder's description for `/spec`.
 
     That route is public, so a paid endpoint is probed only until it answers.

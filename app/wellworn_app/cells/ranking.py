@@ -18,7 +18,7 @@ class RankedCell(CellRow):
     """`episode_id`, as the index holds it."""
 
 
-class Contenders:
+class Candidates:
     """Candidate cells with their passages, ready to rank. Only `best` needs the query's vector."""
 
     def __init__(self, cells: Sequence[RankedCell], index: SpaceIndex, passages: Rows) -> None:

@@ -33,7 +33,7 @@ def may_write(agent: str, cell: CellRow) -> bool:
     return owns(agent, cell) or any(fnmatchcase(agent, glob) for glob in cell["writable_by"])
 
 
-def joins_recall(cell: CellRow) -> bool:
+def is_searchable(cell: CellRow) -> bool:
     return cell["public"] and cell["status"] in ("active", "stale")
 
 
@@ -61,7 +61,7 @@ def _idle_days(cell: CellRow, now: datetime) -> float:
     return (now - since).total_seconds() / 86_400
 
 
-def aged(cell: CellRow, now: datetime) -> Status:
+def status_after_decay(cell: CellRow, now: datetime) -> Status:
     """The status that a lifecycle pass gives an active or stale cell."""
     if score(cell, now) >= STALE_BELOW:
         return "active"
@@ -84,13 +84,13 @@ def spend_scoring_edit(edits: Sequence[datetime], now: datetime) -> list[datetim
     return [*counted, now]
 
 
-def merged(old: Any, change: Any) -> Any:
+def merge_patch(old: Any, change: Any) -> Any:
     """JSON Merge Patch: objects merge, anything else is replaced, and null removes a key."""
     if not isinstance(change, dict):
         return change
     kept = old if isinstance(old, dict) else {}
     return {
-        key: merged(kept.get(key), change[key]) if key in change else kept[key]
+        key: merge_patch(kept.get(key), change[key]) if key in change else kept[key]
         for key in kept | change
         if key not in change or change[key] is not None
     }

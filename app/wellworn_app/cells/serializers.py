@@ -32,7 +32,7 @@ def row_id(cell_id: str) -> UUID:
     return UUID(int=sum(_CROCKFORD.index(digit) << 5 * place for place, digit in enumerate(cell_id[:3:-1])))
 
 
-def withheld(row: CellRow) -> CellRow:
+def without_content(row: CellRow) -> CellRow:
     """The cell without its content, for an agent that may change it but not read it."""
     return row | {"text": "[withheld]", "metadata": {}, "source_ref": None, "session_id": None}
 

@@ -22,7 +22,7 @@ from wellworn_app.cells.schemas import (
     InvalidTransition,
     NewCell,
 )
-from wellworn_app.cells.serializers import cell_id, document, row_id, withheld
+from wellworn_app.cells.serializers import cell_id, document, row_id, without_content
 from wellworn_app.cells.tables import cells
 from wellworn_app.context import Context, Tx
 from wellworn_app.db.schema import new_id
@@ -47,7 +47,9 @@ async def create(ctx: Context, agent: str, draft: NewCell) -> Cell:
     columns = {
         **_DEFAULTS,
         **store.space_of(ctx).columns,
-        **_given(draft.content, draft.identity, draft.lifecycle, draft.scoring, draft.access_policy, draft.provenance),
+        **_set_fields(
+            draft.content, draft.identity, draft.lifecycle, draft.scoring, draft.access_policy, draft.provenance
+        ),
         "id": new_id(),
         "home_id": ctx.caller.writable(None).id,
         "type": draft.type,
@@ -57,7 +59,7 @@ async def create(ctx: Context, agent: str, draft: NewCell) -> Cell:
     }
     cell = cast(CellRow, columns)
     _prepare(cell)
-    async with store.among_cells(ctx).transaction() as tx:
+    async with store.in_cells_space(ctx).transaction() as tx:
         await store.store_text(tx, None, cell)
         await tx.execute(insert(cells), [store.columns(cell)])
         store.schedule_pass(tx, cell["expires_at"])
@@ -67,7 +69,7 @@ async def create(ctx: Context, agent: str, draft: NewCell) -> Cell:
 
 
 async def read(ctx: Context, agent: str, id: str) -> Cell:
-    async with store.among_cells(ctx).transaction() as tx:
+    async with store.in_cells_space(ctx).transaction() as tx:
         cell = await _allowed(tx, agent, id, rules.may_read)
         cell["access_count"] += 1
         cell["last_accessed_at"] = datetime.now(UTC)
@@ -77,7 +79,7 @@ async def read(ctx: Context, agent: str, id: str) -> Cell:
 
 
 async def change(ctx: Context, agent: str, id: str, changes: CellChange) -> Cell:
-    async with store.among_cells(ctx).transaction() as tx:
+    async with store.in_cells_space(ctx).transaction() as tx:
         old = await _allowed(tx, agent, id, rules.may_write)
         new = _changed(old, agent, changes, datetime.now(UTC))
         if (changes.content or changes.provenance) and ctx.caller.member_id not in old["author_ids"]:
@@ -89,11 +91,11 @@ async def change(ctx: Context, agent: str, id: str, changes: CellChange) -> Cell
         tx.audit(CellEvent.CHANGED, id, public=new["public"], status=new["status"])
     if new["episode_id"] != old["episode_id"]:
         await _embed(ctx, new)
-    return document(new if rules.may_read(agent, new) else withheld(new))
+    return document(new if rules.may_read(agent, new) else without_content(new))
 
 
 async def delete(ctx: Context, agent: str, id: str) -> None:
-    async with store.among_cells(ctx).transaction() as tx:
+    async with store.in_cells_space(ctx).transaction() as tx:
         cell = await _allowed(tx, agent, id, rules.may_write)
         if cell["status"] != "archived":
             raise InvalidTransition("Only an archived cell can be deleted. PATCH its status to archived first.")
@@ -102,7 +104,7 @@ async def delete(ctx: Context, agent: str, id: str) -> None:
 
 async def forget(ctx: Context, agent: str, id: str, owner_id: str) -> None:
     """Delete an owner's cell in one step, though it is not archived."""
-    async with store.among_cells(ctx).transaction() as tx:
+    async with store.in_cells_space(ctx).transaction() as tx:
         cell = await _allowed(tx, agent, id, rules.may_write)
         if cell["owner_id"] != owner_id:
             raise AccessDenied
@@ -117,21 +119,21 @@ async def _allowed(tx: Tx, agent: str, id: str, may: Callable[[str, CellRow], bo
 
 
 def _changed(old: CellRow, agent: str, changes: CellChange, now: datetime) -> CellRow:
-    policy = _given(changes.access_policy)
+    policy = _set_fields(changes.access_policy)
     if not rules.owns(agent, old) and any(old.get(name) != value for name, value in policy.items()):
         raise AccessDenied  # Or a writer could make itself a reader.
-    new = cast(CellRow, {**old, **policy, **_given(changes.lifecycle, changes.scoring, changes.provenance)})
+    new = cast(CellRow, {**old, **policy, **_set_fields(changes.lifecycle, changes.scoring, changes.provenance)})
     new["last_updated_at"] = now
     if changes.scoring:
         new["scoring_edits"] = rules.spend_scoring_edit(old["scoring_edits"], now)
     new["status"] = new["status"] or old["status"]
     rules.check_transition(old["status"], new["status"])
     if changes.content:
-        new |= {"text": changes.content.text, "metadata": rules.merged(old["metadata"], changes.content.metadata)}
+        new |= {"text": changes.content.text, "metadata": rules.merge_patch(old["metadata"], changes.content.metadata)}
     return new
 
 
-def _given(*sections: msgspec.Struct | None) -> dict[str, Any]:
+def _set_fields(*sections: msgspec.Struct | None) -> dict[str, Any]:
     """Flatten the fields that are set in a request's sections into the table's columns."""
     fields = (field for section in sections if section for field in msgspec.structs.asdict(section).items())
     return {name: value for name, value in fields if value is not msgspec.UNSET}
@@ -153,4 +155,4 @@ async def _embed(ctx: Context, cell: CellRow) -> None:
     assert cell["episode_id"]
     # The cell is committed and its job will embed it, so a refusal here would only make the client store it twice.
     with suppress(asyncpg.PostgresError, OSError):
-        await embed_now(store.among_cells(ctx), cell["space_id"], [cell["episode_id"]])
+        await embed_now(store.in_cells_space(ctx), cell["space_id"], [cell["episode_id"]])

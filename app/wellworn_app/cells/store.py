@@ -13,7 +13,7 @@ from wellworn_app.access.caller import Ability, Space
 from wellworn_app.accounts.callers import space_by_id
 from wellworn_app.accounts.orgs import cells_space
 from wellworn_app.cells.models import CellRow
-from wellworn_app.cells.rules import joins_recall
+from wellworn_app.cells.rules import is_searchable
 from wellworn_app.cells.schemas import CellEvent, Status
 from wellworn_app.cells.serializers import cell_id
 from wellworn_app.cells.tables import cells
@@ -33,7 +33,7 @@ def space_of(ctx: Context) -> Space:
     return cells_space(ctx.caller.org_id)
 
 
-def among_cells(ctx: Context) -> Context:
+def in_cells_space(ctx: Context) -> Context:
     """The same caller, in the org's space for cells and no other. There the cells' own policies decide."""
     return ctx.acting_as(replace(ctx.caller, spaces=(space_of(ctx),), abilities=frozenset(Ability)))
 
@@ -44,20 +44,20 @@ async def reach_homes(tx: Tx, homes: Iterable[UUID | None]) -> None:
     await tx.raw.execute(Reach(tx.caller.org_id, spaces, spaces).sql())
 
 
-def typed(row: Row) -> CellRow:
+def to_cell_row(row: Row) -> CellRow:
     return cast(CellRow, row._asdict())
 
 
 async def locked(tx: Tx, which: ColumnElement[bool]) -> list[CellRow]:
     # The text is read after the lock: a change that held it first may have replaced the episode.
     ids = await tx.scalars(select(cells.c.id).where(which).order_by(cells.c.id).with_for_update())
-    return [typed(row) for row in await tx.all(WITH_TEXT.where(cells.c.id.in_(ids)))] if ids else []
+    return [to_cell_row(row) for row in await tx.all(WITH_TEXT.where(cells.c.id.in_(ids)))] if ids else []
 
 
 async def store_text(tx: Tx, old: CellRow | None, new: CellRow, at: datetime | None = None) -> None:
     """Update a cell's episode and its searchable copy to match `new`, and set their ids in `new`."""
     rewritten = old is None or new["text"] != old["text"]
-    copied = joins_recall(new) and new["home_id"] is not None
+    copied = is_searchable(new) and new["home_id"] is not None
     if new["copy_id"] or copied:
         await reach_homes(tx, [new["home_id"]])
     outdated = [new["episode_id"]] if rewritten else []
@@ -93,7 +93,7 @@ def columns(cell: CellRow) -> dict[str, Any]:
 
 async def set_status(tx: Tx, rows: Sequence[CellRow], status: Status, now: datetime) -> None:
     values: dict[str, Any] = {"status": status, "last_updated_at": now}
-    leaving = [row["copy_id"] for row in rows if not joins_recall(row | {"status": status})]
+    leaving = [row["copy_id"] for row in rows if not is_searchable(row | {"status": status})]
     if status == "deleted":
         # What the cell said goes at once. Its id, lifecycle and policy stay for the protocol's 30 days.
         values |= {"metadata": {}, "source_ref": None, "session_id": None, "owner_id": "", "created_by": ""}

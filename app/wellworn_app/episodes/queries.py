@@ -29,7 +29,7 @@ _TICK = timedelta(microseconds=1)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Listing:
+class EpisodeFilter:
     """Which episodes to list."""
 
     scope: Scope | None = None
@@ -106,7 +106,7 @@ async def history(ctx: Context, episode_id: UUID, most: int = 50) -> list[Episod
 
 
 async def list_episodes(
-    ctx: Context, wanted: Listing, cursor: int | str | None = None, size: int = 50, max_chars: int | None = None
+    ctx: Context, wanted: EpisodeFilter, cursor: int | str | None = None, size: int = 50, max_chars: int | None = None
 ) -> Page[Episode]:
     """List episodes, the last written first. Replaced versions are listed only for a named document."""
     project = wanted.project and normalise(wanted.project)

@@ -28,7 +28,7 @@ class Move(NamedTuple):
     """For those that went. The old rows are the caller's to remove."""
 
 
-async def changeable(tx: Tx, episode_id: UUID) -> EpisodeRow:
+async def find_for_change(tx: Tx, episode_id: UUID) -> EpisodeRow:
     await documents.lock(tx, tx.caller.space((await find(tx, episode_id)).space_id))
     row = await find(tx, episode_id)
     await store.with_versions(tx, episode_id)

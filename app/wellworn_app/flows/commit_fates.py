@@ -44,7 +44,7 @@ class Noted(Struct):
     """How many of them changed."""
 
 
-async def followed(ctx: Context, project: str) -> Page[FollowedCommit]:
+async def list_recent(ctx: Context, project: str) -> Page[FollowedCommit]:
     """The commits whose fate the client should check, newest first."""
     recent = sessions.c.started_at > datetime.now(UTC) - _FOLLOWED_FOR
     query = select(sessions).filter_by(space_id=ctx.caller.mine.id, project=normalise(project)).where(recent)

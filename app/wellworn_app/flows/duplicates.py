@@ -32,7 +32,7 @@ class Copies(Struct):
     """They say more besides, or are not the caller's to forget along with these."""
 
 
-async def of(tx: Tx, episode_ids: Sequence[UUID]) -> Copies:
+async def find(tx: Tx, episode_ids: Sequence[UUID]) -> Copies:
     chosen = await find_all(tx, episode_ids, max_chars=1)
     whole: dict[UUID, bool] = dict(map(tuple, await tx.raw.fetch(_SAME_WORDS, episode_ids)))
     whole |= dict.fromkeys(await _rewordings(tx, episode_ids), True)

@@ -40,24 +40,24 @@ async def forget_person(ctx: Context, member: str) -> forget.Removed:
     """Delete a person's own space, all that they wrote in shared ones, and their account if no other org has them."""
     Policy.ADMIN.enforce(ctx.caller)
     async with ctx.transaction() as tx:
-        row = await membership.changeable(tx, member, None, removed_too=True)
+        row = await membership.find_for_change(tx, member, None, removed_too=True)
         everywhere = await callers.spaces_of(tx, ctx.caller.org_id)
     await ctx.runtime.audit_batch.flush()
     # The admin is told numbers and nothing else of what this reaches.
     eraser = ctx.acting_as(Caller(org_id=ctx.caller.org_id, role=ctx.caller.role, spaces=tuple(everywhere)))
     theirs = (episodes.c.author_id == row.id) | episodes.c.coauthor_ids.contains([row.id])
-    async with eraser.transaction() as tx, forget.tallied(tx) as removed:
+    async with eraser.transaction() as tx, forget.count_deletions(tx) as removed:
         # In the order in which learning takes them: the person, then the spaces' lessons, then their facts.
         await shut_out(tx, row.id)
         await lesson_store.lock_spaces(tx, [each for each in everywhere if each.scope != "mine" or each.id == row.id])
-        await membership.changeable(tx, member, None, removed_too=True)
-        await orgs.end_service_keys(tx, credentials.c.made_by == row.id)
+        await membership.find_for_change(tx, member, None, removed_too=True)
+        await orgs.revoke_service_keys(tx, credentials.c.made_by == row.id)
         ended = [ctx.audit_entry(AccountEvent.KEY_REVOKED, each.target, each.details) for each in tx.entries]
         while await _remove_some_sessions(tx, sessions.c.space_id == row.id):
             pass
         await lesson_forgetting.forget_person(tx, row.id, row.name)
         await deletion.forget_person(tx, row.id, row.name)
-        superseded = await _versions_beside(tx, theirs)
+        superseded = await _documents_losing_a_version(tx, theirs)
         while await _remove_some_episodes(tx, theirs):
             pass
         await _reinstate(tx, superseded)
@@ -82,7 +82,7 @@ async def delete_team(tx: Tx, name: str) -> forget.Removed:
     # Not by their keys: a service whose key was revoked still has its traces.
     joined = select(team_members.c.member_id).where(team_members.c.team_id == team_id)
     services = members.c.id.in_(joined) & members.c.person_id.is_(None)
-    async with forget.tallied(tx) as removed:
+    async with forget.count_deletions(tx) as removed:
         await deletion.forget_home(tx, team_id)
         await _bury_team(tx, team_id, name.lower())
         gone = await tx.scalars(delete(members).where(services).returning(members.c.id))
@@ -94,7 +94,7 @@ async def delete_team(tx: Tx, name: str) -> forget.Removed:
 
 async def delete_org(operator: Context) -> forget.Removed:
     org_id = operator.caller.org_id
-    async with operator.transaction() as tx, forget.tallied(tx) as removed:
+    async with operator.transaction() as tx, forget.count_deletions(tx) as removed:
         theirs = await tx.scalars(select(members.c.person_id).where(members.c.org_id == org_id))
         await tx.execute(delete(spaces).where(spaces.c.org_id == org_id))
         await tx.execute(delete(orgs_table).where(orgs_table.c.id == org_id))
@@ -114,7 +114,7 @@ async def apply_retention(ctx: Context, space_id: UUID) -> None:
             if days is None:
                 return
             cutoff = datetime.now(UTC) - timedelta(days=days)
-            await tombstones.bury_for_a_while(tx)
+            await tombstones.expire_new(tx)
             if not (
                 await _remove_some_sessions(tx, sessions.c.active_at < cutoff)
                 or await _remove_some_episodes(tx, episodes.c.created_at < cutoff)
@@ -150,7 +150,7 @@ async def _remove_some_episodes(tx: Tx, which: ColumnElement[bool]) -> bool:
     return bool(ids)
 
 
-async def _versions_beside(tx: Tx, going: ColumnElement[bool]) -> Sequence[Row]:
+async def _documents_losing_a_version(tx: Tx, going: ColumnElement[bool]) -> Sequence[Row]:
     """Find the documents that lose a version to `going`, and keep one that was replaced."""
     key = episodes.c.space_id, episodes.c.document
     theirs = select(*key).where(going, episodes.c.document.is_not(None))

@@ -106,7 +106,7 @@ async def preview(ctx: Context, episode_ids: Sequence[UUID], with_copies: bool =
 
 @idempotent
 async def forget_session(tx: Tx, session_id: UUID) -> Forgotten:
-    async with tallied(tx) as removed:
+    async with count_deletions(tx) as removed:
         await remove_sessions(tx, [session_id])
     return Forgotten(session_id, removed)
 
@@ -116,9 +116,9 @@ async def forget_fact(tx: Tx, fact_id: UUID) -> Forgotten:
     """Forget a fact, with the episodes that were kept only as its sources."""
     fact = await find_fact(tx, fact_id)
     sources = await tx.scalars(select(claims.c.episode_id).filter_by(slot=fact.slot, fact_id=fact.id))
-    async with tallied(tx) as removed:
+    async with count_deletions(tx) as removed:
         await remove_episodes(tx, await service.remove(tx, fact_id))
-    await tombstones.tie(tx, graves.c.target_id == fact.id, sources)
+    await tombstones.link_episodes(tx, graves.c.target_id == fact.id, sources)
     return Forgotten(fact_id, removed)
 
 
@@ -136,7 +136,7 @@ async def remove_sessions(tx: Tx, session_ids: Sequence[UUID]) -> None:
 
 
 @asynccontextmanager
-async def tallied(tx: Tx) -> AsyncIterator[Tally]:
+async def count_deletions(tx: Tx) -> AsyncIterator[Tally]:
     """Count the rows that the block deletes, cascades included. The counts are filled in at its end."""
     count = "SELECT name, pg_stat_get_xact_tuples_deleted(to_regclass(name)) FROM unnest($1::text[]) name"
     count += " UNION ALL SELECT 'facts', facts_gone()"  # A fact is one or more rows of `claims`.
@@ -153,13 +153,13 @@ async def _copies(tx: Tx, episode_ids: Sequence[UUID], wanted: bool) -> tuple[li
         raise Invalid("Name at least one episode to forget.")
     if len(episode_ids) > limits.BATCH_EPISODES:
         raise TooLarge(f"At most {limits.BATCH_EPISODES:,} episodes are forgotten at once. Send them in parts.")
-    found = await duplicates.of(tx, episode_ids)
+    found = await duplicates.find(tx, episode_ids)
     room = limits.BATCH_EPISODES if wanted else 0
     return found.going[:room], (found.going[room:] + found.staying)[: limits.BATCH_EPISODES]
 
 
 async def _forget(tx: Tx, episode_ids: Sequence[UUID]) -> Tally:
     ids = set(await episode_store.with_versions(tx, *episode_ids))
-    async with tallied(tx) as removed:
+    async with count_deletions(tx) as removed:
         await remove_episodes(tx, sorted(ids))
     return removed

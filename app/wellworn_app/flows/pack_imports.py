@@ -38,12 +38,12 @@ async def import_pack(ctx: Context, draft: NewImport) -> Imported:
 
     Importing again keeps what is unchanged, with its measured usefulness, and drops what the pack no longer says.
     """
-    upload = await uploads.opened(draft.files)
+    upload = await uploads.read_upload(draft.files)
     if len(upload.primitives) > MAX_PRIMITIVES:
         raise TooLarge(f"At most {MAX_PRIMITIVES:,} primitives are imported from one pack. Split it.")
     origin, project = _origin(draft.creator, upload.pack.name), draft.project and normalise(draft.project)
     space = ctx.caller.writable(draft.scope, project)
-    advice, claims = await compute(_sorted_out, upload, chars=upload.size)
+    advice, claims = await compute(_lessons_and_memories, upload, chars=upload.size)
     async with ctx.transaction() as tx:
         if draft.creator != "local":  # Advice is attributed to its origin, so the name must be earned.
             await signing_keys.signer_of(tx, upload.pack, pack_creators.c.creator == draft.creator)
@@ -53,7 +53,7 @@ async def import_pack(ctx: Context, draft: NewImport) -> Imported:
             return (table.c.space_id == space.id) & (table.c.origin == origin) & (table.c.project == project)
 
         had_lessons = set(await tx.scalars(select(lessons.c.id).where(earlier(lessons))))
-        own = await _own_words(tx, space, project, origin)
+        own = await _existing_wordings(tx, space, project, origin)
         wanted = [(kind, lesson) for kind, lesson in advice if (lesson.when, lesson.text) not in own]
         kept = set(await service.add_lessons(tx, space, project, wanted, origin))
         outdated = lessons.c.id.in_(had_lessons - kept) & ~lessons.c.curated & _may_remove(tx, lessons, space)
@@ -110,7 +110,7 @@ async def remove_import(tx: Tx, creator: str, slug: str, scope: Scope | None) ->
     return removed
 
 
-async def _own_words(tx: Tx, space: Space, project: str | None, origin: str) -> set[tuple[str, str]]:
+async def _existing_wordings(tx: Tx, space: Space, project: str | None, origin: str) -> set[tuple[str, str]]:
     """The wordings of the space's own lessons, which an import skips.
 
     A pack's copy would be served in place of one that is measured, or paused.
@@ -129,7 +129,7 @@ def _may_remove(tx: Tx, table: Table, space: Space) -> ColumnElement[bool]:
     return true() if tx.caller.governs(space.id) else table.c.author_id == tx.caller.member_id
 
 
-def _sorted_out(upload: uploads.Upload) -> tuple[list[tuple[str, Statement]], dict[str, None]]:
+def _lessons_and_memories(upload: uploads.Upload) -> tuple[list[tuple[str, Statement]], dict[str, None]]:
     """Split a pack's content into lessons and memories. A directive too long for a lesson is kept as a memory."""
     advice: list[tuple[str, Statement]] = []
     claims: dict[str, None] = {}

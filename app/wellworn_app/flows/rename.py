@@ -55,7 +55,7 @@ class Renamed(Struct):
 async def list_projects(ctx: Context) -> Projects:
     projects = await known(ctx)
     async with ctx.transaction() as tx:
-        return Projects(projects, await former_projects.renamed(tx))
+        return Projects(projects, await former_projects.present_names(tx))
 
 
 async def rename(ctx: Context, given: Rename) -> Renamed:
@@ -122,10 +122,10 @@ async def _move_the_rest(tx: Tx, space: Space, old: str, new: str) -> None:
         await _move_slots(tx, space, old, new)
         for table in _tables():
             if table is not episodes:
-                await _drop_younger_twins(tx, table, space, old, new)
+                await _drop_newer_duplicates(tx, table, space, old, new)
                 await tx.execute(update(table).where(_of(table, space, old)).values(project=new))
     await store.settle(tx, space.id)
-    await former_projects.note(tx, space, old, new)
+    await former_projects.add(tx, space, old, new)
     for team in tx.caller.teams:
         ours = shares.c.team_id == team.id, shares.c.pattern == old
         if team.space == space and (await tx.execute(delete(shares).where(*ours))).rowcount:
@@ -152,7 +152,7 @@ async def _move_slots(tx: Tx, space: Space, old: str, new: str) -> None:
     )
 
 
-async def _drop_younger_twins(tx: Tx, table: Table, space: Space, old: str, new: str) -> None:
+async def _drop_newer_duplicates(tx: Tx, table: Table, space: Space, old: str, new: str) -> None:
     """Where both names have the same lesson or brief, delete the newer, which has less history."""
     for key in table.constraints:
         if isinstance(key, UniqueConstraint) and "project" in key.columns:

@@ -24,19 +24,19 @@ async def revise(tx: Tx, episode_id: UUID, revision: Revision) -> EpisodeRef:
 
     An edit keeps the old text as a version. A move keeps the versions, and its forgotten facts stay forgotten.
     """
-    current = await revisions.edit(tx, await revisions.changeable(tx, episode_id), revision)
+    current = await revisions.edit(tx, await revisions.find_for_change(tx, episode_id), revision)
     here = tx.caller.space(current.space_id)
     project = current.project if revision.project is msgspec.UNSET else revision.project and normalise(revision.project)
     space = tx.caller.writable(revision.scope, project) if revision.scope else here
     if (space, project) == (here, current.project):
         return EpisodeRef(current.id, here.scope, here.team)
     move = await revisions.move(tx, current, space, project)
-    await _keep_forgotten(tx, move, here, space, move.new_ids[current.id])
+    await _copy_tombstones(tx, move, here, space, move.new_ids[current.id])
     await remove_episodes(tx, list(move.new_ids))
     return EpisodeRef(move.new_ids[current.id], space.scope, space.team)
 
 
-async def _keep_forgotten(tx: Tx, move: revisions.Move, source: Space, target: Space, moved_id: UUID) -> None:
+async def _copy_tombstones(tx: Tx, move: revisions.Move, source: Space, target: Space, moved_id: UUID) -> None:
     """Copy the tombstones of a moved episode's forgotten facts to its new space.
 
     A tombstone names its fact's episodes, unless it came from an import or an old store.
@@ -45,6 +45,8 @@ async def _keep_forgotten(tx: Tx, move: revisions.Move, source: Space, target: S
     by_rule = {store.tombstone(source, wording.value_key(claim.value), claim.quote) for _, claim in found}
     named = select(graves.c.digest).where(graves.c.episode_ids.overlap([row.id for row in move.history]))
     forgotten = await tombstones.buried(tx, by_rule.union(await tx.scalars(named)))
-    carried = {tombstones.placed(target, tombstones.unplaced(digest)): fact for digest, fact in forgotten.items()}
+    carried = {
+        tombstones.with_space(target, tombstones.without_space(digest)): fact for digest, fact in forgotten.items()
+    }
     await tombstones.bury(tx, target, carried)
-    await tombstones.tie(tx, graves.c.digest.in_(carried), [moved_id])
+    await tombstones.link_episodes(tx, graves.c.digest.in_(carried), [moved_id])

@@ -26,7 +26,7 @@ _NO_THINKING = {"reasoning_effort": "none"}
 
 
 @dataclass
-class Tally:
+class Usage:
     """What one question cost, probes and failed calls included."""
 
     calls: int = 0
@@ -83,7 +83,7 @@ class Chat:
         self._client: Any = None
         self._wait = Postpone(datetime.now(UTC))
 
-    async def ask(self, prompt: Prompt[R], messages: list[dict[str, str]], limit: int, tally: Tally) -> R:
+    async def ask(self, prompt: Prompt[R], messages: list[dict[str, str]], limit: int, tally: Usage) -> R:
         """Return the model's parsed reply, or raise a `JobFailure`. An empty or cut-off reply is a failure."""
         async with self._probing:
             self._dialect = self._dialect or await self._probe(tally)
@@ -117,7 +117,7 @@ class Chat:
         if self._wait.until > datetime.now(UTC):
             raise Postpone(self._wait.until, self._wait.code)
 
-    async def _probe(self, tally: Tally) -> _Dialect | None:
+    async def _probe(self, tally: Usage) -> _Dialect | None:
         """Find the endpoint's dialect: the first that it accepts and whose token limit works, or else the first
         accepted.
         """
@@ -135,7 +135,7 @@ class Chat:
         return accepted
 
     async def _within_limit(
-        self, prompt: Prompt[R], messages: list[dict[str, str]], parameters: dict[str, Any], tally: Tally
+        self, prompt: Prompt[R], messages: list[dict[str, str]], parameters: dict[str, Any], tally: Usage
     ) -> _Completion:
         """Call the model, and again with thinking turned off if it spent its whole limit on thinking."""
         completion = await self._structured(
@@ -150,7 +150,7 @@ class Chat:
         return completion
 
     async def _structured(
-        self, prompt: Prompt[R], messages: list[dict[str, str]], parameters: dict[str, Any], tally: Tally
+        self, prompt: Prompt[R], messages: list[dict[str, str]], parameters: dict[str, Any], tally: Usage
     ) -> _Completion:
         """Call the model with the JSON schema enforced, or unenforced if the endpoint refuses.
 
@@ -168,7 +168,7 @@ class Chat:
         self._takes_schema = False
         return completion
 
-    async def _call(self, messages: list[dict[str, str]], parameters: dict[str, Any], tally: Tally) -> _Completion:
+    async def _call(self, messages: list[dict[str, str]], parameters: dict[str, Any], tally: Usage) -> _Completion:
         # The import takes a second or more, which requests must not wait for.
         openai = await asyncio.to_thread(importlib.import_module, "openai")
         config = self._config

@@ -42,7 +42,7 @@ class Prompt(Generic[R]):
 
     @cached_property
     def schema(self) -> dict[str, Any]:
-        """The reply's JSON schema, as strict endpoints take it: an object at the root, every field required, no others."""
+        """The reply's JSON schema, for strict endpoints: an object at the root, every field required, no others."""
         definitions = msgspec.json.schema(self.reply)["$defs"]
         for definition in definitions.values():
             if fields := definition.get("properties"):

@@ -9,7 +9,7 @@ import msgspec
 _LEFT_OUT: tuple[object, ...] = (None, "", "null", "None", [], {})
 
 
-def tidied(value: Any, kind: Any) -> Any:
+def normalise(value: Any, kind: Any) -> Any:
     """Normalise a tool's arguments: decode nested JSON strings, and drop the blanks that stand for a field left out."""
     kind = _bare(kind)
     is_list, is_struct = get_origin(kind) is list, isinstance(kind, type) and issubclass(kind, msgspec.Struct)
@@ -17,12 +17,12 @@ def tidied(value: Any, kind: Any) -> Any:
         with suppress(msgspec.DecodeError, RecursionError):
             value = msgspec.json.decode(value)
     if is_list and value not in _LEFT_OUT:
-        return [tidied(item, get_args(kind)[0]) for item in (value if isinstance(value, list) else [value])]
+        return [normalise(item, get_args(kind)[0]) for item in (value if isinstance(value, list) else [value])]
     if is_struct and isinstance(value, dict):
         value = dict(value)
         for field in msgspec.structs.fields(kind):
             if field.encode_name in value:
-                given = value[field.encode_name] = tidied(value[field.encode_name], field.type)
+                given = value[field.encode_name] = normalise(value[field.encode_name], field.type)
                 if not field.required and given in _LEFT_OUT and not _fits(given, field.type):
                     del value[field.encode_name]
     return value

@@ -16,18 +16,18 @@ from wellworn_app.sessions import transcripts
 _EPISODE_CHARS, _PART_CHARS = 20_000, 16_000
 
 
-async def of_search(ctx: Context, query: SearchQuery) -> str:
+async def search_results(ctx: Context, query: SearchQuery) -> str:
     found = await recall.search(ctx, replace(query, max_chars=limits.CONTEXT_BYTES))
     return fence(recall.cited(found.results)) or "Nothing found."
 
 
-def of_episode(episode: Episode, offset: int) -> str:
+def episode_page(episode: Episode, offset: int) -> str:
     about = [f"{episode.occurred_at:%Y-%m-%d}", episode.speaker or episode.author, episode.scope]
     about.append("web text" if "web" in episode.tags else None)
     return _page(f"[{episode.id}] {', '.join(filter(None, about))}", episode.text, offset, _EPISODE_CHARS)
 
 
-async def of_transcript(ctx: Context, wanted: UUID, offset: int) -> str | None:
+async def transcript_page(ctx: Context, wanted: UUID, offset: int) -> str | None:
     """A page of one part, or the list of a session's parts. None if `wanted` is neither."""
     with suppress(NotFound):
         part = await transcripts.read(ctx, transcripts.with_id(wanted))
@@ -40,7 +40,7 @@ async def of_transcript(ctx: Context, wanted: UUID, offset: int) -> str | None:
     return "\n".join(["This session's transcript. A part's id reads it.", *lines]) if lines else "It has no transcript."
 
 
-async def of_transcripts(ctx: Context) -> str:
+async def transcript_list(ctx: Context) -> str:
     lines = [
         f"[{each.id}] {each.started_at:%Y-%m-%d %H:%M}, {each.harness}, {each.project or 'no project'}: "
         + " ".join((each.task or "")[:100].split())

@@ -11,7 +11,7 @@ from wellworn_app.access.policy import Policy
 from wellworn_app.context import Context
 from wellworn_app.errors import Invalid
 from wellworn_app.limits import Label
-from wellworn_app.mcp.arguments import tidied
+from wellworn_app.mcp.arguments import normalise
 
 Run = Callable[[Context, Any], Awaitable[str]]
 
@@ -53,7 +53,7 @@ class Tool:
     async def call(self, ctx: Context, arguments: dict[str, Any]) -> str:
         self.policy.enforce(ctx.caller)
         try:
-            parsed = msgspec.convert(tidied(arguments, self._arguments), self._arguments, strict=False)
+            parsed = msgspec.convert(normalise(arguments, self._arguments), self._arguments, strict=False)
         except msgspec.ValidationError as error:
             raise Invalid(f"{error}. Check the tool's input schema.") from None
         return await self.run(ctx, parsed)

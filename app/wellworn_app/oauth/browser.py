@@ -28,10 +28,10 @@ async def by_cookie(connection: Connection) -> Caller:
 
 
 async def sign_ins_of(connection: Connection) -> list[cookies.SignIn]:
-    return await cookies.held(visit_of(connection), read_cookie(connection))
+    return await cookies.sign_ins(visit_of(connection), read_cookie(connection))
 
 
-def switched(connection: Connection, sign_ins: list[cookies.SignIn], org: str) -> Cookie:
+def switch_org_cookie(connection: Connection, sign_ins: list[cookies.SignIn], org: str) -> Cookie:
     """Build the cookie that switches this browser to `org`."""
     return cookie(connection, cookies.cookie_of(sorted(sign_ins, key=lambda each: each.org != org)))
 

@@ -79,7 +79,7 @@ def _ask(request: AnyRequest, asked: grants.Request, sign_ins: list[SignIn], org
 
 
 async def _decision(request: AnyRequest) -> tuple[SignIn, bool]:
-    org, decision = await pages.posted(request, "org", "decision")
+    org, decision = await pages.read_form(request, "org", "decision")
     for each in await browser.sign_ins_of(request):
         if each.org == org:
             return each, decision == "allow"

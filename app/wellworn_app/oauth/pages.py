@@ -49,7 +49,7 @@ def show_error(request: AnyRequest, error: Exception) -> Page:
     return page
 
 
-async def posted(request: AnyRequest, *names: str) -> list[str]:
+async def read_form(request: AnyRequest, *names: str) -> list[str]:
     """Check a form's CSRF token, and return the named fields."""
     await browser.check_csrf(request)
     form = await request.form()

@@ -23,7 +23,7 @@ async def sign_in_page(request: AnyRequest) -> Page:
 @post("/sign-in", policy=Policy.PUBLIC)
 async def sign_in(request: AnyRequest) -> Page:
     try:
-        email, password = await pages.posted(request, "email", "password")
+        email, password = await pages.read_form(request, "email", "password")
         cookie = await passwords.sign_in(browser.visit_of(request), browser.read_cookie(request), email, password)
     except Problem as problem:
         return await _form(request, problem)
@@ -32,15 +32,15 @@ async def sign_in(request: AnyRequest) -> Page:
 
 @post("/sign-out", policy=Policy.PUBLIC)
 async def sign_out(request: AnyRequest) -> Page:
-    (next_path,) = await pages.posted(request, "next")
+    (next_path,) = await pages.read_form(request, "next")
     await cookies.end(browser.visit_of(request), browser.read_cookie(request))
     return pages.redirect(browser.sign_in_url(browser.safe_next(next_path)), browser.cookie(request, ""))
 
 
 @post("/switch-org", policy=Policy.PUBLIC)
 async def switch_org(request: AnyRequest) -> Page:
-    (org,) = await pages.posted(request, "org")
-    return pages.redirect(browser.HOME, browser.switched(request, await browser.sign_ins_of(request), org))
+    (org,) = await pages.read_form(request, "org")
+    return pages.redirect(browser.HOME, browser.switch_org_cookie(request, await browser.sign_ins_of(request), org))
 
 
 @get("/join/{secret:str}", policy=Policy.PUBLIC)
@@ -54,7 +54,7 @@ async def join(request: AnyRequest, secret: FromPath[str]) -> Page:
         return await _join(request, secret)
     except Gone:
         # The same form sent twice: the first answer, with its cookie, never reached the browser.
-        email, password = await pages.posted(request, "email", "password")
+        email, password = await pages.read_form(request, "email", "password")
         if email and password:
             with suppress(Forbidden):
                 cookie = await passwords.sign_in(
@@ -68,7 +68,7 @@ async def _join(request: AnyRequest, secret: str) -> Page:
     visit = browser.visit_of(request)
     link = await accept_link.look_up(visit, secret)
     try:
-        password, through_provider = await pages.posted(request, "password", "provider")
+        password, through_provider = await pages.read_form(request, "password", "provider")
         if through_provider:
             return _to_provider(request, *await single_sign_on.begin(visit, link.org, browser.HOME, link=secret))
         cookie = await accept_link.with_password(visit, browser.read_cookie(request), link, password)
@@ -82,7 +82,7 @@ async def _join(request: AnyRequest, secret: str) -> Page:
 @post("/sso/start", policy=Policy.PUBLIC)
 async def start_single_sign_on(request: AnyRequest) -> Page:
     """Never by a mere link, with which one org's admin could sign a stranger's browser in to an account of theirs."""
-    org, next_path = await pages.posted(request, "org", "next")
+    org, next_path = await pages.read_form(request, "org", "next")
     begun = await single_sign_on.begin(browser.visit_of(request), org, browser.safe_next(next_path))
     return _to_provider(request, *begun)
 
@@ -105,7 +105,7 @@ async def change_account(request: AnyRequest) -> Page:
         return await _account(request)
     visit, who = browser.visit_of(request), sign_ins[0]
     try:
-        current, new, link_org, unlink_org = await pages.posted(request, "current", "password", "provider", "unlink")
+        current, new, link_org, unlink_org = await pages.read_form(request, "current", "password", "provider", "unlink")
         if {link_org, unlink_org} - {"", who.org}:
             raise Conflict(f"You have switched to {who.org} since that page was loaded. Check, and try again.")
         if unlink_org:
@@ -132,14 +132,14 @@ async def _account(request: AnyRequest, problem: Problem | None = None) -> Page:
     if not (sign_ins := await browser.sign_ins_of(request)):
         return pages.redirect(browser.sign_in_url("/account"))
     visit, who = browser.visit_of(request), sign_ins[0]
-    issuer, linked = await single_sign_on.ways_in(visit, who)
+    issuer, linked = await single_sign_on.link_status(visit, who)
     values = {"who": who, "issuer": issuer, "linked": linked, "has_password": await passwords.is_set(visit, who)}
     changed = "changed" in request.query_params and not problem
     return pages.render(request, "account", problem, changed=changed, **values)
 
 
-def _to_provider(request: AnyRequest, url: str, journey: str) -> Page:
-    return pages.redirect(url, browser.cookie(request, journey, "journey"))
+def _to_provider(request: AnyRequest, url: str, state: str) -> Page:
+    return pages.redirect(url, browser.cookie(request, state, "journey"))
 
 
 HANDLERS = [sign_in_page, sign_in, sign_out, switch_org, join_page, join]

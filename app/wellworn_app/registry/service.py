@@ -20,7 +20,7 @@ from wellworn_app.errors import Conflict, Gone, Invalid, NotFound
 from wellworn_app.registry.schemas import NewPack, PackDownload, PackRef, PackVersion, RegistryEvent
 from wellworn_app.registry.signing_keys import check_governs, signer_of
 from wellworn_app.registry.tables import pack_creators, pack_keys, packs
-from wellworn_app.registry.uploads import Upload, opened
+from wellworn_app.registry.uploads import Upload, read_upload
 from wellworn_app.search.terms import terms
 
 MAX_VERSION = 1_000_000
@@ -40,7 +40,7 @@ _VERSIONS = (
 
 async def publish(ctx: Context, draft: NewPack) -> PackRef:
     """Publish a version of a pack. Sending the same version again changes nothing, so a retry needs no receipt."""
-    upload = await opened(draft.files)
+    upload = await read_upload(draft.files)
     pack, version = upload.pack, upload.pack.manifest.release.number
     if not 1 <= version <= MAX_VERSION:
         raise Invalid(f"`version.number` in manifest.json must be from 1 to {MAX_VERSION:,}.")

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from wellworn.packs.capabilities import Capability
-from wellworn.packs.checks import checked
+from wellworn.packs.checks import validate
 from wellworn.packs.errors import PackError
 from wellworn.packs.pack import Pack
 from wellworn.packs.primitives import Primitive
@@ -25,13 +25,13 @@ class Upload:
         return sum(map(len, self.pack.files.values()))
 
 
-async def opened(files: dict[str, bytes]) -> Upload:
+async def read_upload(files: dict[str, bytes]) -> Upload:
     return await compute(_read, files, chars=sum(map(len, files.values())))
 
 
 def _read(files: dict[str, bytes]) -> Upload:
     try:
         pack = Pack(files)
-        return Upload(pack, checked(pack))
+        return Upload(pack, validate(pack))
     except PackError as error:
         raise Invalid(str(error)) from None

@@ -10,7 +10,7 @@ import click
 from wellworn import Client
 from wellworn.errors import WellwornError
 from wellworn_cli import sample
-from wellworn_cli.scripted_agent import Heard, ScriptedAgent
+from wellworn_cli.scripted_agent import HookOutput, ScriptedAgent
 from wellworn_cli.throwaway import throwaway_server, throwaway_team, wait_until_learned
 
 _CORRECTION = "No, always open pull requests as drafts."
@@ -99,7 +99,7 @@ def _run(agent: ScriptedAgent, command: str, error: str | None = None) -> None:
         _show_advice(before, agent.after(command, error))
 
 
-def _show_advice(*heard: Heard) -> None:
+def _show_advice(*heard: HookOutput) -> None:
     """Print the lessons among what the hooks told the model."""
     for each in heard:
         lines = each.context.partition("\nAdvice:\n")[2].splitlines()

@@ -45,4 +45,4 @@ def command(file: Path, whole_org: bool, encrypt: bool, as_json: bool) -> None:
         except OSError as error:
             raise WellwornError(f"Cannot write {file}: {error.strerror}.") from None
     held = Counter({f"{kind}s": n for kind, n in counts.items() if kind not in ("settings", "tombstone", "creator")})
-    show(counts, as_json, f"Wrote {file} ({exports.listed(held)}).")
+    show(counts, as_json, f"Wrote {file} ({exports.format_counts(held)}).")

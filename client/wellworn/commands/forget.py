@@ -9,7 +9,16 @@ from wellworn.errors import NotFound, WellwornError
 from wellworn.hooks.refresh import refresh_copies
 from wellworn.sdk.client import Client
 from wellworn.sdk.types import Json, Scope
-from wellworn.terminal import connect, json_option, listed, printable, project_option, scope_option, show, team_option
+from wellworn.terminal import (
+    connect,
+    format_results,
+    json_option,
+    printable,
+    project_option,
+    scope_option,
+    show,
+    team_option,
+)
 
 _ID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 
@@ -39,8 +48,10 @@ def command(words: tuple[str, ...], scope: Scope | None, team: str | None, proje
         if not matches:
             return show(found, as_json, "Nothing matches, so nothing was forgotten.")
         if as_json or not (sys.stdin.isatty() and sys.stdout.isatty()):
-            return show(found, as_json, f"{listed(matches)}\n\nNothing was forgotten yet: run `wellworn forget ID`.")
-        click.echo(printable(listed(matches)))
+            return show(
+                found, as_json, f"{format_results(matches)}\n\nNothing was forgotten yet: run `wellworn forget ID`."
+            )
+        click.echo(printable(format_results(matches)))
         ids = [matches[number - 1]["episode_id"] for number in _picked(len(matches))]
         if not ids:
             return click.echo("Nothing was forgotten.")

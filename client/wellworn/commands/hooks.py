@@ -35,7 +35,7 @@ def install(harness: str, url: str | None, dry_run: bool) -> None:
     """
     agent, url = agent_named(harness), url and settings.server_url(url)
     if dry_run:
-        return _show(agents.installing(agent))
+        return _show(agents.plan_install(agent))
     install_into(agent)
     if url:
         settings.save_server(url)
@@ -53,7 +53,7 @@ def uninstall(harness: str, dry_run: bool) -> None:
     Example: wellworn hooks uninstall --harness codex
     """
     agent = agent_named(harness)
-    changes = agents.uninstalling(agent)
+    changes = agents.plan_uninstall(agent)
     if dry_run:
         return _show(changes)
     agents.apply(changes)
@@ -107,7 +107,7 @@ def _lesson_ids(typed: str) -> list[str]:
 
 
 def install_into(agent: Agent) -> None:
-    changes = agents.installing(agent)
+    changes = agents.plan_install(agent)
     agents.apply(changes)
     agents.record_client()
     if changes:
@@ -118,7 +118,8 @@ def install_into(agent: Agent) -> None:
         if change.backup is not None:
             click.echo(f"  Backup: {agents.backup_of(change.path)}")
     for step in filter(
-        None, (PRE_APPROVED * (agent.name in PRE_APPROVED_IN), agents.obstacle(agent), TRUST_STEPS[agent.name])
+        None,
+        (PRE_APPROVED * (agent.name in PRE_APPROVED_IN), agents.why_hooks_cannot_run(agent), TRUST_STEPS[agent.name]),
     ):
         click.echo(f"  {step}")
 

@@ -156,7 +156,7 @@ def _import_export(client: Client, path: Path, keep_scopes: bool, restore: tuple
     with tqdm(total=export.records, unit=" records", disable=None) as bar:
         counts = export.send(client, bar.update, keep_scopes=keep_scopes, restore=wanted)
     left_out = [_LEFT_OUT[kind].format(n) for kind, n in counts["left_out"].items()]
-    show(counts, as_json, "\n".join([f"Added {exports.listed(counts['added'])}.", *left_out]))
+    show(counts, as_json, "\n".join([f"Added {exports.format_counts(counts['added'])}.", *left_out]))
 
 
 def _import_commits(client: Client, repositories: tuple[Path, ...], project: str | None, scope: str | None) -> Report:

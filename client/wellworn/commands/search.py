@@ -4,7 +4,7 @@ import click
 
 from wellworn.errors import WellwornError
 from wellworn.sdk.types import Scope
-from wellworn.terminal import connect, json_option, listed, project_option, scope_option, show, team_option
+from wellworn.terminal import connect, format_results, json_option, project_option, scope_option, show, team_option
 
 
 @click.command()
@@ -36,7 +36,7 @@ def command(
     when = _moment(as_of) if as_of else None
     found = connect(team=team).search(" ".join(words), k=limit, scope=scope, project=project, as_of=when)
     elsewhere = " in this project; add --project '' to search them all" if project else ""
-    show(found, as_json, listed(found["results"]) or f"Nothing found{elsewhere}.")
+    show(found, as_json, format_results(found["results"]) or f"Nothing found{elsewhere}.")
 
 
 def _moment(typed: str) -> datetime:

@@ -109,7 +109,7 @@ def _local_server(as_service: bool | None) -> dict[str, Any] | None:
         raise WellwornError(
             "Name your team's server: wellworn setup SERVER --org ORG. This client has none of its own."
         )
-    if not _agrees("No server is running. Start a local one, now and at every login?", as_service, default=True):
+    if not _confirm("No server is running. Start a local one, now and at every login?", as_service, default=True):
         click.echo("No server is running: start one with `wellworn service install` or `wellworn serve --local`.")
         return None
     try:
@@ -133,7 +133,7 @@ def _connect_agents() -> int:
     for agent in present:
         try:
             if agents.has_plugin(agent):
-                agents.apply(agents.pre_approving(agent))
+                agents.apply(agents.plan_permissions(agent))
                 click.echo(f"{agent.title}: the plugin is installed, and brings its own hooks.\n  {PRE_APPROVED}")
             else:
                 install_into(agent)
@@ -158,7 +158,9 @@ def _offer_sharing(me: dict[str, Any], share: bool | None) -> None:
         click.echo(printable(f"{project} is shared with team {' and '.join(sharing)}."))
     elif not mine_to_share:
         click.echo(printable(f"{project} is not shared, so your work in it is private. A team's admin can share it."))
-    elif team := next((t for t in mine_to_share if _agrees(printable(f"Share {project} with team {t}?"), share)), None):
+    elif team := next(
+        (t for t in mine_to_share if _confirm(printable(f"Share {project} with team {t}?"), share)), None
+    ):
         with Client() as client:
             client.request("POST", f"/v1/teams/{segment(team)}/projects", json={"project": project})
         click.echo(printable(f"{project} is now shared with team {team}."))
@@ -170,7 +172,7 @@ def _offer_learning(chosen: bool | None) -> None:
     root = root_of(os.getcwd())
     has_history = root and checkout.head(root)
     question = "Learn this repository's rules from its history, CI and guides and, through `gh`, its reviews?"
-    if has_history and _agrees(question, chosen, default=True):
+    if has_history and _confirm(question, chosen, default=True):
         try:
             import_repository()
             click.echo()
@@ -180,7 +182,7 @@ def _offer_learning(chosen: bool | None) -> None:
     click.echo("To learn a repository's rules, run this inside it: wellworn import --repo")
 
 
-def _agrees(question: str, chosen: bool | None, default: bool = False) -> bool:
+def _confirm(question: str, chosen: bool | None, default: bool = False) -> bool:
     """Ask a yes-or-no question, unless an option has `chosen` already. With nobody to ask, the answer is no."""
     if chosen is not None:
         return chosen

@@ -11,7 +11,7 @@ from wellworn.hooks.refresh import fetch
 from wellworn.hooks.server import Unavailable
 from wellworn.hooks.spool import session_key
 from wellworn.hooks.starter import documents_loaded_by
-from wellworn.repository.refresh import keep_fresh
+from wellworn.repository.refresh import refresh_daily
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class Question:
     def lessons(self) -> Answer:
         fetch(self.server, self.about)
         if self.question["captures"]:
-            keep_fresh(self.server.spool, self.about["root"])
+            refresh_daily(self.server.spool, self.about["root"])
         return {}
 
     def session(self) -> Answer:

@@ -17,11 +17,11 @@ _PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path")
 _PATCHED_FILE = r"(?m)^\*\*\* (?:\w+ File|Move to): (.+?)\r?$"
 
 
-def said(kind: str, text: object) -> Entry:
+def message_entry(kind: str, text: object) -> Entry:
     return {"kind": kind, "text": text_of(text)}
 
 
-def called(tool: str, arguments: object, output: object, ok: bool | None, call_id: str | None = None) -> Entry:
+def tool_entry(tool: str, arguments: object, output: object, ok: bool | None, call_id: str | None = None) -> Entry:
     return {"kind": "tool", "tool": str(tool), "input": arguments, "output": text_of(output), "ok": ok, "id": call_id}
 
 
@@ -48,7 +48,7 @@ class Call:
     def folder(self) -> str:
         named = map(self.fields.get, ("dir_path", "workdir", "working_directory", "cwd"))
         folder = next((each for each in named if each and isinstance(each, str)), "")
-        return name_from(self.root, os.path.join(self.cwd, _local_path(folder), ""))
+        return project_path(self.root, os.path.join(self.cwd, _local_path(folder), ""))
 
     def added(self, path: str) -> str | None:
         """The lines that this edit adds to one of its paths, asked before it is made. None if they cannot be seen."""
@@ -84,10 +84,10 @@ class Call:
         return text_of(self.fields.get("command") or self.fields.get("input") or self.fields.get("patchText"))
 
     def _name(self, path: str) -> str:
-        return name_from(self.root, path if path[1:2] == ":" else os.path.join(self.cwd, path))
+        return project_path(self.root, path if path[1:2] == ":" else os.path.join(self.cwd, path))
 
 
-def name_from(root: str, path: str) -> str:
+def project_path(root: str, path: str) -> str:
     """Make a path relative to the checkout of `root`'s project that holds it, if one does.
 
     Give a folder ending in `/`.

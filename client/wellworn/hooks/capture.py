@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 PROMPTS_BETWEEN_NOTES = 5
 
 
-def step_taken(hook: Hook) -> Step | None:
+def step_of_event(hook: Hook) -> Step | None:
     event, state = hook.event, hook.state
     began_in = event.cwd
     if not event.agent:

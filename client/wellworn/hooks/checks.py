@@ -6,7 +6,7 @@ import os
 
 from wellworn.advice.checks import breach, breach_by_command
 from wellworn.advice.triggers import matches_glob
-from wellworn.hooks.calls import name_from
+from wellworn.hooks.calls import project_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ def _runs_here(command: Command, line: list[Command], call: Call) -> bool:
     moves = [each.rest[0] for each in line[: line.index(command)] if each.program in ("cd", "pushd") and each.rest]
     moves += [folder for flag, folder in zip(command.lead, command.lead[1:], strict=False) if flag == "-C"]
     folders = (os.path.expanduser(folder.strip("'\"")) for folder in moves)
-    return not os.path.isabs(name_from(call.root, os.path.join(call.root, call.folder(), *folders, "")))
+    return not os.path.isabs(project_path(call.root, os.path.join(call.root, call.folder(), *folders, "")))
 
 
 def _is_on(card: Card, path: str) -> bool:

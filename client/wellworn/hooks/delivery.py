@@ -182,9 +182,9 @@ class Delivery:
     def _line(self, card: Card) -> str | None:
         if not card.get("paths"):
             return card["line"]
-        from wellworn.hooks.staleness import judged
+        from wellworn.hooks.staleness import line_with_warnings
 
-        return judged(card, self.hook.about["root"])
+        return line_with_warnings(card, self.hook.about["root"])
 
 
 def _checksum(text: str) -> str:

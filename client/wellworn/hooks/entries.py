@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from wellworn.hooks.records import Entry, Json
 
 
-def entries(
+def read_entries(
     reader: Reader, path: str, cursor: Json, size: int | None = None, until: str | None = None
 ) -> Iterator[Entry]:
     """The entries past `cursor`, which moves along. A half-written last line is left for next time.
@@ -51,7 +51,7 @@ def entries(
                 yield from found
 
 
-def moment(at: object) -> datetime | None:
+def parse_time(at: object) -> datetime | None:
     try:
         parsed = datetime.fromisoformat(str(at))
     except ValueError:
@@ -61,7 +61,7 @@ def moment(at: object) -> datetime | None:
 
 def is_after(at: object, floor: str | None) -> bool:
     """Whether `at` is later than `floor`. With no floor it is; with a floor, what has no time is not."""
-    earliest, when = moment(floor), moment(at)
+    earliest, when = parse_time(floor), parse_time(at)
     return earliest is None or (when is not None and when > earliest)
 
 

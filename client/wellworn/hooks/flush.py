@@ -5,7 +5,7 @@ import os
 from wellworn.errors import Unreachable
 from wellworn.hooks.server import Server, Unavailable
 from wellworn.hooks.spool import Spool
-from wellworn.hooks.spool_limits import put_back
+from wellworn.hooks.spool_limits import requeue_rejected
 from wellworn.hooks.upload import upload
 from wellworn.hooks.wake import start_detached
 from wellworn.settings import Settings
@@ -20,7 +20,7 @@ def flush(settings: Settings, *, rejected_too: bool = False, patience: float = _
     if lock.acquire(patience):
         try:
             if rejected_too:
-                put_back(spool, settings.scope)
+                requeue_rejected(spool, settings.scope)
             upload(server)
         finally:
             lock.release()

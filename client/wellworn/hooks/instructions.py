@@ -99,7 +99,10 @@ def loaded_by(harness: str, files: Mapping[str, File], root: str, folder: str = 
     patterns = [*_LOADS.get(harness, ()), *_configured_names(harness)]
     if harness in _IN_PLACE_OF and files.keys().isdisjoint(_IN_PLACE_OF[harness][1]):
         patterns.append(_IN_PLACE_OF[harness][0])
-    places = [*_way_down(root, folder), *(("../" * up for up in range(1, 20)) if harness == "claude-code" else ())]
+    places = [
+        *_folder_prefixes(root, folder),
+        *(("../" * up for up in range(1, 20)) if harness == "claude-code" else ()),
+    ]
     loaded = [name for name in files if any(_matches(name, place, patterns) for place in places)]
     if harness == "codex":
         loaded = [
@@ -119,7 +122,9 @@ def _candidates(root: str, folder: str) -> Iterator[tuple[str, str, str]]:
     names = [*_IN_EACH_FOLDER, *_configured_names("codex"), *_configured_names("gemini")]
     home, memory = os.path.expanduser("~"), claude_memory(root)
     sources = [
-        (place + name, os.path.join(root, place, name), root) for place in _way_down(root, folder) for name in names
+        (place + name, os.path.join(root, place, name), root)
+        for place in _folder_prefixes(root, folder)
+        for name in names
     ]
     for harness, own in _PERSONAL.items():
         agent = agent_named(harness)
@@ -139,7 +144,7 @@ def _candidates(root: str, folder: str) -> Iterator[tuple[str, str, str]]:
                 yield f"{name}/{_relative(file, path)}", file, within
 
 
-def _way_down(root: str, folder: str) -> list[str]:
+def _folder_prefixes(root: str, folder: str) -> list[str]:
     """The prefixes from the repository's top down to a folder. For `a/b` they are nothing, `a/` and `a/b/`."""
     inside = folder and _is_inside(folder, root)
     parts = _relative(os.path.realpath(folder), os.path.realpath(root)).split("/") if inside else ["."]

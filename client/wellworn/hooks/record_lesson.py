@@ -11,10 +11,10 @@ from contextlib import suppress
 from wellworn.errors import Refused, WellwornError
 from wellworn.hooks import cache
 from wellworn.hooks.agents import agent_named
-from wellworn.hooks.entries import entries
+from wellworn.hooks.entries import read_entries
 from wellworn.hooks.flush import flush
 from wellworn.hooks.refresh import refresh_copies
-from wellworn.hooks.server import Unavailable, given
+from wellworn.hooks.server import Unavailable, without_nulls
 from wellworn.hooks.spool import Spool, now, session_key
 from wellworn.hooks.steps import public, step_of
 from wellworn.redaction import redact, redact_values
@@ -48,7 +48,7 @@ def record_lesson(settings: Settings, caller: Caller, arguments: Json) -> str:
         made = server.request("POST", f"/v1/sessions/{server.session(about)['id']}/lessons", lesson)
     except Unavailable:
         spool.events.add({"kind": "lessons", "about": about, "body": lesson | {"late": True}})
-        if is_quoted or _waits_in_spool(spool, key, lesson):
+        if is_quoted or _is_quote_in_spool(spool, key, lesson):
             _add_to_copy(spool, key, about["project"], lesson)
         # A worker that is running looks for this before it ends.
         os.close(spool.open("wake"))
@@ -66,13 +66,15 @@ def _lesson(arguments: Json) -> Json:
 
     Clients send null for what they leave out, and some send nested values as JSON text.
     """
-    lesson = given({name: value for name, value in arguments.items() if name != "session_id" and value != ""})
+    lesson = without_nulls({name: value for name, value in arguments.items() if name != "session_id" and value != ""})
     for name in _NESTED:
         with suppress(ValueError, TypeError, KeyError):
             lesson[name] = json.loads(lesson[name])
     if not all(isinstance(lesson.get(name), str) and lesson[name].strip() for name in ("kind", "text", "quote")):
         raise WellwornError("Give `kind`, `text` and `quote`, each as text.")
-    return {name: redact_values(given(each) if isinstance(each, dict) else each) for name, each in lesson.items()}
+    return {
+        name: redact_values(without_nulls(each) if isinstance(each, dict) else each) for name, each in lesson.items()
+    }
 
 
 def _spool_quote(spool: Spool, caller: Caller, lesson: Json) -> bool:
@@ -86,7 +88,7 @@ def _spool_quote(spool: Spool, caller: Caller, lesson: Json) -> bool:
         return False
     record: Record = {"kind": "quote", "about": about | {"at": now()}}
     record["transcript"] = {"path": path, "size": os.path.getsize(path)}
-    for entry in entries(agent_named(about["harness"]).reader(), path, {}):
+    for entry in read_entries(agent_named(about["harness"]).reader(), path, {}):
         part = _part(entry, quote, lesson["kind"])
         if part and (step := step_of(entry, about["root"])) and step.get("via") != "program":
             is_found, field = True, "result" if step["kind"] == "tool" else "text"
@@ -98,7 +100,7 @@ def _spool_quote(spool: Spool, caller: Caller, lesson: Json) -> bool:
     return is_found
 
 
-def _waits_in_spool(spool: Spool, key: str, lesson: Json) -> bool:
+def _is_quote_in_spool(spool: Spool, key: str, lesson: Json) -> bool:
     """Whether the quote is in a prompt that is still in the spool.
 
     Some agents write their transcript late, or keep none.

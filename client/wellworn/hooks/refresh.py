@@ -63,8 +63,13 @@ def fetch(server: Server, about: About, just_sent: str = "") -> None:
     folder, name, fetched = server.spool.lessons, cache.file_name(about["project"]), time.time()
     cards = server.request("GET", "/v1/advice/lessons", project=about["project"])
     lessons = [staleness.with_moved_trigger(card, about["root"]) for card in cards["lessons"]]
-    _mark_noted(lessons, about)
-    copy = cards | {"lessons": lessons, "fetched": fetched, "held": _held(lessons, about), "about": about}
+    _mark_agent_notes(lessons, about)
+    copy = cards | {
+        "lessons": lessons,
+        "fetched": fetched,
+        "held": _stated_in_instructions(lessons, about),
+        "about": about,
+    }
     lock = Lock(server.spool, "lessons.lock")
     lock.acquire(1)
     # A slow answer must not undo a change that was fetched after it was asked for.
@@ -77,14 +82,14 @@ def fetch(server: Server, about: About, just_sent: str = "") -> None:
             folder.remove(other)
 
 
-def _mark_noted(cards: list[Card], about: About) -> None:
+def _mark_agent_notes(cards: list[Card], about: About) -> None:
     found = memories(about["root"], about["project"]) if cards and about["project"] else {}
     agents = {each["text"]: agent for agent, files in found.items() for lessons in files.values() for each in lessons}
     for card in (card for card in cards if card["text"] in agents):
         card["noted_by"] = agents[card["text"]]
 
 
-def _held(cards: list[Card], about: About) -> dict[str, list[str]]:
+def _stated_in_instructions(cards: list[Card], about: About) -> dict[str, list[str]]:
     """For each agent, the ids of the lessons that its instruction files already state."""
     rules = {card["id"]: _gist(card["text"]) for card in cards if card.get("start")}
     files = starter_files(about["root"], about.get("cwd", "")) if rules else {}

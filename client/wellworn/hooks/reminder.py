@@ -20,7 +20,7 @@ _A_PROMPT, _KEPT = 8, 600
 
 
 def is_repeated(hook: Hook, prompt: str) -> bool:
-    """Whether a prompt resembles a rule, or a sentence of another session in this project, kept as checksums of words."""
+    """Whether a prompt resembles a rule, or a sentence of this project's other sessions, kept as checksums of words."""
     sentences = [content_words(each) for each in re.split(r"[.!?;]\s|\n", own_words(prompt))]
     sentences = [words for words in sentences if _FEWEST_WORDS <= len(words) <= _MOST_WORDS][-_A_PROMPT:]
     if not sentences:

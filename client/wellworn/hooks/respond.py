@@ -37,7 +37,7 @@ def respond(agent: Agent, name: str, event: Event, raw: str, named: bool) -> Jso
         with hook:
             refusal = _before_call(hook, delivery, event.entry, hook.call)
             context = delivery.text() if event.heard and not refusal else ""
-            _spend(hook, fence(refusal) or context)
+            _count_context_bytes(hook, fence(refusal) or context)
         if refusal:
             return agent.refusal(event.kind, fence(refusal))
         if not event.heard:
@@ -47,9 +47,9 @@ def respond(agent: Agent, name: str, event: Event, raw: str, named: bool) -> Jso
         with hook:
             if hook.is_double(raw, named):
                 return None
-            step = _take_in(hook, delivery)
+            step = _handle_event(hook, delivery)
             if event.kind in ("turn", "finish") and (refusal := _before_finishing(hook, delivery, agent)):
-                _spend(hook, fence(refusal))
+                _count_context_bytes(hook, fence(refusal))
                 return agent.refusal(event.kind, fence(refusal))
         if not event.heard:
             delivery.defer()
@@ -57,7 +57,7 @@ def respond(agent: Agent, name: str, event: Event, raw: str, named: bool) -> Jso
         _wait(hook, delivery, step)
         with hook:
             context = delivery.text()
-            _spend(hook, context)
+            _count_context_bytes(hook, context)
         from wellworn.hooks.notices import notice
 
         told = "" if event.agent else notice(hook)
@@ -67,14 +67,14 @@ def respond(agent: Agent, name: str, event: Event, raw: str, named: bool) -> Jso
         _wake(hook)
 
 
-def _take_in(hook: Hook, delivery: Delivery) -> Step | None:
-    from wellworn.hooks.capture import capture, step_taken
+def _handle_event(hook: Hook, delivery: Delivery) -> Step | None:
+    from wellworn.hooks.capture import capture, step_of_event
 
-    event, step = hook.event, step_taken(hook)
+    event, step = hook.event, step_of_event(hook)
     if event.kind not in ("subagent", "finish"):
         capture(hook, step)
     if event.kind in ("turn", "end"):
-        _report_spent(hook)
+        _report_context_bytes(hook)
     if event.context_lost:
         hook.state.setdefault("contexts", {})[event.agent] = {}
         hook.state["task"] = []
@@ -160,12 +160,12 @@ def _before_finishing(hook: Hook, delivery: Delivery, agent: Agent) -> str:
     return refusal
 
 
-def _spend(hook: Hook, text: str) -> None:
+def _count_context_bytes(hook: Hook, text: str) -> None:
     if text:
         hook.state["spent"] = hook.state.get("spent", 0) + len(text.encode(errors="replace"))
 
 
-def _report_spent(hook: Hook) -> None:
+def _report_context_bytes(hook: Hook) -> None:
     """Report how many bytes of context the session was given, once a turn and only if that has grown."""
     if hook.state.get("prompts") and (spent := hook.state.get("spent", 0)) > hook.state.get("spent_reported", 0):
         hook.state["spent_reported"] = spent

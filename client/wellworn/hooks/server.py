@@ -65,7 +65,7 @@ class Server:
         with self._opening:
             if not (opened := folder.read("opened.json")):
                 started_at = folder.read("hook.json").get("started_at") or about["at"]
-                found = self.request("POST", "/v1/sessions", opening(about, started_at))
+                found = self.request("POST", "/v1/sessions", new_session_body(about, started_at))
                 opened = {"id": found["id"]} | {key: found.get(key) for key in ("next_seq", "last_step_at")}
                 folder.write("opened.json", opened)
                 if about["project"] and not about["scope"]:
@@ -94,7 +94,7 @@ class Server:
 
     def _request(self, method: str, path: str, body: Json | None, query: Json) -> Json:
         try:
-            answer = self.client.request(method, path, json=body and given(body), params=query)
+            answer = self.client.request(method, path, json=body and without_nulls(body), params=query)
         except Refused as error:
             version = self.client.server_version
             if error.status in (400, 404, 405, 422, 426) and (advice := which_to_upgrade(version)):
@@ -106,12 +106,12 @@ class Server:
         return answer if isinstance(answer, dict) else {}
 
 
-def opening(about: About, started_at: str) -> Json:
+def new_session_body(about: About, started_at: str) -> Json:
     named = {key: about.get(key) for key in ("harness", "external_id", "project", "scope")}
-    return given(named | {"started_at": started_at, "quiet": True})
+    return without_nulls(named | {"started_at": started_at, "quiet": True})
 
 
-def given(fields: Json) -> Json:
+def without_nulls(fields: Json) -> Json:
     return {key: value for key, value in fields.items() if value is not None}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from wellworn.hooks.calls import name_from
+from wellworn.hooks.calls import project_path
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def named_files(line: str, root: str, folder: str) -> dict[str, float]:
     """The checkout's files that the line names, each with the time of its last change."""
     words = dict.fromkeys(word for word in re.findall(_NAME, line[:_LONGEST_LINE]) if re.search(r"\.\w+$", word))
     paths = (os.path.join(root, folder, word) for word in list(words)[:_MOST_NAMES])
-    found = {name_from(root, path): os.path.getmtime(path) for path in paths if os.path.isfile(path)}
+    found = {project_path(root, path): os.path.getmtime(path) for path in paths if os.path.isfile(path)}
     return {name: at for name, at in found.items() if not os.path.isabs(name)}
 
 

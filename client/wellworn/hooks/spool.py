@@ -88,7 +88,7 @@ class Folder:
 
 
 class Lock:
-    """A file lock, held until it is released or all who inherited it have ended. (filelock takes too long to import.)"""
+    """A file lock, held until released or all who inherited it have ended. (filelock takes too long to import.)"""
 
     def __init__(self, folder: Folder, name: str) -> None:
         self.folder, self.name = folder, name

@@ -17,7 +17,7 @@ _DAY = 86_400
 _STATE_KEPT = 30 * _DAY
 
 
-def set_aside(spool: Spool, about: About, items: list[tuple[str, Json]], reason: str) -> None:
+def reject(spool: Spool, about: About, items: list[tuple[str, Json]], reason: str) -> None:
     what = items[0][0] if len(items) == 1 else f"{len(items)} items"
     if not spool.rejected.names():
         spool.write("untold-rejection.json", {})
@@ -26,7 +26,7 @@ def set_aside(spool: Spool, about: About, items: list[tuple[str, Json]], reason:
         spool.rejected.remove(name)
 
 
-def put_back(spool: Spool, scope: str | None) -> None:
+def requeue_rejected(spool: Spool, scope: str | None) -> None:
     """Queue what was set aside again. A session that never opened takes `scope`, which may have been its fault."""
     for name in spool.rejected.names():
         rejected = spool.rejected.read(name)
@@ -40,7 +40,7 @@ def put_back(spool: Spool, scope: str | None) -> None:
         spool.rejected.remove(name)
 
 
-def keep_within_bounds(spool: Spool) -> None:
+def enforce_size_limit(spool: Spool) -> None:
     """Drop the sessions that have waited longest, if the spool is too large.
 
     Their transcripts can still be imported.
@@ -51,7 +51,7 @@ def keep_within_bounds(spool: Spool) -> None:
         room -= os.path.getsize(folder.file("trace.json")) if "trace.json" in folder.names() else 0
         if room < 0:
             reason = "the spool was full, so this session was dropped; `wellworn import --history` brings it back"
-            set_aside(spool, folder.read("trace.json").get("about", {}), [("session", {})], reason)
+            reject(spool, folder.read("trace.json").get("about", {}), [("session", {})], reason)
             _drop(spool, key)
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _LINES, _SHARE = 10, 0.3
 
 
-def judged(card: Card, root: str) -> str | None:
+def line_with_warnings(card: Card, root: str) -> str | None:
     """The lesson's line, with a warning if its files have moved or changed much. None if they are all gone."""
     places = {path: _place_now(path, root) for path in card["paths"]}
     kept = {was: now for was, now in places.items() if now}

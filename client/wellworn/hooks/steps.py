@@ -7,7 +7,7 @@ import os
 import re
 
 from wellworn.fence import strip_served
-from wellworn.hooks.calls import RECORD_LESSON, Call, name_from
+from wellworn.hooks.calls import RECORD_LESSON, Call, project_path
 from wellworn.redaction import redact, without_private
 
 TYPE_CHECKING = False
@@ -50,13 +50,13 @@ def step_of(entry: Entry, root: str) -> Step | None:
 
 
 def rebased(step: Step, taken_in: str, root: str) -> Step:
-    """Rewrite a step's paths from the session's own root, or work in another repository would pass for the project's."""
+    """Rewrite a step's paths from the session's own root, or another repository's work would pass for the project's."""
     if taken_in == root or step["kind"] != "tool":
         return step
     if step["tool"] in (_TOOLS["edit"], _TOOLS["read"]):
-        paths = _named([name_from(root, os.path.join(taken_in, path)) for path in step["args"].splitlines()])
+        paths = _named([project_path(root, os.path.join(taken_in, path)) for path in step["args"].splitlines()])
         return step | {"args": "\n".join(paths), "paths": paths}
-    (folder,) = _named([name_from(root, os.path.join(taken_in, step.get("folder", ""), ""))])
+    (folder,) = _named([project_path(root, os.path.join(taken_in, step.get("folder", ""), ""))])
     return step | {"folder": folder} if folder else step
 
 

@@ -15,7 +15,7 @@ from zlib import crc32
 
 from wellworn.hooks import checkout
 from wellworn.hooks.agents import agent_named
-from wellworn.hooks.entries import entries, is_after, moment
+from wellworn.hooks.entries import is_after, parse_time, read_entries
 from wellworn.hooks.origin import Origin
 from wellworn.hooks.steps import MOST_PATHS, PATH_CHARS, beginning, rebased, step_of
 from wellworn.trace.shell import parse
@@ -96,15 +96,15 @@ class Trace:
         state["cursor"] = cursor
         written = datetime.fromtimestamp(os.path.getmtime(path), UTC).isoformat()
         floors = [state.get("since"), state.get("read_since")]
-        for entry in entries(agent_named(about["harness"]).reader(), path, cursor, size, until):
-            is_earlier_turn = moment(entry["at"]) and is_after(state.get("prompted_at"), entry["at"])
+        for entry in read_entries(agent_named(about["harness"]).reader(), path, cursor, size, until):
+            is_earlier_turn = parse_time(entry["at"]) and is_after(state.get("prompted_at"), entry["at"])
             state["has_answered"] = entry["kind"] == "answer" and not is_earlier_turn
             if not all(is_after(entry["at"], floor) for floor in floors):
                 continue
             if entry["kind"] == "command":
                 state["muted"] = True
             elif (without_results or entry.get("ok", True) is not None) and (step := step_of(entry, about["root"])):
-                step["at"] = str(entry["at"]) if moment(entry["at"]) else written
+                step["at"] = str(entry["at"]) if parse_time(entry["at"]) else written
                 self._add(step, entry.get("id"), TRANSCRIPT)
 
     def make_room(self) -> None:
@@ -130,7 +130,7 @@ class Trace:
                 self.read(source["path"], source["size"], at)
 
     def _is_told_better(self, step: Step, call_id: str | None, has_transcript: bool) -> bool:
-        """Whether to skip a hook's step for the transcript's version, which has the answer alone or the call's result."""
+        """Whether to skip a hook's step for the transcript's version, which has the bare answer or a call's result."""
         if step["kind"] == "answer" and self.state.get("last") == ["answer", TRANSCRIPT]:
             return True
         return bool(call_id and "ok" not in step and has_transcript)
@@ -145,7 +145,7 @@ class Trace:
         """Add to a step the commit that it made. Only a commit that the session's own repository has counts."""
         is_commit = "commit" in step["args"] and any(each.begins_with("git commit") for each in parse(step["args"]))
         repository = is_commit and Origin(self.state["about"]["root"]).checkout
-        made = repository and (at := moment(step["at"])) and checkout.commit_made_by(step, repository, at)
+        made = repository and (at := parse_time(step["at"])) and checkout.commit_made_by(step, repository, at)
         step.pop("commit", None)
         if made and made[0] != self.state.get("commit"):
             self.state["commit"] = step["commit"] = made[0]

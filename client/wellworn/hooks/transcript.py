@@ -10,7 +10,7 @@ from datetime import datetime
 from wellworn.errors import Refused
 from wellworn.fence import strip_served
 from wellworn.hooks.agents import agent_named
-from wellworn.hooks.entries import entries, is_after
+from wellworn.hooks.entries import is_after, read_entries
 from wellworn.hooks.spool import now
 from wellworn.redaction import redact
 
@@ -69,7 +69,7 @@ def send_transcript(server: Server, folder: Folder, session_path: str, about: Ab
     place |= {"path": path, "since": since, "on_since": on_since}
     while kept["enabled"] and not place.get("full"):
         cursor = dict(place["start"])
-        found = entries(agent_named(about["harness"]).reader(), path, cursor, size)
+        found = read_entries(agent_named(about["harness"]).reader(), path, cursor, size)
         text, is_whole = _next_part(found, cursor, place)
         if not text or cursor.get("end", 0) <= place["sent"].get("end", 0):
             break

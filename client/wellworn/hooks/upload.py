@@ -12,7 +12,7 @@ from wellworn.hooks.entries import is_after
 from wellworn.hooks.refresh import fetch
 from wellworn.hooks.server import Unavailable
 from wellworn.hooks.spool import session_key
-from wellworn.hooks.spool_limits import keep_within_bounds, prune, set_aside
+from wellworn.hooks.spool_limits import enforce_size_limit, prune, reject
 from wellworn.hooks.starter import send_starter
 from wellworn.hooks.trace import Trace
 from wellworn.hooks.transcript import begin_turn, send_transcript
@@ -35,7 +35,7 @@ def upload(server: Server) -> None:
         for key in spool.waiting.names():
             Upload(server, key).run()
     except Unavailable:
-        keep_within_bounds(spool)
+        enforce_size_limit(spool)
     if server.has_answered and not server.is_down:
         spool.remove("problem.json")
         spool.remove("told.json")
@@ -61,7 +61,7 @@ def _fold_events(spool: Spool) -> None:
                 trace.fold(record)
             except Exception as error:
                 # Whatever an agent wrote, it must not stop the events behind it.
-                set_aside(spool, record["about"], [("event", dict(record))], f"it cannot be read: {error!r}")
+                reject(spool, record["about"], [("event", dict(record))], f"it cannot be read: {error!r}")
         trace.make_room()
         trace.state["folded"] = [name for name, _ in records]
         spool.waiting.write(key, {})
@@ -109,7 +109,7 @@ class Upload:
         elif len(items) > 1:
             self.at_once = len(items) // 2
             return 0
-        set_aside(self.server.spool, self.state["about"], items, str(error))
+        reject(self.server.spool, self.state["about"], items, str(error))
         self.at_once = _STEPS_A_REQUEST
         return len(items)
 

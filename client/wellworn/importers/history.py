@@ -8,10 +8,10 @@ from pathlib import Path
 
 from wellworn.errors import NotSignedIn, Refused, WellwornError
 from wellworn.hooks.agents import Agent
-from wellworn.hooks.entries import entries, is_after
+from wellworn.hooks.entries import is_after, read_entries
 from wellworn.hooks.origin import Origin
 from wellworn.hooks.records import About, Json
-from wellworn.hooks.server import given, opening
+from wellworn.hooks.server import new_session_body, without_nulls
 from wellworn.hooks.spool import Spool, hooks_folder, now, session_key
 from wellworn.hooks.trace import Trace
 from wellworn.sdk.client import Client
@@ -88,7 +88,7 @@ class History:
 
     def _about(self, agent: Agent, path: Path) -> About | None:
         reader = agent.reader()
-        is_understood = next(entries(reader, str(path), {}), None) or reader.left_out
+        is_understood = next(read_entries(reader, str(path), {}), None) or reader.left_out
         if not is_understood and re.search(_TALK, path.read_bytes()):
             raise UnknownFormat
         session, cwd = agent.origin(str(path), reader)
@@ -109,7 +109,7 @@ class History:
     def _send(self, about: About, steps: list[Json], sent_seq: int, outcome: str | None) -> bool:
         sharing = teams_sharing(self.teams, about["project"])
         scope, params = ("team", {"team": sharing[0]}) if len(sharing) == 1 else ("mine", {})
-        body = opening(about | {"scope": scope}, steps[0]["at"])
+        body = new_session_body(about | {"scope": scope}, steps[0]["at"])
         opened = self.client.request("POST", "/v1/sessions", json=body, params=params)
         path = f"/v1/sessions/{opened['id']}"
         new = [step for step in steps if step["seq"] > sent_seq and is_after(step["at"], opened["last_step_at"])]
@@ -118,5 +118,7 @@ class History:
         if new:
             numbered = [step | {"seq": seq} for seq, step in enumerate(new, opened["next_seq"])]
             self.client.request("POST", f"{path}/steps", json={"steps": numbered, "make_room": True})
-        self.client.request("POST", f"{path}/end", json=given({"outcome": outcome, "ended_at": steps[-1]["at"]}))
+        self.client.request(
+            "POST", f"{path}/end", json=without_nulls({"outcome": outcome, "ended_at": steps[-1]["at"]})
+        )
         return bool(new)

@@ -57,7 +57,7 @@ class Change:
             raise WellwornError(f"Cannot change {self.path}: {error.strerror}.") from error
 
 
-def installing(agent: Agent) -> list[Change]:
+def plan_install(agent: Agent) -> list[Change]:
     """Plan the changes that install Wellworn in an agent. Every file is read before any is written."""
     changes = []
     if (file := plugin(agent)) and (before := _read(file.path)) != file.text:
@@ -65,15 +65,15 @@ def installing(agent: Agent) -> list[Change]:
         changes.append(Change(file.path, before, file.text, backup))
     if (file := policy(agent)) and _read(file.path) is None:
         changes.append(Change(file.path, None, file.text, None))
-    return changes + _adding(additions(agent))
+    return changes + _plan_additions(additions(agent))
 
 
-def pre_approving(agent: Agent) -> list[Change]:
+def plan_permissions(agent: Agent) -> list[Change]:
     """Plan only the tool permissions. Claude Code's plugin brings the hooks and the server, but cannot grant those."""
-    return _adding([Additions(ours.path, allowed=ours.allowed) for ours in additions(agent) if ours.allowed])
+    return _plan_additions([Additions(ours.path, allowed=ours.allowed) for ours in additions(agent) if ours.allowed])
 
 
-def _adding(files: list[Additions]) -> list[Change]:
+def _plan_additions(files: list[Additions]) -> list[Change]:
     changes = []
     for ours in files:
         before = _read(ours.path)
@@ -86,7 +86,7 @@ def _adding(files: list[Additions]) -> list[Change]:
     return changes
 
 
-def uninstalling(agent: Agent) -> list[Change]:
+def plan_uninstall(agent: Agent) -> list[Change]:
     changes = []
     if (file := plugin(agent)) and plugin_program(before := _read(file.path)):
         changes.append(Change(file.path, before, _read(backup_of(file.path)), None))
@@ -141,7 +141,7 @@ def has_plugin(agent: Agent) -> bool:
     return any(name.startswith("wellworn@") and on for name, on in plugins.items())
 
 
-def obstacle(agent: Agent) -> str:
+def why_hooks_cannot_run(agent: Agent) -> str:
     """What in the agent's settings keeps it from running any hook."""
     if plugin(agent):
         return ""
@@ -168,7 +168,7 @@ def _original(current: str | None, ours: Additions) -> tuple[bool, str | None]:
 
 def _check_edit(before: str | None, after: str | None, ours: Additions) -> None:
     """Raise if an edit changed a setting that is not ours. An edit of the text can move one that it did not touch."""
-    was, now = (_theirs(_parsed(_checked(text, ours), ours)) for text in (before, after))
+    was, now = (_without_ours(_parsed(_checked(text, ours), ours)) for text in (before, after))
     if repr(was) != repr(now):  # TOML has nan, which equals nothing.
         raise WellwornError(
             f"Editing {ours.path} would change settings that are not Wellworn's. Nothing was changed: write its hooks "
@@ -176,14 +176,14 @@ def _check_edit(before: str | None, after: str | None, ours: Additions) -> None:
         )
 
 
-def _theirs(value: Any, key: str = "") -> Any:
+def _without_ours(value: Any, key: str = "") -> Any:
     """Settings without our part, and without what is empty, which we make and remove as needed."""
     if hook_program(value) or value in ALLOWED or (key == _SERVER and _is_our_bridge(value)):
         return None
     if isinstance(value, list):
-        return [kept for item in value if (kept := _theirs(item)) is not None] or None
+        return [kept for item in value if (kept := _without_ours(item)) is not None] or None
     if isinstance(value, dict):
-        rest = {name: kept for name in sorted(value) if (kept := _theirs(value[name], name)) is not None}
+        rest = {name: kept for name in sorted(value) if (kept := _without_ours(value[name], name)) is not None}
         is_emptied_group = isinstance(value.get("hooks"), list) and "hooks" not in rest
         return None if is_emptied_group else rest or None
     return value

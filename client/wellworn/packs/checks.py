@@ -26,7 +26,7 @@ def credential_line(text: str) -> int | None:
     return text.count("\n", 0, found.start()) + 1 if found else None
 
 
-def checked(pack: Pack) -> list[Capability]:
+def validate(pack: Pack) -> list[Capability]:
     """Check that a pack's primitives all parse and that no file holds a credential, and return its capabilities."""
     capabilities = pack.capabilities()
     written = {name: value for name, value in pack.fields.items() if name not in ("file_hashes", "signature")}

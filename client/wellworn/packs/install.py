@@ -26,7 +26,7 @@ from wellworn.atomic_files import discard_drafts, write_files
 from wellworn.packs import keys
 from wellworn.packs.agents import AGENTS, PROJECT_SIGNS, Agent, RulesFile, Scope, rules_file
 from wellworn.packs.blocks import find_blocks, put_block, remove_block
-from wellworn.packs.checks import checked
+from wellworn.packs.checks import validate
 from wellworn.packs.errors import PackError
 from wellworn.packs.manifest import checked_slug
 from wellworn.packs.meta import Meta, read_meta
@@ -36,7 +36,7 @@ from wellworn.packs.trust import Trust
 
 
 @dataclass(frozen=True)
-class Shelf:
+class InstalledPacks:
     """The packs installed in one scope."""
 
     scope: Scope
@@ -69,7 +69,7 @@ class Shelf:
                 f"This is not a project's top folder: it has none of {', '.join(PROJECT_SIGNS)}. "
                 "Run from there, or pass --scope user."
             )
-        checked(pack)
+        validate(pack)
         with self._locked():
             old, folder = self._installed(pack.name), self.root / pack.name
             if old and old.creator != creator:
@@ -151,7 +151,7 @@ class Shelf:
             rules = self._without_blocks(meta)[0]
             draft.mkdir()
         meta.write(draft / "change.json")
-        with _uninterrupted():
+        with _signals_deferred():
             draft.rename(pending)
             try:
                 write_files(rules)
@@ -247,7 +247,7 @@ def _prune(folder: Path, base: Path) -> None:
 
 
 @contextmanager
-def _uninterrupted() -> Iterator[None]:
+def _signals_deferred() -> Iterator[None]:
     """Defer SIGINT and SIGTERM until the block ends, so that the last renames leave nothing to tidy."""
     received: list[int] = []
     handlers = {n: signal.signal(n, lambda n, _: received.append(n)) for n in (signal.SIGINT, signal.SIGTERM)}

@@ -46,7 +46,7 @@ def download(client: Client, address: Address, key: Ed25519PublicKey | None) -> 
     """Download a pack and verify it: under `key` if one is given, else under the creator's registered key."""
     answer = client.request("GET", address.path, params=address.params)
     pack = Pack({path: base64.b64decode(data) for path, data in answer["files"].items()})
-    trusted = trust.under(pack, key or keys.load_public(answer["public_key_pem"]))
+    trusted = trust.verify_with(pack, key or keys.load_public(answer["public_key_pem"]))
     if pack.name != address.slug or address.version not in (None, pack.manifest.release.number):
         raise PackError(f"The registry sent version {pack.manifest.release.number} of {pack.name}, not what was asked.")
     return pack, trusted

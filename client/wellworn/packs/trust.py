@@ -22,7 +22,7 @@ class Trust:
     key: Ed25519PublicKey | None = None  # The pack verifies under it. It is valid only if the key is known, too.
 
 
-def under(pack: Pack, key: Ed25519PublicKey) -> Trust:
+def verify_with(pack: Pack, key: Ed25519PublicKey) -> Trust:
     try:
         signatures.verify(pack, [key])
     except PackError as error:
@@ -30,7 +30,7 @@ def under(pack: Pack, key: Ed25519PublicKey) -> Trust:
     return Trust("valid", key)
 
 
-def judge(pack: Pack, installed: Sequence[Meta], *, allow_unverified: bool = False) -> Trust:
+def assess(pack: Pack, installed: Sequence[Meta], *, allow_unverified: bool = False) -> Trust:
     """Decide how far a pack can be trusted. `installed` holds the records of the packs that have its name."""
     known = keys.known_keys()
     if key := signatures.signing_key(pack, known.values()):

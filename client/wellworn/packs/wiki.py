@@ -34,7 +34,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Unpacking:
+class WikiMerge:
     pack: Pack
     creator: str
     installed: str

@@ -49,7 +49,7 @@ class Pair:
     cases: int
 
 
-def companions(branch: Branch, changes: Sequence[Change]) -> list[Lesson]:
+def co_change_lessons(branch: Branch, changes: Sequence[Change]) -> list[Lesson]:
     places, chosen = Places(branch), list[Pair]()
 
     def rank(pair: Pair) -> tuple[object, ...]:
@@ -138,7 +138,7 @@ def _lesson(pair: Pair) -> Lesson:
     words = _RULES[pair.reason] if pair.is_rule else _FINDINGS[pair.reason][1]
     lesson = Lesson(
         kind="rule" if pair.is_rule else "finding",
-        text=words.format(changed=pair.changed, companion=pair.companion, like=_naming(pair)),
+        text=words.format(changed=pair.changed, companion=pair.companion, like=_file_name_hint(pair)),
         quote=f"{len(pair.together)} of the last {pair.cases} changes to {pair.changed} did.",
         on={"path": glob_of(pair.changed)},
         at=pair.together[0].at.isoformat(),
@@ -146,7 +146,7 @@ def _lesson(pair: Pair) -> Lesson:
     return lesson | {"check": Check(changed=glob_of(pair.companion))} if pair.is_rule else lesson
 
 
-def _naming(pair: Pair) -> str:
+def _file_name_hint(pair: Pair) -> str:
     """How the notes in a folder are named, where most begin with a number."""
     added = (path for change in pair.together for path in change.added)
     names = [path.removeprefix(pair.companion) for path in added if path.startswith(pair.companion)]

@@ -24,7 +24,7 @@ _PACKAGE_MANAGERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": 
 
 
 @dataclass(frozen=True)
-class Gate:
+class RequiredCommand:
     """A command that a change must pass."""
 
     command: Command
@@ -39,19 +39,19 @@ class Gate:
 
 def commands(branch: Branch) -> tuple[list[Lesson], list[Lesson]]:
     """Make lessons of a repository's required commands: those of CI, and those of the task files."""
-    in_ci = _chosen([gate for script in workflows.scripts(branch) for gate in _gates(script)], _MOST)
+    in_ci = _chosen([gate for script in workflows.scripts(branch) for gate in _required_commands(script)], _MOST)
     known = {gate.purpose for gate in in_ci if not gate.paths}
     named = {gate.command.head for gate in in_ci}
-    offered = [Gate(parse(line)[0], file) for file, line in _tasks(branch)]
+    offered = [RequiredCommand(parse(line)[0], file) for file, line in _tasks(branch)]
     # Two task files with one purpose are two ways to do one thing.
     others = {gate.purpose: gate for gate in reversed(offered) if gate.purpose not in known}
     in_tasks = _chosen(
         [gate for gate in offered if gate in others.values() and gate.command.head not in named], _MOST - len(in_ci)
     )
-    return [_required(gate, branch) for gate in in_ci], [_offered(gate, branch) for gate in in_tasks]
+    return [_required(gate, branch) for gate in in_ci], [_task_lesson(gate, branch) for gate in in_tasks]
 
 
-def _gates(script: workflows.Script) -> Iterator[Gate]:
+def _required_commands(script: workflows.Script) -> Iterator[RequiredCommand]:
     folder = script.folder
     globs = [re.sub(r"\*\*(?=[^/])", "**/*", glob) for glob in script.paths if re.fullmatch(r"[\w*][\w./*-]*", glob)]
     for command in parse(script.text) if not _CONTROL.search(script.text) else ():
@@ -59,7 +59,7 @@ def _gates(script: workflows.Script) -> Iterator[Gate]:
             folder = posixpath.join(folder, *command.rest[:1])
         here = "" if posixpath.normpath(folder) == "." else posixpath.normpath(folder)
         paths = (f"{here}/**",) if here else () if {"**", "**/*"} & {*globs} else tuple(globs[:3])
-        gate = Gate(command, script.file, here, paths)
+        gate = RequiredCommand(command, script.file, here, paths)
         may_fail = command.then == "||" and not re.search(r"\bexit 1\b", script.text)
         if gate.purpose not in _PURPOSES or command.fed or may_fail or (script.paths and not globs):
             continue
@@ -72,9 +72,9 @@ def _gates(script: workflows.Script) -> Iterator[Gate]:
             yield gate
 
 
-def _chosen(gates: list[Gate], most: int) -> list[Gate]:
+def _chosen(gates: list[RequiredCommand], most: int) -> list[RequiredCommand]:
     """Choose the plainest form of each command, and one for each purpose before a second for any."""
-    plainest: dict[tuple[str, str], Gate] = {}
+    plainest: dict[tuple[str, str], RequiredCommand] = {}
     for gate in sorted(
         gates,
         key=lambda gate: (bool(gate.paths), bool(gate.command.env), len(gate.command.head), len(gate.command.text)),
@@ -110,7 +110,7 @@ def _package_scripts(text: str) -> dict[str, object]:
         return {}
 
 
-def _required(gate: Gate, branch: Branch) -> Lesson:
+def _required(gate: RequiredCommand, branch: Branch) -> Lesson:
     line = gate.command.text
     lesson = Lesson(
         kind="rule", text=f"Run `{line}` first, as CI will.", quote=f"{gate.file}: {line}", at=branch.at.isoformat()
@@ -123,7 +123,7 @@ def _required(gate: Gate, branch: Branch) -> Lesson:
     return lesson | {"text": f"Run `{line}`{where} before you push, as CI will.", "on": on}
 
 
-def _offered(gate: Gate, branch: Branch) -> Lesson:
+def _task_lesson(gate: RequiredCommand, branch: Branch) -> Lesson:
     """Make a rule of a task file's command. Nothing shows that anybody insists on it, so it has no check."""
     return Lesson(
         kind="rule",

@@ -61,7 +61,7 @@ def fate_of(commit: str, branch: Branch) -> str | None:
     # What it was built on is left out, even if that is from the same second.
     parents = (git(branch.root, "rev-parse", f"{own.id}^@") or "").split()
     later = _patches(branch.root, *options, branch.commit, *(f"^{each}" for each in parents), "--", *paths)
-    landed = next((each for each in later if _carries(each, own)), None)
+    landed = next((each for each in later if _contains_commit(each, own)), None)
     if not landed:
         return None
     arrived = own.lines & landed.lines
@@ -81,7 +81,7 @@ def fate_of(commit: str, branch: Branch) -> str | None:
     return "survived" if has_lasted else "merged"
 
 
-def _carries(patch: Patch, own: Patch) -> bool:
+def _contains_commit(patch: Patch, own: Patch) -> bool:
     """Whether `patch` is the commit `own`, a rebased copy, or a squash that names it or holds most of it."""
     shared = len(patch.lines & own.lines)
     if (patch.authored, patch.subject) == (own.authored, own.subject) or 2 * shared > len(own.lines):

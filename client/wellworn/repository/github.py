@@ -69,7 +69,7 @@ def comments(project: str, base: str) -> list[Comment]:
     if _gh(host, "auth", "token").returncode:
         raise NoGitHub(f"`gh` is not signed in to {host}")
     try:
-        return [each for pull in _pulls(host, {"owner": owner, "name": name, "base": base}) for each in _heeded(pull)]
+        return [each for pull in _pulls(host, {"owner": owner, "name": name, "base": base}) for each in _acted_on(pull)]
     except (LookupError, TypeError) as error:
         raise WellwornError(f"{host} did not answer as GitHub does ({error!r}).") from error
 
@@ -86,7 +86,7 @@ def _pulls(host: str, variables: dict[str, str]) -> Iterator[dict[str, Any]]:
             variables = variables | {"after": page["pageInfo"]["endCursor"]}
 
 
-def _heeded(pull: dict[str, Any]) -> Iterator[Comment]:
+def _acted_on(pull: dict[str, Any]) -> Iterator[Comment]:
     for thread in filter(None, pull["reviewThreads"]["nodes"]):
         for comment in filter(None, thread["comments"]["nodes"]):
             # A deleted account is null, and nothing shows what it was allowed.

@@ -11,7 +11,7 @@ from wellworn.own_agent import ModelRequest, OwnAgent
 from wellworn.redaction import redact
 from wellworn.repository.branch import Branch
 from wellworn.repository.evidence import Lesson
-from wellworn.repository.refresh import Record
+from wellworn.repository.refresh import ImportRecord
 from wellworn.sdk.client import Client
 
 Agrees = Callable[[list[ModelRequest]], bool]
@@ -36,7 +36,7 @@ def guides_of(branch: Branch) -> list[str]:
 class Guides:
     """Learns from a repository's guides. Its record holds, for each, the parts that a model has read."""
 
-    def __init__(self, client: Client, project: str, branch: Branch, record: Record) -> None:
+    def __init__(self, client: Client, project: str, branch: Branch, record: ImportRecord) -> None:
         self.client, self.project, self.branch, self.record = client, project, branch, record
         self.read: dict[str, list[str]] = record.read().get("guides", {})
         self.texts = dict.fromkeys(self.read, "") | {p: redact(branch.read(p))[:_LONGEST] for p in guides_of(branch)}

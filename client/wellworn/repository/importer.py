@@ -11,12 +11,12 @@ from wellworn.projects import project_of, root_of
 from wellworn.redaction import redact_values
 from wellworn.repository import github
 from wellworn.repository.branch import Branch
-from wellworn.repository.co_changes import MOST_CHANGES, companions
+from wellworn.repository.co_changes import MOST_CHANGES, co_change_lessons
 from wellworn.repository.commands import commands
 from wellworn.repository.conventions import conventions
 from wellworn.repository.evidence import Lesson
 from wellworn.repository.guides import Agrees, Guides
-from wellworn.repository.refresh import Record
+from wellworn.repository.refresh import ImportRecord
 from wellworn.repository.reviews import reviews
 from wellworn.sdk.client import Client
 from wellworn.settings import Settings
@@ -26,7 +26,7 @@ _TIMEOUT = 300  # A request may wait for the server's model.
 
 
 @dataclass
-class Learned:
+class ImportSummary:
     project: str
     branch: str
     lessons: dict[str, list[Lesson]] = field(default_factory=dict)
@@ -56,7 +56,7 @@ class Learned:
         return "\n".join(lines + self.notes)
 
 
-def learn(folder: str, agent: OwnAgent | None = None, agrees: Agrees = lambda requests: True) -> Learned:
+def learn(folder: str, agent: OwnAgent | None = None, agrees: Agrees = lambda requests: True) -> ImportSummary:
     """Learn from a repository.
 
     The guides are read by `agent`, if the person `agrees` to those requests, or with none by the server's model.
@@ -65,12 +65,12 @@ def learn(folder: str, agent: OwnAgent | None = None, agrees: Agrees = lambda re
         return _learn(client, folder, agent, agrees)
 
 
-def _learn(client: Client, folder: str, agent: OwnAgent | None, agrees: Agrees) -> Learned:
+def _learn(client: Client, folder: str, agent: OwnAgent | None, agrees: Agrees) -> ImportSummary:
     root, project = root_of(folder), project_of(folder)
     if not root or not project:
         raise WellwornError("This folder is in no git repository. Run it inside the one to learn from.")
     branch, settings = Branch(root), Settings()
-    learned, record = Learned(project, branch.name), Record(Spool(settings), root)
+    learned, record = ImportSummary(project, branch.name), ImportRecord(Spool(settings), root)
     newest = max(_newest_ids(client, project), default="")
 
     def send(origin: str, lessons: list[Lesson]) -> None:
@@ -111,11 +111,11 @@ def _newest_ids(client: Client, project: str) -> list[str]:
 def from_git(branch: Branch) -> dict[str, list[Lesson]]:
     """By origin, the lessons that need nothing but git: 15 at most."""
     history, (in_ci, in_tasks) = branch.history(most_changes=MOST_CHANGES), commands(branch)
-    habits = [lesson for _, lesson in conventions(history.commits)] + companions(branch, history.changes)
+    habits = [lesson for _, lesson in conventions(history.commits)] + co_change_lessons(branch, history.changes)
     return {HISTORY: habits, CI: in_ci, TASKS: in_tasks}
 
 
-def _read_guides(guides: Guides, agent: OwnAgent | None, agrees: Agrees, learned: Learned) -> None:
+def _read_guides(guides: Guides, agent: OwnAgent | None, agrees: Agrees, learned: ImportSummary) -> None:
     try:
         guides.withdraw_what_changed()
         if not guides.texts:

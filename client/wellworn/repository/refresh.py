@@ -17,7 +17,7 @@ _DAY = 86_400
 ROOT = "WELLWORN_REFRESHED_REPOSITORY"
 
 
-class Record:
+class ImportRecord:
     """When a clone was last imported into this server. Another clone that claims the same remote has its own."""
 
     def __init__(self, spool: Spool, root: str, folder: str = "repositories") -> None:
@@ -34,20 +34,20 @@ class Record:
         return _DAY <= self.folder.age(self.name) < float("inf")
 
 
-def keep_fresh(spool: Spool, root: str) -> None:
+def refresh_daily(spool: Spool, root: str) -> None:
     """Start the daily background reads of a repository: its lessons, and the fates of commits.
 
     The hooks' worker calls it where capture is on. It learns again only where its person has done so by hand.
     """
-    _daily(spool, Record(spool, root), __name__, root)
+    _daily(spool, ImportRecord(spool, root), __name__, root)
     if project_of(root) and git_folder(root):
-        followed = Record(spool, root, "followed")
+        followed = ImportRecord(spool, root, "followed")
         if not followed.read():
             followed.update(since=now())
         _daily(spool, followed, "wellworn.repository.commit_fates", root)
 
 
-def _daily(spool: Spool, record: Record, module: str, root: str) -> None:
+def _daily(spool: Spool, record: ImportRecord, module: str, root: str) -> None:
     """Run a module in the background, at most once a day, even if it fails."""
     lock = Lock(spool, "repositories.lock")
     if record.is_due() and lock.acquire():

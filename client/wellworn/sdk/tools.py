@@ -68,7 +68,7 @@ class MemoryTools(Generic[C]):
         return self._client.send(Call("POST", f"/v1/tools/{segment(name)}", body, then=result))
 
     def _latest_result(self, messages: Sequence[Any]) -> Json | None:
-        """Find the newest tool result that `page_out` can move: not our acknowledgement, already moved, or with images."""
+        """Find the newest tool result that `page_out` can move: not our own, moved already, or with images."""
         for message in reversed(messages):
             blocks = message.get("content") if isinstance(message, dict) else None
             for part in reversed([message, *(blocks if isinstance(blocks, list) else [])]):

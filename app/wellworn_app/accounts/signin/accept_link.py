@@ -49,7 +49,7 @@ async def look_up(visit: Visit, secret: str) -> Link:
     has_password = exists().where(tables.passwords.c.member_id == links.c.member_id).label("has_password")
     async with visit.runtime.database.connect() as db:
         row = await db.first(
-            invitations.usable().add_columns(issuer, has_password).where(links.c.digest == digest(secret))
+            invitations.usable_links().add_columns(issuer, has_password).where(links.c.digest == digest(secret))
         )
         if row is None:
             raise Gone(_GONE)
@@ -61,27 +61,27 @@ async def look_up(visit: Visit, secret: str) -> Link:
 async def with_password(visit: Visit, cookie: str, link: Link, password: str) -> str:
     """Accept a link and return the new cookie. A former member gives their old password; anyone else chooses one."""
     if link.returning:
-        proved = await passwords.prove(visit, link.email, password, members.c.id == link.member_id)
+        proved = await passwords.verify(visit, link.email, password, members.c.id == link.member_id)
     else:
         hashed = await passwords.hash_new(link.email, password)
     async with visit.in_org(link.org_id).transaction() as tx:
         if link.returning:
-            member_id = await take_up(tx, link, *await passwords.still_proved(tx, proved))
+            member_id = await redeem(tx, link, *await passwords.lock_unchanged(tx, proved))
         else:
-            member_id = await take_up(tx, link)
+            member_id = await redeem(tx, link)
             await passwords.store(visit, tx, link.org_id, member_id, hashed)
         return await cookies.begin(visit, tx, cookie, [member_id], "link")
 
 
-async def take_up(tx: Tx, link: Link, proved: UUID | None = None) -> UUID:
+async def redeem(tx: Tx, link: Link, proved: UUID | None = None) -> UUID:
     """Use a link up and return its holder's member id. `proved` is the membership that they have signed in to."""
-    still_usable = invitations.usable().where(links.c.id == link.id)
+    still_usable = invitations.usable_links().where(links.c.id == link.id)
     if not await tx.first(still_usable.with_for_update(of=links)):
         raise Gone(_GONE)
     await tx.execute(delete(links).where(links.c.id == link.id))
     if link.inviter_id is None:
         assert link.member_id
-        await _evict(tx, link.member_id)
+        await _clear_credentials(tx, link.member_id)
         return link.member_id
     former = await invitations.membership(tx, link.email)
     if former and former.id == link.member_id and await invitations.is_unclaimed(tx, former):
@@ -93,7 +93,7 @@ async def take_up(tx: Tx, link: Link, proved: UUID | None = None) -> UUID:
 
 async def admit(tx: Tx, email: str, role: Role, team_id: UUID | None, proved: UUID | None = None) -> UUID:
     # This locks the address, so no membership appears between the check and the insert.
-    person_id = await orgs.person_for(tx, email)
+    person_id = await orgs.ensure_person(tx, email)
     existing = await invitations.membership(tx, email)
     if (existing and existing.id) != proved:
         raise Forbidden(
@@ -106,7 +106,7 @@ async def admit(tx: Tx, email: str, role: Role, team_id: UUID | None, proved: UU
     return member_id
 
 
-async def _evict(tx: Tx, member_id: UUID) -> None:
+async def _clear_credentials(tx: Tx, member_id: UUID) -> None:
     """Delete a member's password, identities, grants and credentials.
 
     Whoever held the membership may have been someone else, so nothing that they set up may outlast them.

@@ -15,7 +15,7 @@ from wellworn_app.accounts.callers import digest
 from wellworn_app.accounts.signin import redirects
 from wellworn_app.accounts.signin.tables import oauth_clients
 from wellworn_app.accounts.signin.throttle import Limit, network, spend
-from wellworn_app.accounts.signin.visit import Visit, new_secret, sweep
+from wellworn_app.accounts.signin.visit import Visit, delete_expired, new_secret
 from wellworn_app.db.database import Db
 from wellworn_app.errors import Invalid
 
@@ -65,7 +65,7 @@ COMMAND = Client(
 )
 
 
-def agreed(metadata: object, methods: list[str], default_method: str) -> Description:
+def supported_metadata(metadata: object, methods: list[str], default_method: str) -> Description:
     """Validate a client's metadata, and reduce it to what we support."""
     try:
         asked = msgspec.convert(metadata, Description)
@@ -90,7 +90,7 @@ def agreed(metadata: object, methods: list[str], default_method: str) -> Descrip
 
 async def register(visit: Visit, metadata: object) -> dict[str, Any]:
     """Register an OAuth client. Anyone may, since a client can do nothing until a member approves it."""
-    description = agreed(metadata, AUTH_METHODS, "client_secret_basic")
+    description = supported_metadata(metadata, AUTH_METHODS, "client_secret_basic")
     await spend(visit, Limit(f"register {network(visit.ip)}", 300))
     secret = None if description.token_endpoint_auth_method == "none" else new_secret()
     client = Client(secrets.token_hex(16), description, digest(secret) if secret else None)
@@ -107,7 +107,7 @@ async def find(db: Db, client_id: str) -> Client | None:
     return Client(row.id, msgspec.convert(row.description, Description), row.secret_digest) if row else None
 
 
-async def keep(db: Db, client: Client) -> None:
+async def make_permanent(db: Db, client: Client) -> None:
     """Stop an approved client from expiring, since apps never register again."""
     unused = (oauth_clients.c.id == client.id) & oauth_clients.c.expires_at.is_not(None)
     await db.execute(update(oauth_clients).where(unused).values(expires_at=None))
@@ -134,7 +134,7 @@ async def refresh_document(visit: Visit, client_id: str) -> None:
         raise Invalid("The client's document is public, so it cannot use a client secret.")
     if not document.get("client_name"):
         raise Invalid("The client's document gives no client_name.")
-    client = Client(client_id, agreed(document, ["none"], "none"))
+    client = Client(client_id, supported_metadata(document, ["none"], "none"))
     await _save(visit, client, datetime.now(UTC) + timedelta(seconds=seconds))
 
 
@@ -164,5 +164,5 @@ async def _save(visit: Visit, client: Client, fresh_until: datetime | None = Non
     expires_at = datetime.now(UTC) + _UNUSED_FOR
     row = insert(oauth_clients).values(id=client.id, secret_digest=client.secret_digest, expires_at=expires_at, **copy)
     async with visit.runtime.database.connect() as db:
-        await sweep(db, oauth_clients)
+        await delete_expired(db, oauth_clients)
         await db.execute(row.on_conflict_do_update(index_elements=["id"], set_=copy))

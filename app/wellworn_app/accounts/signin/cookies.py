@@ -10,7 +10,7 @@ from sqlalchemy import delete, func, select
 from wellworn_app.access.caller import Caller
 from wellworn_app.accounts import callers
 from wellworn_app.accounts.signin.events import SignInEvent
-from wellworn_app.accounts.signin.visit import Visit, sweep
+from wellworn_app.accounts.signin.visit import Visit, delete_expired
 from wellworn_app.accounts.tables import credentials, members, orgs
 from wellworn_app.db.database import Db
 from wellworn_app.errors import Unauthenticated
@@ -31,15 +31,15 @@ def cookie_of(sign_ins: Sequence[SignIn]) -> str:
     return ".".join(each.secret for each in sign_ins)
 
 
-async def held(visit: Visit, cookie: str) -> list[SignIn]:
+async def sign_ins(visit: Visit, cookie: str) -> list[SignIn]:
     """The cookie's valid sign-ins, the org in use first."""
     async with visit.runtime.database.connect() as db:
-        return await _held(db, cookie)
+        return await _sign_ins(db, cookie)
 
 
 async def caller(visit: Visit, cookie: str, org: str | None, team: str | None) -> Caller:
     async with visit.runtime.database.connect() as db:
-        for each in await _held(db, cookie):
+        for each in await _sign_ins(db, cookie):
             if not org or each.org == org.lower():
                 return await callers.by_secret(db, each.secret, kinds=_COOKIE, team=team)
     raise Unauthenticated("Sign in first.")
@@ -49,12 +49,12 @@ async def begin(visit: Visit, db: Db, cookie: str, member_ids: Sequence[UUID], m
     """Sign a browser in and return its new cookie. Sign-ins to the address's other orgs stay; any others end."""
     rows = await db.all(select(members).where(members.c.id.in_(member_ids)))
     proved = sorted(rows, key=lambda row: member_ids.index(row.id))
-    before = await _held(db, cookie)
+    before = await _sign_ins(db, cookie)
     kept = [each for each in before if each.email == proved[0].name and each.member_id not in member_ids]
     await _drop(db, [each for each in before if each not in kept])
     secrets = []
     for member in proved:
-        await sweep(db, credentials, credentials.c.member_id == member.id, credentials.c.kind == "cookie")
+        await delete_expired(db, credentials, credentials.c.member_id == member.id, credentials.c.kind == "cookie")
         expires_at = datetime.now(UTC) + LIFETIME
         credential_id, secret = await callers.issue(db, "cookie", method, expires_at=expires_at, member_id=member.id)
         await visit.audit(db, member.org_id, member.id, SignInEvent.SIGNED_IN, credential_id, method=method)
@@ -64,13 +64,13 @@ async def begin(visit: Visit, db: Db, cookie: str, member_ids: Sequence[UUID], m
 
 async def end(visit: Visit, cookie: str) -> None:
     async with visit.runtime.database.transaction() as db:
-        sign_ins = await _held(db, cookie)
+        sign_ins = await _sign_ins(db, cookie)
         await _drop(db, sign_ins)
         for each in sign_ins:
             await visit.audit(db, each.org_id, each.member_id, SignInEvent.SIGNED_OUT)
 
 
-async def _held(db: Db, cookie: str) -> list[SignIn]:
+async def _sign_ins(db: Db, cookie: str) -> list[SignIn]:
     secrets = {callers.digest(secret): secret for secret in cookie.split(".")}
     rows = await db.all(
         select(credentials.c.digest, members.c.id, members.c.org_id, orgs.c.name, members.c.name)

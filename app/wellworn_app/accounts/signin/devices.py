@@ -12,7 +12,7 @@ from wellworn_app.accounts.signin.cookies import SignIn
 from wellworn_app.accounts.signin.models import DeviceCodeRow
 from wellworn_app.accounts.signin.tables import device_codes
 from wellworn_app.accounts.signin.throttle import Limit
-from wellworn_app.accounts.signin.visit import Visit, sweep
+from wellworn_app.accounts.signin.visit import Visit, delete_expired
 from wellworn_app.db.database import Db
 from wellworn_app.db.rows import to_struct
 from wellworn_app.errors import NotFound
@@ -31,7 +31,7 @@ class Waiting(Struct):
 
 async def add(db: Db, device_code: str, waiting: Waiting) -> None:
     # An expired code stays a while, so that its device is told why it failed.
-    await sweep(db, device_codes, device_codes.c.expires_at < func.now() - LIFETIME)
+    await delete_expired(db, device_codes, device_codes.c.expires_at < func.now() - LIFETIME)
     asked = waiting.asked
     row = {"digest": digest(device_code), "user_code": waiting.user_code, "org": waiting.org}
     wanted = {"client_id": asked.client.id, "abilities": asked.abilities, "resource": asked.resource}

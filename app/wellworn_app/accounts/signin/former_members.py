@@ -17,7 +17,7 @@ async def add(tx: Tx, member: MemberRow) -> None:
     await tx.execute(insert(former_members).on_conflict_do_nothing(), rows)
 
 
-async def include(tx: Tx, email: str, issuer: str, subject: str) -> bool:
+async def contains(tx: Tx, email: str, issuer: str, subject: str) -> bool:
     """Whether the org has forgotten this address or this identity. A person can change either."""
     names = [_digest(tx, email), _digest(tx, issuer, subject)]
     return bool(await tx.first(select(former_members).where(former_members.c.digest.in_(names))))

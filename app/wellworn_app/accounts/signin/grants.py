@@ -13,7 +13,7 @@ from wellworn_app.accounts.signin import clients
 from wellworn_app.accounts.signin.cookies import SignIn
 from wellworn_app.accounts.signin.events import SignInEvent
 from wellworn_app.accounts.signin.tables import grant_secrets, grants
-from wellworn_app.accounts.signin.visit import Visit, new_secret, sweep
+from wellworn_app.accounts.signin.visit import Visit, delete_expired, new_secret
 from wellworn_app.accounts.tables import credentials, members, orgs
 from wellworn_app.context import Context, Tx, idempotent
 from wellworn_app.db.database import Db
@@ -87,8 +87,8 @@ async def approve(visit: Visit, db: Db, who: SignIn, asked: Request) -> UUID:
     signed_in = select(credentials.c.id).where(credentials.c.digest == callers.digest(who.secret))
     if not await db.first(signed_in.with_for_update(read=True)):
         raise Unauthenticated("You were signed out. Sign in, and start again from the app.")
-    await sweep(db, grants)
-    await clients.keep(db, asked.client)
+    await delete_expired(db, grants)
+    await clients.make_permanent(db, asked.client)
     grant_id = new_id()
     given = {"client_id": asked.client.id, "abilities": asked.abilities, "resource": asked.resource}
     row = {"id": grant_id, "member_id": who.member_id, "name": asked.client.name}
@@ -144,8 +144,8 @@ async def spend(visit: Visit, db: Db, secret: Secret, attempt: str | None) -> bo
 
 async def issue(db: Db, grant: Grant, abilities: list[str], resource: str, *, renewable: bool) -> dict[str, Any]:
     """Issue a grant's tokens, as the token endpoint's response."""
-    await sweep(db, grant_secrets, grant_secrets.c.grant_id == grant.id)
-    await sweep(db, credentials, credentials.c.member_id == grant.member_id, credentials.c.kind == "token")
+    await delete_expired(db, grant_secrets, grant_secrets.c.grant_id == grant.id)
+    await delete_expired(db, credentials, credentials.c.member_id == grant.member_id, credentials.c.kind == "token")
     lifetime, bound = LIFETIMES["access_token"], {"member_id": grant.member_id, "resource": resource}
     _, token = await callers.issue(
         db, "token", grant.name, map(Ability, abilities), datetime.now(UTC) + lifetime, **bound

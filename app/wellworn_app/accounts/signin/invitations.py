@@ -15,7 +15,7 @@ from wellworn_app.accounts.members import find
 from wellworn_app.accounts.models import MemberRow
 from wellworn_app.accounts.signin.events import SignInEvent
 from wellworn_app.accounts.signin.tables import identities, links, passwords
-from wellworn_app.accounts.signin.visit import new_secret, sweep
+from wellworn_app.accounts.signin.visit import delete_expired, new_secret
 from wellworn_app.accounts.tables import members, teams
 from wellworn_app.accounts.tables import orgs as orgs_table
 from wellworn_app.context import Context, Tx, idempotent
@@ -79,7 +79,7 @@ async def create(ctx: Context, draft: NewInvitation, base_url: str) -> IssuedInv
 async def list_invitations(ctx: Context) -> list[Invitation]:
     Policy.ADMIN.enforce(ctx.caller)
     async with ctx.transaction() as tx:
-        ours = usable().where(links.c.org_id == ctx.caller.org_id, links.c.inviter_id.is_not(None))
+        ours = usable_links().where(links.c.org_id == ctx.caller.org_id, links.c.inviter_id.is_not(None))
         return [to_struct(row, Invitation) for row in await tx.all(ours.order_by(links.c.email))]
 
 
@@ -108,7 +108,7 @@ async def first_link(operator: Context, member: str, base_url: str) -> str | Non
     return await sign_in_link(operator, member, base_url)
 
 
-def usable() -> Any:
+def usable_links() -> Any:
     """A query for the links that still work.
 
     An invitation lapses when its inviter could no longer issue it, or a removed admin could let themselves back.
@@ -161,7 +161,7 @@ async def _issue(
     tx: Tx, base_url: str, email: str, inviter_id: UUID | None = None, **columns: object
 ) -> IssuedInvitation:
     same_kind = links.c.inviter_id.is_not(None) if inviter_id else links.c.inviter_id.is_(None)
-    await sweep(tx, links)
+    await delete_expired(tx, links)
     await tx.execute(delete(links).where(links.c.org_id == tx.caller.org_id, links.c.email == email, same_kind))
     link_id, secret, expires_at = new_id(), new_secret(), datetime.now(UTC) + LIFETIME
     row = {"id": link_id, "digest": digest(secret), "org_id": tx.caller.org_id, "email": email}

@@ -30,19 +30,19 @@ _HASHING = ThreadPoolExecutor(1)
 
 async def sign_in(visit: Visit, cookie: str, address: str, password: str) -> str:
     """Sign in with a password, and return the browser's new cookie."""
-    proved = await prove(visit, address, password, members.c.removed_at.is_(None))
+    proved = await verify(visit, address, password, members.c.removed_at.is_(None))
     async with visit.runtime.database.transaction() as db:
-        return await cookies.begin(visit, db, cookie, await still_proved(db, proved), "password")
+        return await cookies.begin(visit, db, cookie, await lock_unchanged(db, proved), "password")
 
 
 async def change(visit: Visit, cookie: str, who: cookies.SignIn, current: str, new: str) -> str:
     """Change a password in each org that it opens, and sign other browsers out of those."""
-    proved = await prove(visit, who.email, current)
+    proved = await verify(visit, who.email, current)
     if who.member_id not in [row.id for row in proved]:
         raise Forbidden(_WRONG)
     hashed = await hash_new(who.email, new)
     async with visit.runtime.database.transaction() as db:
-        member_ids = await still_proved(db, proved)
+        member_ids = await lock_unchanged(db, proved)
         theirs = credentials.c.member_id.in_(member_ids) & (credentials.c.kind == "cookie")
         await db.execute(delete(credentials).where(theirs))
         for member in proved:
@@ -56,7 +56,7 @@ async def is_set(visit: Visit, who: cookies.SignIn) -> bool:
         return bool(await db.first(select(passwords).where(passwords.c.member_id == who.member_id)))
 
 
-async def prove(visit: Visit, address: str, password: str, *conditions: ColumnElement[bool]) -> list[ProvedMember]:
+async def verify(visit: Visit, address: str, password: str, *conditions: ColumnElement[bool]) -> list[ProvedMember]:
     """Check a password, and return the memberships that it opens. An unknown address costs a hash too."""
     address, source = address.strip().lower()[:300], throttle.network(visit.ip)
     # The low limit is for one source, so that a stranger's guesses do not lock the person out.
@@ -77,7 +77,7 @@ async def prove(visit: Visit, address: str, password: str, *conditions: ColumnEl
     return [to_struct(row, ProvedMember) for row in rows if row.hash in right]
 
 
-async def still_proved(db: Db, proved: Sequence[ProvedMember]) -> list[UUID]:
+async def lock_unchanged(db: Db, proved: Sequence[ProvedMember]) -> list[UUID]:
     """Lock the passwords and check that they are unchanged: a reset that came during the hashing must win."""
     member_ids = [row.id for row in proved]
     stored = select(passwords).where(passwords.c.member_id.in_(member_ids)).order_by(passwords.c.member_id)

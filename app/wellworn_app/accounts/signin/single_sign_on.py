@@ -31,7 +31,7 @@ _SECONDS = 15 * 60
 _STALE = "This sign-in was begun too long ago, or in another browser. Start again."
 
 
-class Journey(msgspec.Struct):
+class SignInState(msgspec.Struct):
     """A sign-in's state while the person is at the provider.
 
     It is in an encrypted cookie, so any replica can finish it.
@@ -57,8 +57,8 @@ async def begin(
     provider = await _provider(visit, org)
     begun = await providers.client(visit.runtime, provider).begin(providers.redirect_uri(visit.base_url, provider.org))
     kept = begun["state"], begun["nonce"], begun["code_verifier"]
-    journey = Journey(_version(provider), *kept, time.time() + _SECONDS, next_path, link, linking)
-    sealed = visit.runtime.sealer.seal(msgspec.msgpack.encode(journey), b"journey")
+    saved = SignInState(_version(provider), *kept, time.time() + _SECONDS, next_path, link, linking)
+    sealed = visit.runtime.sealer.seal(msgspec.msgpack.encode(saved), b"journey")
     return begun["url"], base64.urlsafe_b64encode(sealed).decode().rstrip("=")
 
 
@@ -66,27 +66,27 @@ async def finish(visit: Visit, cookie: str, sealed: str, org: str, answer: Mappi
     """Handle the provider's callback. Returns the path to go on to, and the browser's new cookie."""
     provider, who = await _provider(visit, org), None
     try:
-        journey = _opened(visit, sealed)
-        if (journey.settings, journey.state) != (
+        saved = _decrypted_state(visit, sealed)
+        if (saved.settings, saved.state) != (
             _version(provider),
             answer.get("state"),
-        ) or journey.until < time.time():
+        ) or saved.until < time.time():
             raise Invalid(_STALE)
-        if journey.linking and journey.linking not in [each.member_id for each in await cookies.held(visit, cookie)]:
+        if saved.linking and saved.linking not in [each.member_id for each in await cookies.sign_ins(visit, cookie)]:
             raise Invalid(_STALE)
-        link = await accept_link.look_up(visit, journey.link) if journey.link else None
+        link = await accept_link.look_up(visit, saved.link) if saved.link else None
         back = providers.redirect_uri(visit.base_url, provider.org)
-        who = await providers.client(visit.runtime, provider).identify(back, answer, journey.nonce, journey.verifier)
+        who = await providers.client(visit.runtime, provider).identify(back, answer, saved.nonce, saved.verifier)
         async with visit.in_org(provider.org_id).transaction() as tx:
-            member_id = await _member(tx, provider, who, link, journey.linking)
-            return journey.next_path, await cookies.begin(visit, tx, cookie, [member_id], "provider")
+            member_id = await _member(tx, provider, who, link, saved.linking)
+            return saved.next_path, await cookies.begin(visit, tx, cookie, [member_id], "provider")
     except Problem:
         named = {"email": who.email[:254]} if who and who.email else {}
         visit.in_org(provider.org_id).audit_later(SignInEvent.REFUSED, method="provider", ip=visit.ip, **named)
         raise
 
 
-async def ways_in(visit: Visit, sign_in: cookies.SignIn) -> tuple[str | None, bool]:
+async def link_status(visit: Visit, sign_in: cookies.SignIn) -> tuple[str | None, bool]:
     """The issuer of the member's org, if it has one, and whether they have linked an identity there."""
     if not (provider := await providers.of_org(visit.runtime, sign_in.org)):
         return None, False
@@ -118,8 +118,8 @@ async def _member(tx: Tx, provider: ProviderRow, who: "Identity", link: Link | N
     elif link:
         if who.email != link.email and not known:
             raise Forbidden(f"This link is for {link.email}. Sign in to the provider with that address.")
-        member_id = await accept_link.take_up(tx, link, known.id if known else None)
-    elif known or await former_members.include(tx, who.email, provider.issuer, who.subject):
+        member_id = await accept_link.redeem(tx, link, known.id if known else None)
+    elif known or await former_members.contains(tx, who.email, provider.issuer, who.subject):
         raise Forbidden("You were removed from this org. Ask one of its admins for an invitation.")
     elif who.verified and who.email.rpartition("@")[2] in provider.domains:
         member_id = await accept_link.admit(tx, names.email(who.email), "member", provider.team_id)
@@ -135,7 +135,7 @@ async def _member(tx: Tx, provider: ProviderRow, who: "Identity", link: Link | N
 
 async def _invitation(tx: Tx, email: str) -> Link | None:
     """Find the open invitation of an address. It is never the operator's link, which is for its holder alone."""
-    ours = invitations.usable().where(links.c.org_id == tx.caller.org_id, links.c.inviter_id.is_not(None))
+    ours = invitations.usable_links().where(links.c.org_id == tx.caller.org_id, links.c.inviter_id.is_not(None))
     row = await tx.first(ours.where(links.c.email == email))
     return to_struct(row, Link) if row else None
 
@@ -156,9 +156,9 @@ def _version(provider: ProviderRow) -> bytes:
     return hashlib.sha256(provider.client_secret).digest()
 
 
-def _opened(visit: Visit, sealed: str) -> Journey:
+def _decrypted_state(visit: Visit, sealed: str) -> SignInState:
     try:
         plain = visit.runtime.sealer.open(base64.urlsafe_b64decode(sealed + "=="), b"journey")
     except (ValueError, KeyError, InvalidTag):
         raise Invalid(_STALE) from None
-    return msgspec.msgpack.decode(plain, type=Journey)
+    return msgspec.msgpack.decode(plain, type=SignInState)

@@ -9,7 +9,7 @@ from sqlalchemy import case, func, update
 from sqlalchemy.dialects.postgresql import insert
 
 from wellworn_app.accounts.signin.tables import attempts
-from wellworn_app.accounts.signin.visit import Visit, sweep
+from wellworn_app.accounts.signin.visit import Visit, delete_expired
 from wellworn_app.errors import Throttled
 
 WINDOW = timedelta(minutes=15)
@@ -36,7 +36,7 @@ async def spend(visit: Visit, *limits: Limit) -> None:
     """
     lapsed = attempts.c.expires_at < func.now()
     async with visit.runtime.database.connect() as db:
-        await sweep(db, attempts)
+        await delete_expired(db, attempts)
         for limit in limits:
             first = insert(attempts).values(key=_stored(visit, limit), count=1, expires_at=func.now() + WINDOW)
             again = {

@@ -36,7 +36,7 @@ def new_secret() -> str:
     return f"ww_{secrets.token_urlsafe(32)}"
 
 
-async def sweep(db: Db, table: Table, *conditions: ColumnElement[bool]) -> None:
+async def delete_expired(db: Db, table: Table, *conditions: ColumnElement[bool]) -> None:
     """Delete some expired rows, skipping locked ones. Whoever adds a row calls it, so the table needs no job."""
     (key,) = table.primary_key
     expired = select(key).where(table.c.expires_at < func.now(), *conditions).limit(100)

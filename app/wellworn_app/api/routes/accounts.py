@@ -105,7 +105,7 @@ async def create_key(ctx: Ctx, data: JSONBody[keys.NewKey]) -> keys.IssuedKey:
 @post("/v1/keys/{key_id:uuid}/keep", policy=Policy.MANAGE, status_code=204)
 async def keep_key(ctx: Ctx, key_id: FromPath[UUID]) -> None:
     """Take over a service key, so that it does not end when the member who made it leaves."""
-    await keys.keep(ctx, key_id)
+    await keys.take_over(ctx, key_id)
 
 
 @post("/v1/keys/service", policy=Policy.MANAGE)

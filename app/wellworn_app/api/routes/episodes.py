@@ -48,7 +48,7 @@ async def list_episodes(
     limit: FromQuery[PageSize] = 50,
 ) -> Page[Episode]:
     """Episodes, last written first. Naming a document lists all its versions."""
-    wanted = queries.Listing(
+    wanted = queries.EpisodeFilter(
         scope=scope_,
         project=project,
         tags=tag or (),

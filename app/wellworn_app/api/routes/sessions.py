@@ -69,7 +69,7 @@ async def rate_session(ctx: Ctx, session_id: FromPath[UUID], data: JSONBody[Rati
 @get("/v1/commits", policy=Policy.READ)
 async def list_commits(ctx: Ctx, project: FromQuery[Label]) -> Page[commit_fates.FollowedCommit]:
     """The commits that your sessions made in the last 30 days, and what is known to have become of each."""
-    return await commit_fates.followed(ctx, project)
+    return await commit_fates.list_recent(ctx, project)
 
 
 @post("/v1/commits/fates", policy=Policy.RECORD, status_code=200)

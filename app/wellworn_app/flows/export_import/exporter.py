@@ -14,7 +14,7 @@ from wellworn_app import limits
 from wellworn_app.access.audit import Event
 from wellworn_app.access.policy import Policy
 from wellworn_app.access.tables import tombstones
-from wellworn_app.access.tombstones import unplaced
+from wellworn_app.access.tombstones import without_space
 from wellworn_app.accounts import callers, orgs
 from wellworn_app.accounts.settings import SettingsChange
 from wellworn_app.accounts.tables import members, shares, spaces, teams
@@ -155,7 +155,7 @@ async def _tombstones(tx: Tx, rows: Sequence[Row]) -> list[records.Tombstone]:
     """
     living = await in_use(tx, [row.target_id for row in rows])
     return [
-        to_struct(row, records.Tombstone, digest=unplaced(row.digest), **_place(tx, row.space_id))
+        to_struct(row, records.Tombstone, digest=without_space(row.digest), **_place(tx, row.space_id))
         for row in rows
         if row.target_id not in living
     ]
@@ -239,7 +239,7 @@ async def _sessions(tx: Tx, rows: Sequence[Row]) -> list[records.Session]:
             sightings=[to_struct(e, records.Sighting, shared=e.space_id != row.space_id) for e in seen[row.id]],
             notes=[to_struct(each, records.Note) for each in notes[row.id]],
             summarised=next((_summarised(tx, each) for each in summaries[row.id]), None),
-            borrowings=[records.Borrowing(unplaced(each.digest), each.episode_id) for each in borrowed[row.id]],
+            borrowings=[records.Borrowing(without_space(each.digest), each.episode_id) for each in borrowed[row.id]],
         )
         for row in rows
     ]

@@ -22,7 +22,7 @@ Restore = list[UUID] | Literal["all"]
 Thing = records.Lesson | records.Episode | records.Session | records.TranscriptPart | records.Cell | records.Pack
 
 
-async def sift(tx: Tx, placement: Placement, given: Sequence[records.Record], restore: Restore) -> list[Thing]:
+async def select_new(tx: Tx, placement: Placement, given: Sequence[records.Record], restore: Restore) -> list[Thing]:
     """Select the records to import: those that are neither present nor forgotten.
 
     Those to restore lose their tombstones.
@@ -33,7 +33,7 @@ async def sift(tx: Tx, placement: Placement, given: Sequence[records.Record], re
     await _unbury_parts(tx, placement, asked.values())
     new = [each for each in things if _is_new(placement, each)]
     ids = [{each for exported in _ids_of(thing) for each in placement.aliases(exported)} for thing in new]
-    marks = [_content_mark(placement, thing) for thing in new]
+    marks = [_content_tombstone(placement, thing) for thing in new]
     gone = await buried(tx, [each for some in ids for each in some])
     marked = await tx.all(
         select(tombstones_table).where(tombstones_table.c.digest.in_([mark[0] for mark in marks if mark]))
@@ -76,7 +76,7 @@ def _is_asked(placement: Placement, thing: Thing, named: set[UUID] | None) -> bo
     return named is None or any(named.intersection(placement.aliases(each)) for each in _ids_of(thing))
 
 
-def _content_mark(placement: Placement, thing: Thing) -> tuple[bytes, datetime | None] | None:
+def _content_tombstone(placement: Placement, thing: Thing) -> tuple[bytes, datetime | None] | None:
     """The digest of a record's tombstone by content, which holds under any id, and when the record was written."""
     match thing:
         case records.Episode(document=str(document)):

@@ -46,7 +46,7 @@ async def add_pack(tx: Tx, placement: Placement, record: records.Pack) -> int:
     member_id = placement.author(record.author) if placement.shares else None
     theirs = {row.fingerprint: row for row in await tx.all(select(pack_keys).filter_by(member_id=member_id))}
     try:
-        upload = await uploads.opened(record.files)
+        upload = await uploads.read_upload(record.files)
         signer = signatures.verify(upload.pack, [keys.load_public(key.public_key_pem) for key in theirs.values()])
     except (Invalid, PackError):
         signer = None

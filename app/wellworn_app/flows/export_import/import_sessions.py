@@ -145,7 +145,7 @@ async def _add_notes(tx: Tx, placement: Placement, session: SessionRow, record: 
         episode_id = name.episode_id and placement.id(name.episode_id)
         if not episode_id or episode_id in here:
             await _put(
-                tx, noting.borrowings, name, own, episode_id=episode_id, digest=tombstones.placed(mine, name.digest)
+                tx, noting.borrowings, name, own, episode_id=episode_id, digest=tombstones.with_space(mine, name.digest)
             )
     if summarised := record.summarised:
         sealed = seal(tx, session.id, msgspec.json.encode(summarised.summary).decode())

@@ -34,7 +34,7 @@ _FIRST_MEMORY = (
 )
 
 
-async def with_teams(
+async def create_teams(
     ctx: Context, given: Sequence[records.Record], restoring: bool, left_out: Counter[str]
 ) -> list[records.Record]:
     """Create the teams that an org's records name, except deleted ones. Returns the records that have a space."""

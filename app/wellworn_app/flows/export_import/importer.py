@@ -18,7 +18,7 @@ from wellworn_app.compute import compute
 from wellworn_app.context import Context, Tx
 from wellworn_app.errors import Forbidden, Invalid, TooLarge
 from wellworn_app.flows.export_import import exporter, import_lessons, import_settings, records
-from wellworn_app.flows.export_import.forgotten import Restore, sift
+from wellworn_app.flows.export_import.forgotten import Restore, select_new
 from wellworn_app.flows.export_import.import_cells import add_cells
 from wellworn_app.flows.export_import.import_episodes import add_episodes
 from wellworn_app.flows.export_import.import_packs import add_creator, add_pack
@@ -56,7 +56,7 @@ async def add(ctx: Context, batch: Batch) -> Imported:
     given = await compute(_decoded, batch.records, chars=len(msgspec.json.encode(batch.records)))
     added, left_out = Counter[str](), Counter[str]()
     if batch.header.of == "org" and not ctx.runtime.local:
-        given = await import_settings.with_teams(ctx, given, bool(batch.restore), left_out)
+        given = await import_settings.create_teams(ctx, given, bool(batch.restore), left_out)
         ctx = await exporter.whole_org(ctx)
     async with ctx.transaction() as tx:
         placement = Placement(tx, batch.header, batch.keep_scopes, left_out)
@@ -68,7 +68,7 @@ async def add(ctx: Context, batch: Batch) -> Imported:
         for space, marks in _by_space(placement, given, records.Tombstone):
             if ctx.caller.governs(space.id):
                 await _add_tombstones(tx, placement, space, marks)
-        new = await sift(tx, placement, given, batch.restore)
+        new = await select_new(tx, placement, given, batch.restore)
         for space, taught in _by_space(placement, new, records.Lesson):
             added["lessons"] += await import_lessons.add_lessons(tx, placement, space, taught)
         for shown in _only(given, records.DocumentEvidence) if batch.header.of == "person" else ():
@@ -133,6 +133,6 @@ def _by_space(placement: Placement, given: Sequence[records.Record], kind: type[
 async def _add_tombstones(tx: Tx, placement: Placement, space: Space, marks: Sequence[records.Tombstone]) -> None:
     targets, times = {}, dict[bytes, datetime]()
     for mark in marks:
-        digest, at = tombstones.placed(space, mark.digest), mark.created_at
+        digest, at = tombstones.with_space(space, mark.digest), mark.created_at
         targets[digest], times[digest] = placement.id(mark.target_id), max(at, times.get(digest, at))
     await tombstones.bury(tx, space, targets, times)

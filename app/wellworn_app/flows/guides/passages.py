@@ -25,7 +25,7 @@ _LONGEST_TEXT, _LONGEST_QUOTE = 1000, 6000
 _BREAK = re.compile(r"(?<=[^\d\s][.!?])\s|\n(?=[ \t]*(?:\n|[-*+#>] |#+ |\d+[.)] ))|<!--|-->|(?m:^#.*\n)")
 
 
-def parts_of(text: str, room: int) -> list[str]:
+def split(text: str, room: int) -> list[str]:
     """Split a guide into parts of at most `room` characters.
 
     Each ends at a heading if one lies in its second half, or else at a paragraph, so that an edit moves few.
@@ -65,7 +65,7 @@ def still_says(text: str, quote: str) -> bool:
 def grounded(reading: GuideReading, part: str) -> Iterator[Documented]:
     for rule in reading.rules[:MOST_RULES]:
         quote = passage(part, rule.quote)
-        if quote and content_words(rule.text) & content_words(quote) and _is_borne_out(rule.text, quote, part):
+        if quote and content_words(rule.text) & content_words(quote) and _is_supported(rule.text, quote, part):
             on, check = _typed(trigger_in(rule.on), Trigger), _typed(check_in(rule.check), Check)
             names = [each.partition("*")[0].strip("/") for each in msgspec.to_builtins(check or Check()).values()]
             # Most agents hear of a command only after it has run.
@@ -76,11 +76,11 @@ def grounded(reading: GuideReading, part: str) -> Iterator[Documented]:
         quote, on = passage(part, procedure.first, procedure.last), _typed({"prompt": procedure.topic}, Trigger)
         steps = [re.sub(r"^\d+[.)] ", "", step.strip()).rstrip(".") for step in procedure.steps]
         text = " ".join(f"{number}. {step}." for number, step in enumerate(steps, 1))
-        if quote and on and len(steps) > 1 and _is_borne_out(text, quote, quote):
+        if quote and on and len(steps) > 1 and _is_supported(text, quote, quote):
             yield Documented("written", text, quote, on=on)
 
 
-def _is_borne_out(text: str, quote: str, source: str) -> bool:
+def _is_supported(text: str, quote: str, source: str) -> bool:
     """Whether a lesson is mostly in the source's words, and names no command, file or address that the source lacks."""
     words, plain = content_words(text), " ".join(re.sub(r"\\\s", " ", source).split())
     exact = [code or link.rstrip(".,;)") for code, link in re.findall(r"`([^`]+)`|(\w{2,9}://\S+)", text)]

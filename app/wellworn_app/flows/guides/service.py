@@ -8,7 +8,7 @@ from wellworn.redaction import redact
 from wellworn_app.accounts import model_use
 from wellworn_app.context import Context
 from wellworn_app.errors import Conflict, Unprocessable
-from wellworn_app.flows.guides.passages import grounded, parts_of, still_says
+from wellworn_app.flows.guides.passages import grounded, split, still_says
 from wellworn_app.flows.guides.prompts import PROMPT, GuideReading
 from wellworn_app.flows.guides.schemas import Guide, GuideLessons, GuideUpdate, Part, Parts
 from wellworn_app.flows.reflection.service import request_of
@@ -75,7 +75,7 @@ def _text(guide: Guide) -> str:
 
 
 def _parts(ctx: Context, text: str) -> dict[str, str]:
-    return {digest(part): part for part in parts_of(text, model_use.room(ctx.runtime))}
+    return {digest(part): part for part in split(text, model_use.room(ctx.runtime))}
 
 
 def _material(guide: Guide, part: str) -> object:

@@ -6,12 +6,12 @@ from wellworn_app.limits import Input, Label
 from wellworn_app.mcp.tool import Project, tool
 
 
-class Briefing(Input):
+class BriefArgs(Input):
     subject: Label
     project: Project | None = None
 
 
 @tool("Brief", Policy.READ)
-async def get_brief(ctx: Context, args: Briefing) -> str:
+async def get_brief(ctx: Context, args: BriefArgs) -> str:
     """Where a service, file, ticket, person or customer stands now, what changed and what is open, with citations."""
     return fence((await service.get(ctx, args.subject, project=args.project or ctx.project)).text)

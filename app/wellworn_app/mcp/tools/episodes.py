@@ -16,33 +16,33 @@ from wellworn_app.mcp import texts
 from wellworn_app.mcp.tool import Project, tool
 
 
-class Remembering(Input):
+class RememberArgs(Input):
     text: str
     scope: Annotated[Scope, Meta(description="Leave out unless the person asks to share it.")] | None = None
     project: Project | None = None
 
 
-class Reading(Input):
+class GetEpisodeArgs(Input):
     id: Annotated[str, Meta(description="An id, or `transcripts` to list your own.")]
     offset: Annotated[int, Meta(ge=0)] = 0
 
 
-class OneEpisode(Input):
+class ForgetArgs(Input):
     id: UUID
 
 
 @tool("Remember", Policy.WRITE)
-async def remember_memory(ctx: Context, args: Remembering) -> str:
+async def remember_memory(ctx: Context, args: RememberArgs) -> str:
     """Keep a decision, convention or finding for later sessions. Write it so that it stands alone."""
     (ref,) = await remember(ctx, [NewEpisode(args.text, args.scope or ctx.scope, args.project or ctx.project)])
     return f"Remembered as {ref.id} in scope {ref.scope}."
 
 
 @tool("Read a memory", Policy.READ)
-async def get_episode(ctx: Context, args: Reading) -> str:
+async def get_episode(ctx: Context, args: GetEpisodeArgs) -> str:
     """Read the whole text of a memory that a search cited, or list and read your transcripts."""
     if args.id == "transcripts":
-        return await texts.of_transcripts(ctx)
+        return await texts.transcript_list(ctx)
     try:
         wanted = UUID(args.id)
     except ValueError:
@@ -50,14 +50,14 @@ async def get_episode(ctx: Context, args: Reading) -> str:
     try:
         episode = await queries.get(ctx, wanted)
     except NotFound:
-        if text := await texts.of_transcript(ctx, wanted, args.offset):
+        if text := await texts.transcript_page(ctx, wanted, args.offset):
             return text
         raise
-    return texts.of_episode(episode, args.offset)
+    return texts.episode_page(episode, args.offset)
 
 
 @tool("Forget", Policy.WRITE, destructive=True)
-async def forget_memory(ctx: Context, args: OneEpisode) -> str:
+async def forget_memory(ctx: Context, args: ForgetArgs) -> str:
     """Delete a memory and all that was derived from it, for good. Only when the person asks."""
     try:
         gone = await forget_episodes(ctx, [args.id], with_copies=True)

@@ -11,7 +11,7 @@ from wellworn_app.mcp import texts
 from wellworn_app.mcp.tool import Project, tool
 
 
-class Searching(Input):
+class SearchArgs(Input):
     query: str
     k: Annotated[int, Meta(ge=1, le=50)] = 8
     scope: Scope | None = None
@@ -20,8 +20,8 @@ class Searching(Input):
 
 
 @tool("Search memory", Policy.READ)
-async def search_memory(ctx: Context, args: Searching) -> str:
+async def search_memory(ctx: Context, args: SearchArgs) -> str:
     """Search what you and your team have kept: decisions, conventions, notes of earlier sessions. Ask in plain words,
     with any identifiers, names and dates."""
     project = args.project or ctx.project
-    return await texts.of_search(ctx, SearchQuery(args.query, args.k, args.scope, project, args.as_of))
+    return await texts.search_results(ctx, SearchQuery(args.query, args.k, args.scope, project, args.as_of))

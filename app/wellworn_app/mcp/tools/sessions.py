@@ -19,13 +19,13 @@ from wellworn_app.mcp.tool import Project, tool
 from wellworn_app.sessions.schemas import Reward, Step
 
 
-class Starting(Input):
+class StartSessionArgs(Input):
     task: str | None = None
     project: Project | None = None
     scope: Annotated[Scope, Meta(description="Leave out unless the person asks.")] | None = None
 
 
-class Asking(Input):
+class AdviceArgs(Input):
     question: str | None = None
     session_id: UUID | None = None
     project: Project | None = None
@@ -33,11 +33,11 @@ class Asking(Input):
     step: Annotated[AskedStep, Meta(description="The call just made; `args` is the command.")] | None = None
 
 
-class Learned(Recorded):
+class RecordLessonArgs(Recorded):
     session_id: Annotated[UUID, Meta(description="Give it if you have one.")] | None = None
 
 
-class Finishing(Input):
+class EndSessionArgs(Input):
     session_id: UUID
     outcome: str | None = None
     reward: Annotated[Reward, Meta(description="Only if the person said how it went.")] | None = None
@@ -54,7 +54,7 @@ class Finishing(Input):
 
 
 @tool("Start a session", Policy.RECORD)
-async def start_session(ctx: Context, args: Starting) -> str:
+async def start_session(ctx: Context, args: StartSessionArgs) -> str:
     """Call when you begin a task, unless your context already has a Wellworn session id. Answers that id, advice
     from earlier work, and memories about the task."""
     opening = sessions.Opening(args.task, args.project or ctx.project, args.scope or ctx.scope, "mcp", max_chars=3000)
@@ -62,7 +62,7 @@ async def start_session(ctx: Context, args: Starting) -> str:
 
 
 @tool("Get advice", Policy.READ)
-async def get_advice(ctx: Context, args: Asking) -> str:
+async def get_advice(ctx: Context, args: AdviceArgs) -> str:
     """What worked before, and the rules that apply. Call with the `step` when a command fails, with moment `before`
     ahead of a commit or push, or with a `question` when unsure."""
     project = args.project or (None if args.session_id else ctx.project)
@@ -71,7 +71,7 @@ async def get_advice(ctx: Context, args: Asking) -> str:
 
 
 @tool("Record a lesson", Policy.RECORD)
-async def record_lesson(ctx: Context, args: Learned) -> str:
+async def record_lesson(ctx: Context, args: RecordLessonArgs) -> str:
     """Call when the person corrects you, says how things are done or decides something, or when you find a root cause,
     a dead end or a trap. Only what will hold for later tasks, and that the code does not show."""
     fields = asdict(args)
@@ -82,7 +82,7 @@ async def record_lesson(ctx: Context, args: Learned) -> str:
 
 
 @tool("End a session", Policy.RECORD)
-async def end_session(ctx: Context, args: Finishing) -> str:
+async def end_session(ctx: Context, args: EndSessionArgs) -> str:
     """Call when the task is over, so that later sessions learn from it."""
     steps = [
         Step(0, "tool", None, each.tool, each.args, each.result, each.ok, paths=tuple(each.paths))

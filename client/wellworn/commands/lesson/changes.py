@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from wellworn.commands.lesson.lookup import all_lessons, copies, described, find, short_id
+from wellworn.commands.lesson.lookup import all_lessons, copies, find, format_lesson, short_id
 from wellworn.errors import WellwornError
 from wellworn.hooks.refresh import refresh_copies
 from wellworn.sdk.client import Client
@@ -36,7 +36,7 @@ _WHOSE = {"mine": "Your own", "team": "The team's", "org": "The org's"}
 id_argument = click.argument("typed_id", metavar="ID")
 
 
-def _delivery_options(function: Callable[..., None]) -> Callable[..., None]:
+def _trigger_options(function: Callable[..., None]) -> Callable[..., None]:
     options = [
         click.option("--when", help="The situation in your own words, such as 'changing the schema'."),
         *(click.option(f"--on-{name}", name, metavar="TEXT", help=help) for name, help in _ON.items()),
@@ -51,7 +51,7 @@ def _delivery_options(function: Callable[..., None]) -> Callable[..., None]:
 @click.command()
 @click.argument("words", nargs=-1, required=True)
 @click.option("--kind", type=click.Choice(["rule", "finding", "written"], case_sensitive=False), default="rule")
-@_delivery_options
+@_trigger_options
 @click.option("--file", "paths", multiple=True, help="A file that a finding rests on; may be repeated.")
 @scope_option
 @team_option
@@ -64,7 +64,7 @@ def add(words: tuple[str, ...], scope: Scope | None, team: str | None, as_json: 
     """
     require_person()
     client = connect(team=team)
-    details = {name: given[name] for name in ("kind", "project", "paths")} | _delivery(given, {})
+    details = {name: given[name] for name in ("kind", "project", "paths")} | _trigger_and_check(given, {})
     known = {each["id"] for each in all_lessons(client, kind=given["kind"], project=given["project"])}
     saved = client.add_lesson(given["when"], " ".join(words), scope=scope, **details)
     done = "It was there already." if saved["id"] in known else f"Added. {_WHO_GETS[saved['scope']]}"
@@ -76,7 +76,7 @@ def add(words: tuple[str, ...], scope: Scope | None, team: str | None, as_json: 
 @click.command()
 @id_argument
 @click.argument("words", nargs=-1)
-@_delivery_options
+@_trigger_options
 @click.option("--pin/--unpin", "pinned", default=None, help="A pinned lesson is told at every start.")
 @click.option(
     "--as-suggested", is_flag=True, default=None, help="Take the trigger and check offered to a breached rule."
@@ -99,7 +99,7 @@ def edit(typed_id: str, words: tuple[str, ...], as_json: bool, **given: Any) -> 
                 "No trigger or check is suggested for this lesson. Give your own with the other options."
             )
         lesson["on"], lesson["check"] = changes["on"], changes["check"] = offer["on"], offer["check"]
-    changes.update(_delivery(given, lesson) | {"revision": lesson["revision"]})
+    changes.update(_trigger_and_check(given, lesson) | {"revision": lesson["revision"]})
     _report(client, client.change_lesson(lesson["id"], **changes), as_json, "Changed.")
 
 
@@ -210,7 +210,7 @@ def _copies_left(client: Client, lesson: Lesson, state: str, verb: str) -> str:
     return "".join(f"\n{whose} copy is still {state}: `wellworn lesson {verb} {id}`." for whose, id in left)
 
 
-def _delivery(given: Mapping[str, Any], lesson: Mapping[str, Any]) -> Any:
+def _trigger_and_check(given: Mapping[str, Any], lesson: Mapping[str, Any]) -> Any:
     """Apply the options to a lesson's `on` and `check`. Only the parts that an option changes are returned."""
     found = {}
     for part, names in (("on", (*_ON, "finish")), ("check", _CHECK)):
@@ -222,4 +222,4 @@ def _delivery(given: Mapping[str, Any], lesson: Mapping[str, Any]) -> Any:
 def _report(client: Client, changed: LessonRef, as_json: bool, done: str) -> None:
     refresh_copies(client.settings)
     lesson = client.lesson(changed["id"])
-    show(lesson, as_json, f"{described(lesson)}\n\n{done}")
+    show(lesson, as_json, f"{format_lesson(lesson)}\n\n{done}")

@@ -61,9 +61,9 @@ def export(
         if rule["scope"] != "mine" or personal or id in named or _line(rule) in block.splitlines()
     }
     for id, rule in named.items():
-        if id not in chosen or _gives_way(rule, chosen):
+        if id not in chosen or _is_replaced(rule, chosen):
             raise WellwornError(f"{short_id(id)} cannot be exported: {_why_not(rule, project)}.")
-    lines = list(dict.fromkeys(_line(rule) for rule in chosen.values() if not _gives_way(rule, chosen)))
+    lines = list(dict.fromkeys(_line(rule) for rule in chosen.values() if not _is_replaced(rule, chosen)))
     after = put_block(before, _BLOCK, _HEADING + "\n".join(lines)) if lines else before and remove_block(before, _BLOCK)
 
     diff = _diff(file, before, after)
@@ -94,7 +94,7 @@ def _why_not(rule: Lesson, project: str) -> str:
     return f"it is not served in {project}"
 
 
-def _gives_way(rule: Lesson, chosen: dict[str, Lesson]) -> bool:
+def _is_replaced(rule: Lesson, chosen: dict[str, Lesson]) -> bool:
     """Whether to leave a replaced rule out of the file.
 
     One person's exception takes no rule out of a file that the whole team reads, unless it goes in itself.

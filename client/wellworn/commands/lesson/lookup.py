@@ -49,7 +49,7 @@ def list_lessons(
     more = ["There are more: raise --limit."] if next(every, None) else []
     is_filtered = words or kind or state or inbox or scope
     nothing = "No lesson matches." if is_filtered else "No lessons here yet. `wellworn lesson add` writes one."
-    show({"items": found}, as_json, "\n\n".join([*map(described, found), *more]) or nothing)
+    show({"items": found}, as_json, "\n\n".join([*map(format_lesson, found), *more]) or nothing)
 
 
 def all_lessons(client: Client, **filters: Unpack[LessonListing]) -> Iterator[Lesson]:
@@ -108,7 +108,7 @@ def short_id(id: str) -> str:
     return id[-_SHORT_ID:]
 
 
-def described(lesson: Lesson) -> str:
+def format_lesson(lesson: Lesson) -> str:
     """Format a lesson in full: everything that a person accepts by confirming it."""
     whose = {"mine": "yours", "team": f"team {lesson['team']}", "org": "whole org"}[lesson["scope"]]
     standing = "confirmed" if lesson["confirmed"] else ""

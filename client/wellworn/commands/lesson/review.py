@@ -5,7 +5,7 @@ import sys
 import click
 
 from wellworn.commands.lesson.changes import export_offer, require_person
-from wellworn.commands.lesson.lookup import all_lessons, described
+from wellworn.commands.lesson.lookup import all_lessons, format_lesson
 from wellworn.errors import NotFound, Refused
 from wellworn.hooks.refresh import refresh_copies
 from wellworn.sdk.client import Client
@@ -33,7 +33,9 @@ def review(project: str | None, team: str | None, as_json: bool) -> None:
     waiting.sort(key=lambda lesson: -lesson["evidence"]["sessions"])
     if as_json or not waiting or not sys.stdin.isatty():
         listed = (
-            "\n\n".join([*map(described, waiting), _BY_ID, *_hint(waiting)]) if waiting else "Nothing waits for you."
+            "\n\n".join([*map(format_lesson, waiting), _BY_ID, *_hint(waiting)])
+            if waiting
+            else "Nothing waits for you."
         )
         return show({"items": waiting}, as_json, listed)
     require_person()
@@ -47,7 +49,7 @@ def review(project: str | None, team: str | None, as_json: bool) -> None:
 def _decide(client: Client, lesson: Lesson) -> bool:
     """Ask until the lesson is settled or put off. False ends the review."""
     while True:
-        click.echo(printable("\n".join([described(lesson), *_hint([lesson])])))
+        click.echo(printable("\n".join([format_lesson(lesson), *_hint([lesson])])))
         choice = click.prompt("[k]eep, [e]dit, [s]hare, [d]iscard, [l]ater or [q]uit", "later", value_proc=_choice)
         if choice in ("later", "quit"):
             return bool(choice == "later")

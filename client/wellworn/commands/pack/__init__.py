@@ -12,7 +12,7 @@ from wellworn.version import VERSION
 
 
 @contextmanager
-def _failing_with_one() -> Iterator[None]:
+def _errors_exit_1() -> Iterator[None]:
     """Make every error exit with 1. Click's usage errors exit with 2, which here means a tampered pack."""
     try:
         yield
@@ -25,11 +25,11 @@ def _failing_with_one() -> Iterator[None]:
 class PackCommands(click.Group):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         aliases = {(): ["--help"], ("help",): ["--help"], ("version",): ["--version"]}
-        with _failing_with_one():
+        with _errors_exit_1():
             return super().parse_args(ctx, aliases.get(tuple(args), args))
 
     def invoke(self, ctx: click.Context) -> Any:
-        with _failing_with_one():
+        with _errors_exit_1():
             return super().invoke(ctx)
 
 

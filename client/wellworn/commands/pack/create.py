@@ -17,14 +17,14 @@ from wellworn.commands.pack.options import (
     yes_option,
 )
 from wellworn.packs import capture as capturing
-from wellworn.packs.checks import checked, warnings
+from wellworn.packs.checks import validate, warnings
 from wellworn.packs.conversion import units_of
 from wellworn.packs.errors import PackError
 from wellworn.packs.manifest import checked_slug
 from wellworn.packs.notes import Unit, read_notes
 from wellworn.packs.pack import read_pack
 from wellworn.packs.remote import every_page
-from wellworn.packs.wiki import Unpacking
+from wellworn.packs.wiki import WikiMerge
 from wellworn.terminal import connect, json_option, project_option, scope_option, team_option
 
 
@@ -92,7 +92,7 @@ def capture(
         version |= {"changelog": changelog} if changelog else {}
         title = title or (earlier and earlier.manifest.title) or name.replace("-", " ").capitalize()
         pack = capturing.build(name, title, units, version, today)
-        count = sum(len(capability.primitives) for capability in checked(pack))
+        count = sum(len(capability.primitives) for capability in validate(pack))
         capturing.save(pack, folder, earlier)
         say(f"Wrote {count} primitives to {folder}. Next: wellworn pack sign {folder}", err=as_json)
     if as_json:
@@ -113,7 +113,7 @@ def _from_memory(only: str | None, scope: str | None, team: str | None, project:
 @json_option
 def check(folder: Path, as_json: bool) -> None:
     """Read a pack's primitives, scan it for credentials, and report on its wording."""
-    capabilities = checked(read_pack(folder))
+    capabilities = validate(read_pack(folder))
     found = warnings(capabilities)
     if as_json:
         primitives = {capability.name: capability.primitives for capability in capabilities}
@@ -146,7 +146,7 @@ def unpack(
     if not names:
         raise PackError("No pack is installed here. Install one, or name its folder.")
     for found in [sources.find(name, key, allow_unverified) for name in names]:
-        unpacking = Unpacking(found.pack, found.creator, found.installed, wiki_root, datetime.now(UTC).date())
+        unpacking = WikiMerge(found.pack, found.creator, found.installed, wiki_root, datetime.now(UTC).date())
         plan = unpacking.plan(scaffold=not no_scaffold)
         say("\n".join([f"{unpacking.address} → {wiki_root}", *(f"  {action:<9}{what}" for action, what in plan.steps)]))
         if not plan.changes:

@@ -12,7 +12,7 @@ from wellworn.commands.pack.options import (
     warn,
     warn_of_skipped_text,
 )
-from wellworn.packs.checks import checked
+from wellworn.packs.checks import validate
 from wellworn.packs.errors import PackError
 from wellworn.packs.remote import Address, every_page, upload
 from wellworn.sdk.client import Client
@@ -47,7 +47,7 @@ def import_(
     if remove:
         return _remove(connect(team=team, timeout=120), name, scope, as_json)
     found = sources.find(name, named_public_key(public_key), allow_unverified)
-    warn_of_skipped_text(checked(found.pack))
+    warn_of_skipped_text(validate(found.pack))
     client = connect(team=team, timeout=300)
     place = {"scope": scope or client.settings.scope, "project": project}
     done = client.request(

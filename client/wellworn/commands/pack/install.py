@@ -18,7 +18,7 @@ from wellworn.commands.pack.options import (
 from wellworn.packs.agents import AGENTS, Agent, Scope, detect
 from wellworn.packs.blocks import find_blocks
 from wellworn.packs.errors import PackError
-from wellworn.packs.install import Shelf
+from wellworn.packs.install import InstalledPacks
 from wellworn.packs.meta import Meta
 
 
@@ -58,11 +58,11 @@ def install(
         )
     else:
         found = sources.from_folder(from_path or Path(str(source)), key, allow_unverified)
-    shelf = Shelf(scope, Path.cwd())
-    meta = shelf.install(found.pack, found.trust, agent, found.creator)
+    packs = InstalledPacks(scope, Path.cwd())
+    meta = packs.install(found.pack, found.trust, agent, found.creator)
     if not found.pack.routing.strip():
         warn("the pack's agents.md is empty, so nothing tells the agent which files to load.")
-    rules = shelf.rules_file(agent, meta.slug)
+    rules = packs.rules_file(agent, meta.slug)
     if rules.read_limit and find_blocks(rules.path.read_bytes())[meta.address].end > rules.read_limit:
         warn(f"{agent} reads only the first {rules.read_limit:,} bytes of {rules.path}. Move the pack's block up.")
     if meta.signature == "valid":
@@ -70,10 +70,10 @@ def install(
     say(f"Pack files: {meta.pack_dir}\nRules file: {rules.path}\nInstalled {meta.slug} ({agent}, scope={scope}).")
 
 
-def _installed(name: str, scope: Scope) -> tuple[Shelf, Meta | None]:
-    shelf = Shelf(scope, Path.cwd())
-    meta = shelf.meta(name.partition("/")[2] if name.startswith("@") else name)
-    return shelf, meta if meta and name in (meta.slug, meta.address) else None
+def _installed(name: str, scope: Scope) -> tuple[InstalledPacks, Meta | None]:
+    packs = InstalledPacks(scope, Path.cwd())
+    meta = packs.meta(name.partition("/")[2] if name.startswith("@") else name)
+    return packs, meta if meta and name in (meta.slug, meta.address) else None
 
 
 @click.command()
@@ -82,11 +82,11 @@ def _installed(name: str, scope: Scope) -> tuple[Shelf, Meta | None]:
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
 def inspect(slug: str, scope: Scope) -> None:
     """Print an installed pack's record as JSON. Exits 2 if its files have changed."""
-    shelf, meta = _installed(slug, scope)
+    packs, meta = _installed(slug, scope)
     if not meta:
         raise PackError(f"Not installed: {slug} (scope={scope}).")
     print_json(meta)
-    if changes := shelf.changes(meta):
+    if changes := packs.changes(meta):
         warn(f"the pack was tampered with or edited after it was installed: {', '.join(changes)}")
         raise SystemExit(2)
 
@@ -96,11 +96,11 @@ def inspect(slug: str, scope: Scope) -> None:
 @scope_option
 def uninstall(slug: str, scope: Scope) -> None:
     """Remove a pack's files, and its block from each rules file."""
-    shelf, meta = _installed(slug, scope)
+    packs, meta = _installed(slug, scope)
     if not meta:
         say("Not installed.")
         return
-    for warning in shelf.uninstall(meta):
+    for warning in packs.uninstall(meta):
         warn(warning)
     say(f"Uninstalled {meta.slug} (scope={scope}).")
 

@@ -8,7 +8,7 @@ import click
 from wellworn.commands.pack import sources
 from wellworn.commands.pack.options import FOLDER, named_public_key, public_key_option, say, yes_option
 from wellworn.packs import keys
-from wellworn.packs.checks import checked
+from wellworn.packs.checks import validate
 from wellworn.packs.pack import read_pack
 from wellworn.packs.remote import Address, every_page, upload
 from wellworn.sdk.routes import segment
@@ -49,7 +49,7 @@ def list_keys(revoke: str | None, as_json: bool) -> None:
 def publish(folder: Path, as_json: bool) -> None:
     """Publish a signed pack to everyone in your org."""
     pack = read_pack(folder)
-    checked(pack)  # A credential must not leave the machine.
+    validate(pack)  # A credential must not leave the machine.
     ref = connect(timeout=120).request("POST", "/v1/packs", json={"files": upload(pack)})
     name = f"@{ref['creator']}/{ref['slug']}"
     show(ref, as_json, f"Published version {ref['version']} of {name}. Others run: wellworn pack install {name}")

@@ -16,7 +16,7 @@ from wellworn.commands.pack.options import (
     warn_of_skipped_text,
 )
 from wellworn.packs import keys, signatures
-from wellworn.packs.checks import checked
+from wellworn.packs.checks import validate
 from wellworn.packs.errors import PackError
 from wellworn.packs.pack import MANIFEST, read_pack, sha256
 from wellworn.terminal import json_option
@@ -39,7 +39,7 @@ def keygen(out: Path | None, force: bool) -> None:
 def sign(folder: Path, key: Path | None) -> None:
     """Check a pack and sign it, in its manifest."""
     pack = read_pack(folder)
-    warn_of_skipped_text(checked(pack))
+    warn_of_skipped_text(validate(pack))
     pem = key_from_environment("AMP_PRIVATE_KEY", key) or keys.read_pem(key or keys.default_key_path())
     pack = signatures.sign(pack, keys.load_private(pem))
     write_files({folder / MANIFEST: pack.files[MANIFEST]})

@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
 from wellworn.commands.pack.options import warn
 from wellworn.packs import trust
 from wellworn.packs.errors import PackError
-from wellworn.packs.install import Shelf
+from wellworn.packs.install import InstalledPacks
 from wellworn.packs.manifest import SLUG
 from wellworn.packs.pack import MANIFEST, Pack, read_pack
 from wellworn.packs.remote import Address, download
@@ -27,9 +27,9 @@ class Found:
 def from_folder(folder: Path, key: Ed25519PublicKey | None, allow_unverified: bool) -> Found:
     pack = read_pack(folder)
     if key:
-        return Found(pack, trust.under(pack, key))
-    installed = [meta for shelf in _shelves() if (meta := shelf.meta(pack.name))]
-    trusted = trust.judge(pack, installed, allow_unverified=allow_unverified)
+        return Found(pack, trust.verify_with(pack, key))
+    installed = [meta for packs in _installs() if (meta := packs.meta(pack.name))]
+    trusted = trust.assess(pack, installed, allow_unverified=allow_unverified)
     if trusted.signature == "unsigned":
         warn(f"{pack.name} is unsigned: nothing shows who wrote it.")
     elif trusted.signature == "unverified":
@@ -38,8 +38,8 @@ def from_folder(folder: Path, key: Ed25519PublicKey | None, allow_unverified: bo
     return Found(pack, trusted)
 
 
-def _shelves() -> tuple[Shelf, Shelf]:
-    return Shelf("project", Path.cwd()), Shelf("user", Path.cwd())
+def _installs() -> tuple[InstalledPacks, InstalledPacks]:
+    return InstalledPacks("project", Path.cwd()), InstalledPacks("user", Path.cwd())
 
 
 def from_registry(name: str, key: Ed25519PublicKey | None) -> Found:
@@ -47,19 +47,19 @@ def from_registry(name: str, key: Ed25519PublicKey | None) -> Found:
     return Found(*download(connect(), address, key), address.creator)
 
 
-def installed_folders() -> dict[str, tuple[Path, Shelf | None]]:
+def installed_folders() -> dict[str, tuple[Path, InstalledPacks | None]]:
     """The installed packs' folders by name.
 
     A project's pack hides the user's. MemoryMarket's installer uses `.memorymarket`.
     """
-    folders: dict[str, tuple[Path, Shelf | None]] = {}
-    for shelf in _shelves():
-        slugs = shelf.slugs()
-        for root in (shelf.root, shelf.root.with_name(".memorymarket")):
+    folders: dict[str, tuple[Path, InstalledPacks | None]] = {}
+    for packs in _installs():
+        slugs = packs.slugs()
+        for root in (packs.root, packs.root.with_name(".memorymarket")):
             for manifest in sorted(root.glob(f"[!.]*/{MANIFEST}")):
                 folder = manifest.parent
                 folders.setdefault(
-                    folder.name, (folder, shelf if root == shelf.root and folder.name in slugs else None)
+                    folder.name, (folder, packs if root == packs.root and folder.name in slugs else None)
                 )
     return folders
 
@@ -68,13 +68,13 @@ def find(name: str, key: Ed25519PublicKey | None, allow_unverified: bool) -> Fou
     """Find a pack by an installed name, a folder or an address in the registry."""
     if name.startswith("@"):
         return from_registry(name, key)
-    folder, shelf = installed_folders().get(name, (Path(name), None))
+    folder, packs = installed_folders().get(name, (Path(name), None))
     if not folder.exists() and SLUG.fullmatch(name):
         raise PackError(f"No pack named {name} is installed. `wellworn pack list --installed` shows those that are.")
-    if not shelf or not (meta := shelf.meta(name)):
+    if not packs or not (meta := packs.meta(name)):
         return from_folder(folder, key, allow_unverified)
-    if changes := shelf.changes(meta):
+    if changes := packs.changes(meta):
         raise PackError(f"Since {name} was installed, {', '.join(changes[:5])}. Install it again.")
     pack = read_pack(folder)
-    trusted = trust.under(pack, key) if key else trust.Trust(meta.signature or "unverified")
+    trusted = trust.verify_with(pack, key) if key else trust.Trust(meta.signature or "unverified")
     return Found(pack, trusted, meta.creator, meta.installed_at[:10])

@@ -95,7 +95,7 @@ def agent_named(harness: str) -> Agent:
     return agent
 
 
-def relayed(context: str, notice: str) -> str:
+def with_notice(context: str, notice: str) -> str:
     """Add a notice to the context for the model to pass on, in agents whose hooks cannot address the person."""
     from wellworn.fence import fence
 

@@ -5,7 +5,7 @@ import os
 import re
 
 from wellworn.hooks.agents import Agent, Event, Reader
-from wellworn.hooks.calls import called, said, text_of
+from wellworn.hooks.calls import message_entry, text_of, tool_entry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +38,7 @@ class ClaudeCodeReader(Reader):
         if row["type"] == "assistant":
             self.pending.pop("passed on", None)
             if texts and row["message"].get("model") != "<synthetic>":
-                yield said("answer", texts)
+                yield message_entry("answer", texts)
             calls = (block for block in blocks if block["type"] == "tool_use")
             self.pending |= {call["id"]: call | {"cwd": row.get("cwd")} for call in calls}
         elif results := [block for block in blocks if block["type"] == "tool_result"]:
@@ -54,10 +54,10 @@ class ClaudeCodeReader(Reader):
             output = _without_exit_code(text_of(result.get("content")))
             if not (call := self.pending.pop(result["tool_use_id"], None)):
                 continue
-            entry = called(call["name"], call.get("input"), output, not result.get("is_error"), call["id"])
+            entry = tool_entry(call["name"], call.get("input"), output, not result.get("is_error"), call["id"])
             yield entry | {"cwd": call["cwd"]}
             if result.get("is_error") and text_of(result.get("content")).startswith(_DECLINED) and _REASON in output:
-                yield said("prompt", output.partition(_REASON)[2].partition(_NOTE)[0]) | {"via": "declined"}
+                yield message_entry("prompt", output.partition(_REASON)[2].partition(_NOTE)[0]) | {"via": "declined"}
 
     def _queued(self, row: Json) -> Iterator[Entry]:
         """Read a message that was queued within a turn, and so has no user row.
@@ -77,7 +77,7 @@ class ClaudeCodeReader(Reader):
             self._keep_queue([each for each in queue if each != text])
             if text not in self.pending.setdefault("passed on", []):
                 self.pending["passed on"].append(text)
-                yield said("prompt", text) | {"via": "queued"}
+                yield message_entry("prompt", text) | {"via": "queued"}
 
     def _keep_queue(self, queue: list[str]) -> None:
         self.pending["queue"] = queue
@@ -116,16 +116,16 @@ class ClaudeCode(Agent):
                 event.entry["via"] = "program"
             return event if event.entry else None
         elif kind == "before":
-            event.entry = called(payload["tool_name"], payload.get("tool_input"), "", None)
+            event.entry = tool_entry(payload["tool_name"], payload.get("tool_input"), "", None)
         elif kind == "tool":
             failed = "error" in payload
             output = _without_exit_code(text_of(payload["error"])) if failed else _output(payload.get("tool_response"))
             ok = None if payload.get("is_interrupt") else not failed
-            event.entry = called(
+            event.entry = tool_entry(
                 payload["tool_name"], payload.get("tool_input"), output, ok, payload.get("tool_use_id")
             )
         elif kind == "turn":
-            event.entry = said("answer", payload.get("last_assistant_message"))
+            event.entry = message_entry("answer", payload.get("last_assistant_message"))
             event.can_continue = not payload.get("stop_hook_active")
         return event
 
@@ -141,7 +141,7 @@ def _prompt(texts: list[str]) -> Entry | None:
     if text.startswith("<command-message>"):
         text = " ".join(re.findall(r"(?s)<command-(?:name|args)>(.*?)(?:</command-|\Z)", text))
     text = unwrapped(text)
-    return said("command" if text.startswith("/wellworn:") else "prompt", text) if text else None
+    return message_entry("command" if text.startswith("/wellworn:") else "prompt", text) if text else None
 
 
 def _output(response: object) -> str:

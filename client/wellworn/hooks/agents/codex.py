@@ -5,7 +5,7 @@ import os
 import re
 
 from wellworn.hooks.agents import Agent, Event, Reader
-from wellworn.hooks.calls import called, said, text_of
+from wellworn.hooks.calls import message_entry, text_of, tool_entry
 from wellworn.trace.tools import action_of
 
 TYPE_CHECKING = False
@@ -28,7 +28,7 @@ class CodexReader(Reader):
             yield from self._item(payload["item"])
         elif row["type"] == "event_msg" and payload["type"] == "user_message":
             self.pending = {"earlier format": True}
-            yield said("prompt", payload["message"])
+            yield message_entry("prompt", payload["message"])
         elif "earlier format" in self.pending:
             yield from self._earlier_row(row["type"], payload)
 
@@ -39,7 +39,7 @@ class CodexReader(Reader):
         """
         match kind, payload.get("type"):
             case "event_msg", "agent_message":
-                yield said("answer", payload["message"])
+                yield message_entry("answer", payload["message"])
             case "response_item", "function_call" | "custom_tool_call" | "local_shell_call":
                 self.pending[payload["call_id"]] = payload
             case "response_item", "function_call_output" | "custom_tool_call_output":
@@ -50,7 +50,7 @@ class CodexReader(Reader):
                     words = given.get("command") or given["cmd"]
                     tool, line = words if words[0] == "apply_patch" else (tool, _line(words))
                     given["command"] = line
-                yield called(tool, given, *_earlier_result(text_of(payload["output"])), payload["call_id"])
+                yield tool_entry(tool, given, *_earlier_result(text_of(payload["output"])), payload["call_id"])
 
     def _item(self, item: Json) -> Iterator[Entry]:
         if item.get("status") == "declined":
@@ -58,19 +58,21 @@ class CodexReader(Reader):
         ok = item.get("status") == "completed"
         match item["type"]:
             case "UserMessage":
-                yield said("prompt", item["content"])
+                yield message_entry("prompt", item["content"])
             case "AgentMessage":
-                yield said("answer", item["content"])
+                yield message_entry("answer", item["content"])
             case "CommandExecution":
                 command, ok = _line(item["command"]), item.get("exit_code") == 0
-                entry = called("Bash", {"command": command}, item.get("aggregated_output"), ok, item["id"])
+                entry = tool_entry("Bash", {"command": command}, item.get("aggregated_output"), ok, item["id"])
                 yield entry | {"cwd": item.get("cwd")}
             case "FileChange":
                 printed = [item.get("stdout"), item.get("stderr")]
-                yield called("apply_patch", {"changes": item["changes"]}, printed, ok, item["id"])
+                yield tool_entry("apply_patch", {"changes": item["changes"]}, printed, ok, item["id"])
             case "McpToolCall":
                 output = item.get("result") or (item.get("error") or {}).get("message")
-                yield called(f"mcp__{item['server']}__{item['tool']}", item.get("arguments"), output, ok, item["id"])
+                yield tool_entry(
+                    f"mcp__{item['server']}__{item['tool']}", item.get("arguments"), output, ok, item["id"]
+                )
 
 
 class Codex(Agent):
@@ -96,12 +98,12 @@ class Codex(Agent):
         event = Event(kind, payload.get("session_id"), payload.get("cwd"), "" if in_subagent else transcript)
         event.agent = str(payload.get("agent_id") or "")
         if kind == "before":
-            event.entry = called(payload["tool_name"], payload.get("tool_input"), "", None)
+            event.entry = tool_entry(payload["tool_name"], payload.get("tool_input"), "", None)
         elif kind == "tool":
             tool, call_id = payload["tool_name"], payload.get("tool_use_id")
             ran: Json = _execution(transcript, call_id or "") if tool == "Bash" else {"exit_code": 0}
             ok = ran["exit_code"] == 0 if "exit_code" in ran else None
-            event.entry = called(tool, payload.get("tool_input"), payload.get("tool_response"), ok, call_id)
+            event.entry = tool_entry(tool, payload.get("tool_input"), payload.get("tool_response"), ok, call_id)
             event.entry["cwd"] = ran.get("cwd")
         elif in_subagent:
             return event if kind == "subagent" else None
@@ -109,9 +111,9 @@ class Codex(Agent):
             event.source = payload.get("source", "")
             event.context_lost = event.source == "compact"
         elif kind == "prompt":
-            event.entry = said("prompt", payload.get("prompt"))
+            event.entry = message_entry("prompt", payload.get("prompt"))
         elif kind == "turn":
-            event.entry = said("answer", text_of(payload.get("last_assistant_message")))
+            event.entry = message_entry("answer", text_of(payload.get("last_assistant_message")))
             event.can_continue = not payload.get("stop_hook_active")
         return event
 

@@ -3,8 +3,8 @@ from __future__ import annotations
 import json
 import os
 
-from wellworn.hooks.agents import Agent, Event, Reader, relayed
-from wellworn.hooks.calls import RECORD_LESSON, called, said, text_of
+from wellworn.hooks.agents import Agent, Event, Reader, with_notice
+from wellworn.hooks.calls import RECORD_LESSON, message_entry, text_of, tool_entry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,9 +25,9 @@ class CopilotReader(Reader):
                 self.session, self.cwd = data["sessionId"], data.get("context", {}).get("cwd", "")
             case "user.message":
                 self.pending = {}
-                yield said("prompt", data["content"])
+                yield message_entry("prompt", data["content"])
             case "assistant.message" if data.get("content"):
-                yield said("answer", data["content"])
+                yield message_entry("answer", data["content"])
             case "tool.execution_start":
                 self.pending[data["toolCallId"]] = data
             case "tool.execution_complete" if call := self.pending.pop(data["toolCallId"], None):
@@ -81,11 +81,11 @@ class Copilot(Agent):
         elif in_subagent:
             return event if kind in ("subagent", "permission") else None
         elif kind == "prompt":
-            event.entry = said("prompt", payload.get("prompt"))
+            event.entry = message_entry("prompt", payload.get("prompt"))
         return event
 
     def output(self, name: str, context: str, notice: str) -> Json:
-        return {"additionalContext": relayed(context, notice)}
+        return {"additionalContext": with_notice(context, notice)}
 
     def refusal(self, kind: str, reason: str) -> Json:
         if kind == "before":
@@ -100,7 +100,7 @@ def _call(tool: str, arguments: object, output: object, ok: bool | None) -> Entr
     rest, _, status = text.rstrip().rpartition("\n")
     if status.startswith("<") and " exit code " in status:
         text, ok = rest, status.endswith(" exit code 0>")
-    return called(tool, arguments, text, ok)
+    return tool_entry(tool, arguments, text, ok)
 
 
 AGENT = Copilot()

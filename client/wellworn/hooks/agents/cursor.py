@@ -4,8 +4,8 @@ import json
 import os
 import re
 
-from wellworn.hooks.agents import Agent, Event, Reader, relayed
-from wellworn.hooks.calls import called, said, text_of
+from wellworn.hooks.agents import Agent, Event, Reader, with_notice
+from wellworn.hooks.calls import message_entry, text_of, tool_entry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,12 +22,12 @@ class CursorReader(Reader):
         text = text_of([block for block in blocks if block["type"] == "text"])
         if row["role"] == "user":
             query = text.partition("<user_query>")[2].rpartition("</user_query>")[0]
-            yield said("prompt", query or text)
+            yield message_entry("prompt", query or text)
             return
-        yield said("answer", text)
+        yield message_entry("answer", text)
         for block in blocks:
             if block["type"] == "tool_use":
-                yield called(block["name"], block.get("input"), "", None)
+                yield tool_entry(block["name"], block.get("input"), "", None)
 
 
 class Cursor(Agent):
@@ -54,21 +54,23 @@ class Cursor(Agent):
         event = Event(kind, session, root, payload.get("transcript_path"))
         event.context_lost = kind == "compact"
         if kind == "prompt":
-            event.entry = said("prompt", payload.get("prompt"))
+            event.entry = message_entry("prompt", payload.get("prompt"))
         elif kind == "turn":
-            event.entry = said("answer", payload.get("text"))
+            event.entry = message_entry("answer", payload.get("text"))
         elif kind == "finish":
             event.can_continue = payload.get("status") == "completed" and not payload.get("loop_count")
         elif kind == "before":
             event.heard = False
-            event.entry = called(payload["tool_name"], payload.get("tool_input"), "", None)
+            event.entry = tool_entry(payload["tool_name"], payload.get("tool_input"), "", None)
         elif payload.get("is_interrupt") or payload.get("failure_type") == "permission_denied":
             return None
         elif kind == "tool" and "error_message" in payload:
             event.heard = False
-            event.entry = called(payload["tool_name"], payload.get("tool_input"), payload["error_message"], False)
+            event.entry = tool_entry(payload["tool_name"], payload.get("tool_input"), payload["error_message"], False)
         elif kind == "tool":
-            event.entry = called(payload["tool_name"], payload.get("tool_input"), *_result(payload.get("tool_output")))
+            event.entry = tool_entry(
+                payload["tool_name"], payload.get("tool_input"), *_result(payload.get("tool_output"))
+            )
         return event
 
     def origin(self, path: str, reader: Reader) -> tuple[str, str]:
@@ -76,7 +78,7 @@ class Cursor(Agent):
         return session, _folder_with_slug(os.sep, slug.strip("-"))
 
     def output(self, name: str, context: str, notice: str) -> Json:
-        shown: Json = {"additional_context": relayed(context, notice)}
+        shown: Json = {"additional_context": with_notice(context, notice)}
         return shown | {"continue": True} if name == "beforeSubmitPrompt" else shown
 
     def refusal(self, kind: str, reason: str) -> Json:

@@ -3,7 +3,7 @@ from __future__ import annotations
 import os
 
 from wellworn.hooks.agents import Agent, Event, Reader
-from wellworn.hooks.calls import called, said, text_of
+from wellworn.hooks.calls import message_entry, text_of, tool_entry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,13 +28,13 @@ class GeminiReader(Reader):
             if text := unwrapped(text_of(row["content"])):
                 # Only the reply shows whether this is the person's prompt or part of a compaction.
                 yield from self._held_prompt()
-                self.pending = {"prompt": said("prompt", text) | {"at": row.get("timestamp")}}
+                self.pending = {"prompt": message_entry("prompt", text) | {"at": row.get("timestamp")}}
         elif row.get("type") == "gemini" and not isinstance(row["content"], str):
             self.pending.pop("prompt", None)
         elif row.get("type") == "gemini":
             yield from self._held_prompt()
             if row["content"] and self._is_new(row["id"]):
-                yield said("answer", row["content"])
+                yield message_entry("answer", row["content"])
             for call in row.get("toolCalls", ()):
                 if call.get("result") and call["status"] != "cancelled" and self._is_new(call["id"]):
                     response = call["result"][0]["functionResponse"]["response"]
@@ -84,16 +84,16 @@ class Gemini(Agent):
             # A resumed conversation is rebuilt without what hooks added.
             event.context_lost = payload.get("source") == "resume"
         elif kind == "prompt":
-            event.entry = said("prompt", payload.get("prompt"))
+            event.entry = message_entry("prompt", payload.get("prompt"))
         elif kind == "before":
             event.heard = False
-            event.entry = called(payload["tool_name"], payload.get("tool_input"), "", None)
+            event.entry = tool_entry(payload["tool_name"], payload.get("tool_input"), "", None)
         elif kind == "tool":
             response = payload.get("tool_response") or {}
             ok = not response.get("error")
             event.entry = _call(payload["tool_name"], payload.get("tool_input"), response.get("llmContent"), ok)
         elif kind == "turn":
-            event.entry = said("answer", payload.get("prompt_response"))
+            event.entry = message_entry("answer", payload.get("prompt_response"))
             event.can_continue = not payload.get("stop_hook_active")
         elif kind == "compact":
             event.context_lost = True
@@ -114,7 +114,7 @@ def _call(tool: str, arguments: object, output: object, ok: bool) -> Entry:
             status = lines.pop()
             ok = ok and (status == "Exit Code: 0" or not status.startswith(("Exit Code:", "Signal:")))
         text = "\n".join(lines)
-    return called(tool, arguments, text, ok)
+    return tool_entry(tool, arguments, text, ok)
 
 
 AGENT = Gemini()

@@ -3,7 +3,7 @@ from __future__ import annotations
 import os
 
 from wellworn.hooks.agents import Agent, Event, Reader
-from wellworn.hooks.calls import called, said
+from wellworn.hooks.calls import message_entry, tool_entry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -29,13 +29,13 @@ class OpenCode(Agent):
         event.context_lost = kind == "compact"
         if kind in ("before", "tool"):
             result = payload.get("output"), payload.get("ok")
-            event.entry = called(payload["tool_name"], payload.get("tool_input"), *result, payload["tool_use_id"])
+            event.entry = tool_entry(payload["tool_name"], payload.get("tool_input"), *result, payload["tool_use_id"])
             # A call that ended in an error is heard of only once the model has its result.
             event.heard = not payload.get("late")
         elif event.agent:
             return None
         elif kind in ("prompt", "turn"):
-            event.entry = said("prompt" if kind == "prompt" else "answer", payload.get("text"))
+            event.entry = message_entry("prompt" if kind == "prompt" else "answer", payload.get("text"))
         return event
 
     def output(self, name: str, context: str, notice: str) -> Json:

@@ -5,7 +5,7 @@ import re
 import sys
 
 from wellworn.hooks.agents import Agent, Event, Reader
-from wellworn.hooks.calls import called, said, text_of
+from wellworn.hooks.calls import message_entry, text_of, tool_entry
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,11 +28,11 @@ class VsCodeReader(Reader):
             case "session.start":
                 self.session, self.cwd = data["sessionId"], data.get("context", {}).get("cwd", "")
             case "user.message" if not re.match(_NOTIFICATION, data["content"]):
-                yield said("prompt", data["content"])
+                yield message_entry("prompt", data["content"])
             case "assistant.message" if data.get("content"):
-                yield said("answer", data["content"])
+                yield message_entry("answer", data["content"])
             case "tool.execution_start":
-                yield called(data["toolName"], data.get("arguments"), "", None)
+                yield tool_entry(data["toolName"], data.get("arguments"), "", None)
 
 
 class VsCode(Agent):
@@ -68,15 +68,15 @@ class VsCode(Agent):
             if re.match(_NOTIFICATION, text_of(payload.get("prompt"))):
                 return None
             # What this hook prints is not documented to reach the model, so it waits for the next call.
-            event.entry, event.heard = said("prompt", payload.get("prompt")), False
+            event.entry, event.heard = message_entry("prompt", payload.get("prompt")), False
         elif kind == "before":
-            event.entry = called(payload["tool_name"], payload.get("tool_input"), "", None)
+            event.entry = tool_entry(payload["tool_name"], payload.get("tool_input"), "", None)
         elif kind == "tool":
             output = text_of(payload.get("tool_response"))
             if re.match(_NEVER_RAN, output):
                 return None
             ok = _worked(payload["tool_input"], output) if payload["tool_name"] == "run_in_terminal" else True
-            event.entry = called(payload["tool_name"], payload.get("tool_input"), output, ok)
+            event.entry = tool_entry(payload["tool_name"], payload.get("tool_input"), output, ok)
         return event
 
     def refusal(self, kind: str, reason: str) -> Json:
