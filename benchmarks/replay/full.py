@@ -12,7 +12,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import contextmanager
+from collections import defaultdict
+from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from unittest.mock import patch
@@ -28,6 +29,8 @@ from wellworn.hooks.flush import latest_session
 from wellworn.hooks.spool import Spool
 from wellworn.hooks.worker import work
 from wellworn.settings import Settings
+from wellworn.trace.shell import paths_in
+from wellworn_app.sessions.digest import in_repository
 from wellworn_cli.throwaway import wait_until_learned
 
 _ORG, _OWNER, _HARNESS = "replay", "owner@example.com", "claude-code"
@@ -45,10 +48,13 @@ def replay(sessions, recorded, llm_url, llm_model):
     ):
         url = f"http://127.0.0.1:{server.port}"
         owner, keys = _team(url, Path(folder, "server", "wellworn"), sessions)
-        results = []
+        results, files = [], defaultdict(set)
         for session in sessions:
             with _machine(Path(folder, session.person).resolve(), url, keys[session.person]) as home:
-                results.append(Agent(session, home).run(recorded.get((session.project, session.number), ())))
+                agent = Agent(session, home)
+                _check_out(agent.checkout, session.remote, files[session.remote])
+                results.append(agent.run(recorded.get((session.project, session.number), ())))
+                files[session.remote] |= agent.files_named()
             wait_until_learned(owner, 3600)
         return results
 
@@ -65,7 +71,6 @@ class Agent:
         self.step, self.cwd = -1, self.root
 
     def run(self, calls):
-        _check_out(self.checkout, self.session.remote)
         self.transcript.touch()
         self.hook("SessionStart", source="startup")
         for event in self.events:
@@ -138,6 +143,13 @@ class Agent:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(text, "utf-8", "replace")
 
+    def files_named(self):
+        """Those of the repository that calls which worked have named."""
+        inputs = (event.call.get("input") or {} for event in self.events if event.kind == "tool" and event.ok)
+        named = (path for each in inputs for path in (each.get("file_path"), *paths_in(each.get("command", ""))))
+        relative = {path.removeprefix(f"{self.root}/") for path in named if path}
+        return {path for path in relative if in_repository(path) and not path.startswith(".git")}
+
     def record(self, call):
         session_id = latest_session(Settings())
         with Client() as client:
@@ -174,7 +186,7 @@ def _team(url, home, sessions):
 
 @contextmanager
 def _machine(home, url, key):
-    """One person's home and sign-in. The checkout holds only what was edited, so it has no guides to read."""
+    """One person's home and sign-in. The checkout's files are empty, so it has no guides to read."""
     home.mkdir(exist_ok=True)
     settings = {"HOME": home / ".wellworn", "URL": url, "TOKEN": key, "STARTER": "off"}
     variables = {f"WELLWORN_{name}": str(value) for name, value in settings.items()}
@@ -182,13 +194,19 @@ def _machine(home, url, key):
         yield home
 
 
-def _check_out(folder, remote):
+def _check_out(folder, remote, files):
+    """With an empty file for each that earlier sessions named, so that no lesson's files seem to be gone."""
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
+    for path in sorted(files, reverse=True):
+        with suppress(OSError):
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).touch()
     author = ["-c", "user.name=Replay", "-c", f"user.email={_OWNER}"]
     for words in (
         ["init", "-qb", "main", "--template="],
         ["remote", "add", "origin", f"https://{remote}.git"],
+        ["add", "."],
         [*author, "commit", "-qm", "Begin", "--allow-empty"],
     ):
         subprocess.run(["git", "-C", folder, *words], check=True)

@@ -13,7 +13,7 @@ from wellworn.advice.selection import select
 from wellworn.advice.triggers import Situation
 from wellworn.trace.results import excerpt, result_of
 from wellworn.trace.tools import action_of
-from wellworn_app.lessons.advice.cards import opening, situation
+from wellworn_app.lessons.advice.cards import heading
 from wellworn_app.lessons.commands import danger
 from wellworn_app.lessons.kinds.base import Statement, Vote
 from wellworn_app.lessons.kinds.registry import all_kinds
@@ -155,7 +155,7 @@ def _step(event, root, seq):
 
 
 def _card(name, lesson, scope, said):
-    line = f"- {opening(situation(lesson)) or name[0].capitalize()}: {lesson.text}"
+    line = f"- {heading(name[0], lesson, False)}: {lesson.text}"
     lesson = KINDS[name[0]].served(lesson)
     card = {"id": ":".join(name), "kind": name[0], "scope": scope, "text": lesson.text, "line": line}
     card |= {"on": msgspec.to_builtins(lesson.on) or {}, "strength": said / (said + 1), "start": lesson.start}

@@ -1,5 +1,7 @@
 import re
 
+import pytest
+
 from tests.support.sessions import (
     NO_PYTEST,
     RECOVERY,
@@ -127,3 +129,25 @@ async def test_a_pause_holds_when_the_lesson_is_learned_again(kim):
     await work(kim, RECOVERY)
 
     assert [each["state"] for each in await lessons(kim, kind="fix")] == ["paused"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "is_told"), [("Run `just test` before pushing.", False), ("Run `just test-all` before pushing.", True)]
+)
+async def test_a_command_is_left_out_when_a_rule_names_it(kim, rule, is_told):
+    for _ in range(2):
+        await work(kim, [shell("just test")])
+    await kim.post("/v1/lessons", {"kind": "rule", "text": rule, "project": SHOP})
+
+    text = await advice(kim)
+    assert rule in text and ("Use `just test`." in text) == is_told
+
+
+async def test_a_habit_is_served_as_one_until_its_person_confirms_it(kim):
+    for asked in ("run make lint and commit", "Good. Run make lint, then commit"):
+        await work(kim, [edit("cart.py"), prompt(asked), shell("make lint && git commit -m x")])
+    assert "- Usually, when running `git commit`: Run make lint." in await advice(kim)
+
+    [rule] = await lessons(kim, kind="rule")
+    await kim.post(f"/v1/lessons/{rule['id']}/approve", {})
+    assert "- When running `git commit`: Run make lint." in await advice(kim)

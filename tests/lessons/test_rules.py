@@ -1,5 +1,6 @@
 """Rules that are mined from people's words with no model, and how their wordings are compared."""
 
+import json
 import random
 
 import pytest
@@ -15,13 +16,16 @@ WORK = ("Add a retry to the uploader", "edit src/upload.py")
 
 
 def analysis(*lines, via=None, first_seq=0):
-    """A line is `$ command`, `edit path`, or a prompt."""
+    """A line is `$ command`, `edit path`, `tool {arguments}`, or a prompt."""
 
     def step(seq, line):
         if line.startswith("$ "):
             return Step(seq=seq, kind="tool", tool="Bash", args=line[2:], result="done", ok=True)
         if line.startswith("edit "):
             return Step(seq=seq, kind="tool", tool="Edit", args=line[5:], ok=True)
+        if line.endswith("}"):
+            tool, args = line.split(" ", 1)
+            return Step(seq=seq, kind="tool", tool=tool, args=args, ok=True)
         return Step(seq=seq, kind="prompt", text=line, via=via)
 
     return analyse([step(*each) for each in enumerate(lines)], first_seq)
@@ -57,6 +61,15 @@ def rules(*sessions):
             "Whenever you touch the schema, regenerate the client.",
         ),
         ("Never use print in this repo. Use the logger.", "Never use print in this repo. Use the logger."),
+        ("Doesn't AGENTS.md say to squash fixups?", "Squash fixups."),
+        ("your CLAUDE.md says never edit vendored code", "Never edit vendored code."),
+        ("prefer dataclasses over dicts", "Prefer dataclasses over dicts."),
+        ("Use keyword arguments wherever you can", "Use keyword arguments wherever you can."),
+        ("don't squash commits, it loses the authors", "Don't squash commits, it loses the authors."),
+        (
+            "Before pushing we should run `just ci`. we also need to refresh the lockfile.",
+            "Before pushing we should run `just ci`. We also need to refresh the lockfile.",
+        ),
     ],
 )
 def test_what_is_stated_as_lasting_is_a_rule_at_once(prompt, text):
@@ -76,6 +89,8 @@ def test_what_is_stated_as_lasting_is_a_rule_at_once(prompt, text):
         "we never reach the second branch",
         "Should we always use UTC?",
         "I prefer the second one",
+        "prefer the cached value",
+        "Doesn't CLAUDE.md need a section on ports?",
         "Never use that again",
         "Don't run the linter this time",
         "Always use the staging key for now",
@@ -116,7 +131,7 @@ def test_a_chore_that_goes_with_commits_is_a_rule_in_its_second_session():
 
     assert rules(first) == []
     (rule,) = rules(first, second)
-    assert (rule.text, rule.on, rule.start) == ("Update glossary.md.", COMMIT, True)
+    assert (rule.text, rule.on, rule.start, rule.habit) == ("Update glossary.md.", COMMIT, True, True)
     assert rule.check == Check(changed="docs/GLOSSARY.md")
 
 
@@ -124,6 +139,45 @@ def test_a_chore_goes_with_the_last_step_of_handing_in():
     session = ["update the glossary, commit and push", "edit GLOSSARY.md", "$ git commit -m x && git push"]
 
     assert [rule.on for rule in rules(session, session)] == [PUSH]
+
+
+def test_a_chore_that_is_as_often_asked_for_with_no_commit_in_view_is_due_before_finishing_too():
+    (rule,) = rules(["run make lint", "$ make lint"], ["run make lint and commit", "$ make lint && git commit -m x"])
+
+    assert (rule.on, rule.check) == (Trigger(command="git commit", finish=True), Check(ran="make lint"))
+
+
+def filing(words, **fields):
+    return [words, "tracker_create_ticket " + json.dumps({"title": "Slow login"} | fields)]
+
+
+def test_an_argument_that_is_spelt_out_in_two_sessions_is_a_rule_for_its_tool():
+    first, second = filing("file a ticket, board: Ops", board="Ops"), filing("log it on the Ops board", board="Ops")
+    labelled = ["open an issue with label triage", "$ gh issue create --title Slow --label triage"]
+
+    assert rules(first) == []
+    (board,), (label,) = rules(first, second), rules(labelled, labelled)
+    assert (board.when, board.text) == ("calling `tracker_create_ticket`", "Set `board` to `Ops`.")
+    assert (label.on, label.text) == (Trigger(command="gh issue create"), "Pass `--label triage`.")
+
+
+@pytest.mark.parametrize(
+    "session",
+    [
+        filing("file a ticket for Ops", board="Ops"),
+        filing("file a ticket with the title Slow login"),
+        filing("file a ticket, parent OPS-12", parent="OPS-12"),
+    ],
+)
+def test_an_argument_that_the_agent_chose_or_that_is_of_one_task_is_no_rule(session):
+    assert rules(session, session) == []
+
+
+def test_a_new_value_of_an_argument_replaces_the_old_once_it_is_a_habit():
+    ops, web = (filing(f"file it, board {name}", board=name) for name in ("Ops", "Web"))
+    old, new = map(KIND.stated, rules(ops, ops, web, web))
+
+    assert KIND.contradicts(new, old) and not KIND.contradicts(mined(*web)[0], old)
 
 
 def test_a_check_that_is_asked_about_must_have_run():

@@ -47,6 +47,10 @@ _FOR_GOOD = _pattern(
 _INTO_A_GUIDE = _pattern(
     r"\b(?:add|put|note|write|mention|update|extend|said|to)\b.{0,60}\b(?:claude|agents)\.md\b.{0,40}?(?: that|:) "
 )
+_FROM_A_GUIDE = _pattern(
+    r"^(?:(?:didn|doesn|don|isn)'?t .{0,40}|(?:your |the |our )?)\b(?:claude|agents)\.md\b "
+    rf"(?:(?:say|suggest|tell|ask)s? )?(?:that )?(?:(?:you|we) )?(?:to |should |must )?(?={_VERBS}|{_NOT}|always)"
+)
 _DIRECTIVE = _pattern(
     rf"^(?:(?:always |only )?{_VERBS}|{_NOT}|no \w)"
     rf"|(?<!if )\b(?:we|you) (?:{_MUST}|want to|always|never|only|use|stay|stick)"
@@ -66,6 +70,9 @@ _LASTING = _pattern(
     rf"|^(?:when|before|after) (?:committing|pushing|you (?:commit|push)|\w+ing (?:an? )?{_WORK}),? "
     rf"(?:always|never|we (?:{_MUST}|want|always))"
     rf"|^{_NOT} {_VERBS}.{{3,100}} (?:any ?more|ever again)\b"
+    r"|^prefer (?!the |an? |option |to )\w|\bus(?:e|ing) .{3,80} (?:wherever (?:we|you) can|whe[nr]ever possible)\b"
+    # A reason that tells what always follows, and not how things stand today.
+    rf"|^{_NOT} (?!run){_VERBS} (?:\w+ )?{_WORK}s(?: -|,| because| as| since) (?:it|that) (?!is|was|has)\w+s\b"
     r"|^i (?:always|generally|usually) (?:prefer|want|like)\b"
 )
 _ONCE = _pattern(
@@ -85,9 +92,10 @@ _MILESTONES = {
     "gh pr create": _pattern(r"\b(?:prs?|pull requests?)\b"),
 }
 _HANDS_IN = _pattern(r"^(?:commit|push)\b|^(?:create|open|make|raise) (?:an? |the )?(?:\w+ )?(?:pr|pull request)\b")
+_GOES_ON = _pattern(r"we also (?:want|need|have) to [^?]*$|we (?:should|must) also [^?]*$")
 _ASIDE = re.compile(r" \([^()]*\)")
 _CLAUSE_END = _pattern(
-    rf"(?:[,;] | (?=then |but )| (?:and|\+|&) (?=then |also |please |ensure |fix |{_NOT}|{_VERBS}))"
+    rf"(?:[,;] | - (?={_VERBS})| (?=then |but )| (?:and|\+|&) (?=then |also |please |ensure |fix |{_NOT}|{_VERBS}))"
     r"(?=(?:[^`]*`[^`]*`)*[^`]*$)"
 )
 _MANNER_OF_HANDING_IN = _pattern(
@@ -115,6 +123,8 @@ class Said:
     milestone: str | None = None
     """The command that it goes with, where the person names one."""
     everywhere: bool = False
+    manner: bool = False
+    """It says how to work, whatever the occasion."""
     bare: bool = False
     """It only says to run something, which is a habit if that is one of the project's checks."""
 
@@ -136,9 +146,10 @@ def instructions_in(words: str, follows_work: bool) -> Iterator[Said]:
         if text := _lasting(sentence):
             lasting.add(sentence)
             # "Never do X. Use Y." is one rule.
-            if re.match(_NOT, text, re.IGNORECASE) and re.match(r"(?i)instead\b|use ", following):
+            is_remedy = re.match(_NOT, text, re.IGNORECASE) and re.match(r"(?i)instead\b|use ", following)
+            if is_remedy or (_GOES_ON.match(following) and not _POINTS.search(following)):
                 lasting.add(following)
-                text = f"{text}. {following.rstrip('.!')}"
+                text = f"{text}. {_tidy(following.rstrip('.!'))[:-1]}"
             is_general = re.search(_ALL_PROJECTS, text) or (_MANNERS.match(text) and not re.search(_HERE, text))
             yield Said(_tidy(text), sentence, False, milestone_in(without_reason(text)), bool(is_general))
     for clause, sentence in clauses:
@@ -149,7 +160,9 @@ def instructions_in(words: str, follows_work: bool) -> Iterator[Said]:
 def _lasting(sentence: str) -> str | None:
     """The rule in a sentence that says of itself that it lasts."""
     text = _bare(sentence)
-    guide = _INTO_A_GUIDE.search(text)
+    if reminder := _FROM_A_GUIDE.match(text):
+        text = text.rstrip("?")
+    guide = reminder or _INTO_A_GUIDE.search(text)
     is_marked = guide or _FOR_GOOD.search(text) or re.search(r", we (?:never|don'?t) do that\b", text)
     text = _bare(text[guide.end() :] if guide else _FOR_GOOD.sub("", text).strip()).rstrip(" .!")
     is_rule = _LASTING.search(text) or (is_marked and _DIRECTIVE.search(text))
@@ -171,8 +184,10 @@ def _passing(clause: str, sentence: str, milestone: str | None, follows_work: bo
         # Holding the agent back from changes, or from handing them in, is how one task is paced.
         is_pacing = re.search(r"(?i)\b(?:commit|push|merge|anything|changes?|code|files?|pr|run|fix)$", text)
         return None if is_pacing else found
+    if re.fullmatch(r"(?i)(?:write|add) (?:an? |the )?(?:failing )?tests? first\W*", clause):
+        return replace(found, text=_tidy(f"{text} first"), manner=True)
     if text.lower().startswith("use "):
-        return found if follows_work or said.unwanted else None
+        return replace(found, manner=True) if follows_work or said.unwanted else None
     if not re.match(rf"(?i)(?:{_CHORES}|don't forget|make sure|ensure) ", text):
         return None
     before = re.search(r"(?i) before (.+)", text)

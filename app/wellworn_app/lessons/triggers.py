@@ -19,7 +19,7 @@ class Trigger(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=Tru
 
 
 class Check(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
-    """All of these must hold when the trigger fires."""
+    """All of these must hold whenever the trigger fires. For a rule about some changes only, trigger on their path."""
 
     has: Annotated[str, _SOME_TEXT, Meta(description="Text that the command or edit must contain.")] | None = None
     lacks: Annotated[str, _SOME_TEXT, Meta(description="Text that it must not contain.")] | None = None

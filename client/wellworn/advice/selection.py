@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 from wellworn.advice.triggers import AT_HAND, why_due
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Collection, Mapping
+    from collections.abc import Collection, Mapping, Sequence
 
     from wellworn.advice.cards import Card, Cards
     from wellworn.advice.triggers import Situation
@@ -36,6 +38,7 @@ def select(
     withheld. `related` adds what only the server can find: lessons that match by meaning.
     """
     due, groups = [], set()
+    known = [card["text"] for card in cards["lessons"] if card["id"] in told]
     for card in cards["lessons"]:
         if found := why_due(card, situation) or (related or {}).get(card["id"]):
             each = Due(card, *found)
@@ -46,13 +49,14 @@ def select(
                 due.append(each)
     due.sort(key=lambda each: (not each.card.get("pinned"), -each.score))
     spent: dict[str, int] = {}
-    served = set()
-    for each in (each for each in due if not each.passed_over):
+    served: list[str] = []
+    # A bare command is weighed last, since a fuller lesson may name it too.
+    for each in sorted((each for each in due if not each.passed_over), key=lambda each: bool(_only_command(each.card))):
         card, size = each.card, len(each.card["line"].encode()) + 1
         before = spent.get(card["kind"], 0)
         if each.score < cards.get("threshold", 0) and not card.get("pinned"):
             each.passed_over = "its score is below the threshold"
-        elif card["text"] in served:
+        elif _repeats(card, served if each.why == AT_HAND else served + known):
             each.passed_over = "another lesson says the same"
         elif size > room or (before and not card.get("pinned") and before + size > cards["budgets"][card["kind"]]):
             each.passed_over = "it does not fit"
@@ -61,9 +65,24 @@ def select(
             spent[card["kind"]] = before + size
         else:
             room -= size
-            served.add(card["text"])
+            served.append(card["text"])
             spent[card["kind"]] = before + (0 if card.get("pinned") else size)
     return due
+
+
+def _repeats(card: Card, texts: Sequence[str]) -> bool:
+    command = _only_command(card)
+    holding = [text for text in texts if command and command in text]
+    # A lone word may be prose, and `make test` is not `make test-all`.
+    named = f"`{command}`" if command.isalpha() else rf"(?<![\w./-]){re.escape(command)}(?![\w:/-])"
+    return card["text"] in texts or any(re.search(named, text) for text in holding)
+
+
+def _only_command(card: Card) -> str:
+    """The command, without its placeholders, of a lesson that says nothing else."""
+    text = card["text"]
+    is_bare = text.startswith("Use `") and text.endswith("`.") and text.count("`") == 2 and not card.get("pinned")
+    return text[5:-2].partition(" <")[0] if is_bare else ""
 
 
 def is_held_out(session: str, share: float) -> bool:

@@ -49,8 +49,9 @@ lessons: only what would change how a later, different task here is done. Often 
 what was built, general good practice, or a bug now fixed.
 - A rule is how the person wants work done: a correction, a preference, or a step of this project's routine that they \
 had to ask for, even in passing or as a question (what goes with a change, a commit or a PR; how to verify it; what to \
-use). An exception for one task is none.
-- A finding is a trap, cause, dead end or decision, with its reason, that the code does not show.
+use). Would they be glad to find it done unasked in another task? If unsure, it is none. So one request to deploy, \
+delete, merge, push or post is none, nor is a wish about one plan, file or PR. Keep their conditions; widen nothing.
+- A finding is a trap, cause, dead end or decision, with its reason, that neither the code nor the error shows.
 - action: add; or for `known` lesson n, confirm (said again; you may word it better), replace (overturned) or retire \
 (a finding proved wrong).
 - quote: exact words from one string, from `person` for a rule.
@@ -58,7 +59,7 @@ use). An exception for one task is none.
 - on: when it is needed: "command git commit", "path src/db/**", "error <exact words>", "topic <2-4 words>", \
 "finish" or "start".
 - check: "", or a literal test of a rule: "has <text>" or "lacks <text>" of that command or edit, "ran <command>", \
-"changed <glob>".
+"changed <glob>". Only if it must hold every time that `on` fires.
 - paths: the files that a finding rests on. everywhere: the person said it of all their projects.
 
 note: up to three short lines in the person's language, for whoever resumes this work: reasons, causes, what is open.

@@ -48,8 +48,16 @@ def card(lesson: CachedLesson, now: datetime, *, unseen: bool) -> Card:
 def line(lesson: CachedLesson) -> str:
     """One line, so that no lesson can pose as another."""
     row = lesson.row
-    head = opening(situation(row.statement)) or row.kind.capitalize()
+    head = heading(row.kind, row.statement, row.confirmed)
     return " ".join(f"- {head}: {row.text} ({_attribution(lesson)}, {row.seen_at:%Y-%m-%d})".split())
+
+
+def heading(kind: str, statement: Statement, confirmed: bool) -> str:
+    """A habit is served as one until its person makes it a rule, so that the agent may see an exception."""
+    when = opening(situation(statement))
+    if statement.habit and not confirmed:
+        return f"Usually, {when[0].lower()}{when[1:]}" if when else "Usually"
+    return when or kind.capitalize()
 
 
 def situation(statement: Statement) -> str:
@@ -60,7 +68,7 @@ def situation(statement: Statement) -> str:
         on.path and f"working on `{on.path}`",
         on.error and f"an error says “{on.error}”",
     ]
-    spoken = " or ".join(filter(None, parts)) or "before finishing" * on.finish
+    spoken = " or ".join(filter(None, [*parts, "before finishing" * on.finish]))
     # A topic only finds the lesson. It is no condition of one that always applies, or that words its own.
     is_needed = on.prompt and not statement.start and not _OPENS.match(statement.text)
     return statement.when or spoken or f"working on {on.prompt}" * bool(is_needed)

@@ -28,6 +28,8 @@ class Statement(Struct, frozen=True, omit_defaults=True):
     """Due at the start too. A lesson with no trigger always is."""
     group: str = ""
     """Of lessons in one group, only the best that is due is served."""
+    habit: bool = False
+    """It was asked for again and again, but nobody said that it holds every time."""
     quote: str = ""
     """The words that it rests on. Only their person ever sees them."""
     paths: tuple[str, ...] = ()

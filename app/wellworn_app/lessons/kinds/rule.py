@@ -1,26 +1,24 @@
 """A rule: how a person or a team wants work done, stated as lasting or asked for again and again."""
 
-import re
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from pathlib import PurePosixPath
+from itertools import takewhile
 from typing import TypeVar
 
 from msgspec.structs import asdict, replace
 
 from wellworn.advice.checks import holds
 from wellworn.trace.own_words import own_words
-from wellworn_app.lessons.instructions import Said, instructions_in
+from wellworn_app.lessons.instructions import instructions_in
 from wellworn_app.lessons.kinds.base import Found, Kind, Statement, Vote, digest
+from wellworn_app.lessons.occasions import in_context, settings_asked
 from wellworn_app.lessons.triggers import Check, Trigger
 from wellworn_app.lessons.wording import abridges, gist, terms_of, without_reason
 from wellworn_app.sessions.analysis import Analysis, Run
-from wellworn_app.sessions.schemas import Step
 
 T = TypeVar("T", bound=Hashable)
 
-_HANDING_IN = ("git commit", "git push")
-_PLEAS = terms_of("test check verify fix update build unit work pass everything change code new branch message")
+_FINISH = Trigger(finish=True)
 
 
 class Instruction(Statement, frozen=True, omit_defaults=True):
@@ -39,10 +37,12 @@ class Rule(Kind[Instruction]):
         work += [run.step.seq for run in analysis.runs if run.command.role != "look"]
         for step in analysis.steps:
             if step.kind == "prompt" and step.via != "program" and step.seq >= analysis.first_seq:
-                follows_work = any(seq < step.seq for seq in work)
-                for said in instructions_in(own_words(step.text or ""), follows_work):
-                    if rule := _in_context(said, step, analysis):
-                        yield Found(rule, step)
+                words, follows_work = own_words(step.text or ""), any(seq < step.seq for seq in work)
+                for said in instructions_in(words, follows_work):
+                    if rule := in_context(said, step, analysis):
+                        yield Found(Instruction(**asdict(rule), passing=said.passing), step)
+                for rule in settings_asked(words, step, analysis):
+                    yield Found(Instruction(**asdict(rule), passing=True), step)
 
     def stated(self, statement: Statement) -> Instruction:
         return Instruction(**asdict(statement))
@@ -57,10 +57,15 @@ class Rule(Kind[Instruction]):
         return set(gist(payload.text).terms | gist(payload.quote).terms)
 
     def stances(self, payload: Instruction) -> set[tuple[frozenset[str], bool]]:
+        if payload.group:
+            # A setting has one value, so to be for one is to be against the others.
+            return {(frozenset([payload.group]), True), (frozenset([payload.group]), False)}
         said = gist(payload.text)
         return {(terms, is_for) for terms, is_for in ((said.wanted, True), (said.unwanted, False)) if terms}
 
     def same(self, new: Instruction, earlier: Instruction) -> bool:
+        if new.group and earlier.group:
+            return self.key(new) == self.key(earlier)
         one, other = gist(new.text), gist(earlier.text)
         if new.on == earlier.on and new.check and new.check == earlier.check and not new.check.changed:
             return bool(one.terms & other.terms)
@@ -84,6 +89,7 @@ class Rule(Kind[Instruction]):
 
     def contradicts(self, new: Instruction, earlier: Instruction) -> bool:
         is_opposite = any((terms, not is_for) in self.stances(earlier) for terms, is_for in self.stances(new))
+        is_opposite &= self.key(new) != self.key(earlier)
         return is_opposite and not new.passing and _in_one_situation(new, earlier)
 
     def agree(self, votes: Sequence[Vote[Instruction]], shared: bool) -> Statement | None:
@@ -103,14 +109,21 @@ class Rule(Kind[Instruction]):
         witnesses = votes if shared else [vote for vote in wordings if vote in lasting and vote.payload.on][:1] or votes
         on = _commonest(witnesses, lambda rule: rule.on, shared)
         when = _commonest(witnesses, lambda rule: rule.when if rule.on == on else None, shared)
+        check = _commonest([best, *votes], lambda rule: rule.check if on and rule.on == on else None, shared)
+        asked_since = [vote.payload.on for vote in takewhile(lambda vote: vote.payload.passing, votes)]
         if not on and not lasting and all(vote.payload.on for vote in votes):
             # With no occasion, a chore would read as an order to do it now.
-            on = Trigger(finish=True)
+            on = _FINISH
+        elif on and not when and 2 * asked_since.count(_FINISH) >= len(asked_since) > 1:
+            # It is asked for as often with no commit in view, so waiting for one would be too late.
+            on = replace(on, finish=True)
         return Statement(
             text=text,
             when=when or "",
             on=on,
-            check=_commonest([best, *votes], lambda rule: rule.check if on and rule.on == on else None, shared),
+            check=check,
+            group=_commonest(votes, lambda rule: rule.group, shared) or "",
+            habit=not lasting,
             # A mined trigger is a guess, and a rule that had to be said again did not come early enough.
             start=len(votes) > 1 or best.source == "mined" or best.payload.start,
             quote="" if shared else best.payload.quote,
@@ -133,55 +146,6 @@ class Rule(Kind[Instruction]):
                 has_run = run.state != "failed"
         seen = [outcome for outcome in outcomes if outcome is not None]
         return all(seen) if seen else None
-
-
-def _in_context(said: Said, prompt: Step, analysis: Analysis) -> Instruction | None:
-    """The instruction with the trigger and the check that the agent's steps around it show."""
-    later = (step.seq for step in analysis.steps if step.seq > prompt.seq and step.kind == "prompt" and not step.via)
-    turn, asked = range(prompt.seq, next(later, analysis.steps[-1].seq + 1)), gist(said.text)
-    rule = Instruction(said.text, quote=said.quote, everywhere=said.everywhere, passing=said.passing)
-    if not asked.wanted or re.match(r"(?i)never|no |don'?t (?!forget)|do not", said.text):
-        return _with_offence(rule, said, [run for run in analysis.runs if run.step.seq < prompt.seq])
-    if not said.milestone and (not said.passing or said.text.startswith("Use ")):
-        return rule
-    runs = [run for run in analysis.runs if run.step.seq in turn]
-    edited = [path for step in analysis.steps if step.seq in turn and step.action == "edit" for path in step.paths]
-    checks = [run.command.head for run in runs if run.command.purpose not in (None, "install")]
-    named = [head for head in checks if terms_of(head) and terms_of(head) <= asked.wanted]
-    # A chore that the agent did not do was chatter, and one that names nothing of this project is a plea.
-    is_done = edited or any(run.command.role != "look" or run.command.head in _HANDING_IN for run in runs)
-    if said.passing and not named and (said.bare or asked.wanted <= _PLEAS or not is_done):
-        return None
-    command = said.milestone or next((run.command.head for run in runs if run.command.head in _HANDING_IN), None)
-    rule = replace(rule, on=Trigger(command=command, finish=not command))
-    # A check follows only where the rule has no condition, and names one command, file or flag and nothing else.
-    subject = asked.wanted - terms_of(f"update {command}")
-    if asked.unwanted or asked.situation - terms_of(command or ""):
-        return rule
-    flags = (word for run in runs if command and run.command.begins_with(command) for word in run.command.rest)
-    check = Check(
-        ran=next((head for head in named if terms_of(head) == subject), None),
-        changed=next((path for path in edited if subject and terms_of(PurePosixPath(path).stem) == subject), None),
-        has=next((word for word in flags if subject and word.startswith("--") and terms_of(word) == subject), None),
-    )
-    return replace(rule, check=check if check != Check() else None)
-
-
-def _with_offence(rule: Instruction, said: Said, earlier: Sequence[Run]) -> Instruction:
-    """A prohibition is due at the command that it names, or that held what it forbids."""
-    asked, words = gist(said.text), without_reason(said.text)
-    # A flag or a trailer can be looked for as it is written. An ordinary word could stand anywhere.
-    literals = [] if asked.wanted else re.findall(r"--[a-z][\w-]+|\b[A-Z]\w*(?:-[A-Z]\w*)+", words)
-    for run in reversed(earlier):
-        head = run.command.head
-        # A commit's message may be in a here-document, which is no part of the command.
-        typed = (run.step.args or "") if head == "git commit" else run.command.text * (run.command.role == "work")
-        if literal := next((word for word in literals if word in typed), None):
-            check = Check(lacks=literal) if asked.situation <= terms_of(head) else None
-            return replace(rule, on=Trigger(command=head), check=check)
-        if " " in head and head in words:
-            return replace(rule, on=Trigger(command=head))
-    return replace(rule, on=Trigger(command=said.milestone) if said.milestone else None)
 
 
 def _outcomes(check: Check, run: Run, has_run: bool | None) -> list[bool | None]:
