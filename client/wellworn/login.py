@@ -19,6 +19,7 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 from wellworn import settings, tokens
 from wellworn.errors import NotFound, Refused, Unreachable, WellwornError
 from wellworn.hooks.cache import drop_copies
+from wellworn.sdk.client import anonymous_client, post_oauth
 
 _SCOPE = "read write record manage"
 _WAIT_SECONDS = 15 * 60
@@ -37,7 +38,7 @@ def address(typed: str) -> str:
 
 def needs_sign_in(url: str) -> bool:
     """Whether the server asks for a sign-in. A local one does not."""
-    with tokens.anonymous(url) as client:
+    with anonymous_client(url) as client:
         try:
             issuer = client.request("GET", "/.well-known/oauth-authorization-server").get("issuer")
         except NotFound:
@@ -69,7 +70,7 @@ def begin_device(url: str, org: str | None = None) -> dict[str, Any]:
 
     Show the person its `verification_uri_complete` and `user_code`, then pass it to `finish_device`.
     """
-    begun: dict[str, Any] = tokens.post(url, "device", scope=_SCOPE, org=org or "")
+    begun: dict[str, Any] = post_oauth(url, "device", scope=_SCOPE, org=org or "")
     return begun
 
 
@@ -79,7 +80,7 @@ def finish_device(url: str, begun: dict[str, Any]) -> None:
     while time.monotonic() < deadline:
         time.sleep(interval)
         try:
-            return _save(url, tokens.post(url, "token", **grant))
+            return _save(url, post_oauth(url, "token", **grant))
         except Unreachable:
             interval = min(interval * 2, 60)
         except Refused as refusal:
@@ -146,7 +147,7 @@ def _through_browser(url: str, org: str | None, say: Callable[[str], object]) ->
     if "code" not in answer:
         raise WellwornError(_DENIED if answer.get("error") == "access_denied" else "The server refused the sign-in.")
     proof = {"code": answer["code"], "code_verifier": verifier, "redirect_uri": back}
-    _save(url, tokens.post(url, "token", grant_type="authorization_code", **proof))
+    _save(url, post_oauth(url, "token", grant_type="authorization_code", **proof))
 
 
 def _save(url: str, issued: dict[str, Any]) -> None:
@@ -159,6 +160,6 @@ def _save(url: str, issued: dict[str, Any]) -> None:
 def _revoke(url: str, sign_in: dict[str, Any]) -> bool:
     with suppress(WellwornError):
         if "refresh_token" in sign_in:
-            tokens.post(url, "revoke", token=sign_in["refresh_token"], token_type_hint="refresh_token")
+            post_oauth(url, "revoke", token=sign_in["refresh_token"], token_type_hint="refresh_token")
         return True
     return False

@@ -1,24 +1,23 @@
-"""The bearer token now. Hooks import this at every event, so whatever renews one loads only when that is due."""
-
-from __future__ import annotations
+"""The saved sign-in's bearer token, renewed when it is about to expire or has been rejected."""
 
 import os
 import time
+from typing import Any, Protocol
 
 from wellworn.errors import NotSignedIn, Refused, WellwornError
 from wellworn.settings import Settings, update
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from wellworn.sdk.client import Client
 
 CLIENT_ID = "wellworn-cli"
 _EARLY = 120
 
 
-def bearer_token(settings: Settings, rejected: str | None = None) -> str | None:
+class PostOAuth(Protocol):
+    """Sends a form to an OAuth endpoint. It is passed in, since the client that sends it imports this module."""
+
+    def __call__(self, url: str, endpoint: str, **form: str) -> Any: ...
+
+
+def bearer_token(settings: Settings, post: PostOAuth, rejected: str | None = None) -> str | None:
     """The token to send. Asked before each request, and once more with the `rejected` token after a 401."""
     if settings.env_token or not settings.url or not _due(settings.sign_in, rejected):
         return settings.token
@@ -33,7 +32,7 @@ def bearer_token(settings: Settings, rejected: str | None = None) -> str | None:
         # Another process may have renewed it while we waited for the lock; sending the old token would end the grant.
         sign_in = saved.get("servers", {}).get(url, {})
         if _due(sign_in, rejected):
-            _renew(url, sign_in, rejected)
+            _renew(post, url, sign_in, rejected)
         settings.sign_in, settings.token = sign_in, sign_in.get("token")
 
     update(begin)
@@ -41,23 +40,6 @@ def bearer_token(settings: Settings, rejected: str | None = None) -> str | None:
     if not settings.token:
         raise NotSignedIn(f"Your sign-in to {url} has ended: run `wellworn login`.", 401)
     return settings.token
-
-
-def anonymous(url: str) -> Client:
-    """A client that sends no token, and so never renews one."""
-    from wellworn.sdk.client import Client
-
-    client = Client(url, timeout=15)
-    client.org, client.settings.token, client.settings.sign_in = None, None, {}
-    return client
-
-
-def post(url: str, endpoint: str, **form: str) -> Any:
-    from urllib.parse import urlencode
-
-    body, kind = urlencode(form | {"client_id": CLIENT_ID}).encode(), "application/x-www-form-urlencoded"
-    with anonymous(url) as client:
-        return client.request("POST", f"/oauth/{endpoint}", content=body, headers={"Content-Type": kind})
 
 
 def as_saved(issued: dict[str, Any]) -> dict[str, Any]:
@@ -74,7 +56,7 @@ def _due(sign_in: dict[str, Any], rejected: str | None) -> bool:
     return "refresh_token" in sign_in and stale
 
 
-def _renew(url: str, sign_in: dict[str, Any], rejected: str | None) -> None:
+def _renew(post: PostOAuth, url: str, sign_in: dict[str, Any], rejected: str | None) -> None:
     proof = {"refresh_token": sign_in["refresh_token"], "attempt": sign_in.get("attempt", "")}
     try:
         sign_in |= as_saved(post(url, "token", grant_type="refresh_token", **proof))

@@ -10,6 +10,7 @@ from tests.support.server import WELLWORN, environment
 from tests.support.sign_in import PASSWORD, App
 from wellworn import Client, settings, tokens
 from wellworn.errors import NotSignedIn
+from wellworn.sdk.client import post_oauth
 
 
 @pytest.fixture
@@ -93,7 +94,7 @@ async def test_a_renewal_whose_answer_was_lost_works_later_but_an_older_copy_doe
     settings.save_server(server.url, **tokens.as_saved(issued | {"expires_in": 0}))
     with monkeypatch.context() as killed, pytest.raises(SystemExit):
         killed.setattr(tokens, "as_saved", sys.exit)
-        tokens.bearer_token(settings.Settings())
+        tokens.bearer_token(settings.Settings(), post_oauth)
     hers = "grant_id IN (SELECT id FROM grants WHERE member_id = $1)"
     await server.sql(f"UPDATE grant_secrets SET spent_at = spent_at - interval '1 day' WHERE {hers}", kim.id)
 

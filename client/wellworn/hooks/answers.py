@@ -15,7 +15,7 @@ from wellworn.repository.refresh import refresh_daily
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wellworn.hooks.records import About, Answer, Item, Json
+    from wellworn.hooks.records import Answer, Item, Json, Question
     from wellworn.hooks.server import Server
 
 _MEMORIES = 8
@@ -24,10 +24,10 @@ _FACT_BYTES, _ADVICE_BYTES = 800, 600
 _STALE_SECONDS = 120
 
 
-def answer(server: Server, name: str, question: Json) -> None:
+def answer(server: Server, name: str, question: Question) -> None:
     if not question or time.time() - int(name.partition("-")[0]) / 1e9 > _STALE_SECONDS:
         return
-    asked = Question(server, question)
+    asked = Answerer(server, question)
     found: Answer = {}
     try:
         found = getattr(asked, question["kind"])()
@@ -39,12 +39,12 @@ def answer(server: Server, name: str, question: Json) -> None:
     (asked.folder / "answers").write(name, found)
 
 
-class Question:
+class Answerer:
     """Answers one question from a hook. Each kind of question is a method."""
 
-    def __init__(self, server: Server, question: Json) -> None:
+    def __init__(self, server: Server, question: Question) -> None:
         self.server, self.question = server, question
-        self.about: About = question["about"]
+        self.about = question["about"]
         self.folder = server.spool.sessions / session_key(self.about["harness"], self.about["external_id"])
 
     def lessons(self) -> Answer:

@@ -28,7 +28,7 @@ def caller_of(spool: Spool, arguments: Json, project: str) -> Caller | None:
     Where no hook ran before the call, it is the one that last had a prompt, if nothing says otherwise.
     """
     callers, name = spool / "callers", _file_name(arguments.get("text"))
-    caller: Caller = callers.read(name)  # type: ignore[assignment]
+    caller: Caller = callers.read(name)
     if callers.remove(name) and caller:
         return caller
     if "about" not in (latest := spool.read("prompted.json")):
@@ -37,7 +37,7 @@ def caller_of(spool: Spool, arguments: Json, project: str) -> Caller | None:
     is_at_work_here = latest["about"]["project"] == project and folder.age("hook.json") < _AT_WORK_SECONDS
     named = arguments.get("session_id")
     is_it = folder.read("opened.json").get("id") == named if named else is_at_work_here
-    return latest if is_it else None  # type: ignore[return-value]
+    return latest if is_it else None
 
 
 def _file_name(text: object) -> str:

@@ -75,8 +75,9 @@ class Checks:
         from wellworn.hooks.notices import note_breach
 
         done |= {card["id"]: status for card, _ in shown}
-        logged = {"moment": moment, "status": status, "why": "it was not kept"}
-        self.hook.log([logged | {"id": card["id"]} for card, _ in shown])
+        self.hook.log(
+            [{"id": card["id"], "moment": moment, "status": status, "why": "it was not kept"} for card, _ in shown]
+        )
         told = self.hook.context.setdefault("told", [])
         for card, wrong in shown:
             told += [] if card["id"] in told else [card["id"]]

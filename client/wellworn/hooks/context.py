@@ -10,7 +10,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Literal
 
-    from wellworn.hooks.records import Answer, Context, Json
+    from wellworn.hooks.records import Answer, Context, Delivered
 
 # Agents cut or drop longer context. What is left of 9,000 bytes is for the fence, a notice and the JSON around them.
 BYTES = 7800
@@ -30,7 +30,7 @@ _HEADINGS: dict[Literal["lessons", "facts", "episodes"], str] = {
 }
 
 
-def compose(answers: list[Answer], context: Context) -> tuple[str, Json]:
+def compose(answers: list[Answer], context: Context) -> tuple[str, Delivered]:
     """The text for these answers, and what it holds: whole items, best first, and none that `context` was told.
 
     What is delivered is added to `context`.
@@ -40,9 +40,9 @@ def compose(answers: list[Answer], context: Context) -> tuple[str, Json]:
     preface = [] if told else [_PREFACE]
     room = BYTES - sum(map(_size, [*head, *preface, *_HEADINGS.values()]))
     body: list[str] = []
-    delivered: Json = {}
+    delivered: Delivered = {"lessons": [], "facts": [], "episodes": []}
     for kind, heading in _HEADINGS.items():
-        lines, delivered[kind] = [], []
+        lines = []
         for answer in answers:
             for item in answer.get(kind, ()):
                 line = "- " + item["line"].removeprefix("- ")
@@ -50,8 +50,10 @@ def compose(answers: list[Answer], context: Context) -> tuple[str, Json]:
                     room -= _size(line)
                     told.append(item["id"])
                     lines.append(line)
-                    logged = {"id": item["id"], "moment": answer.get("moment")}
-                    delivered[kind].append(logged if kind == "lessons" else item["id"])
+                    if kind == "lessons":
+                        delivered[kind].append({"id": item["id"], "moment": answer.get("moment")})
+                    else:
+                        delivered[kind].append(item["id"])
         body += [heading, *lines] if lines else []
     return fence("\n".join([*head, *preface, *body] if body else head)), delivered
 

@@ -151,7 +151,7 @@ class Delivery:
         for name in hook.answers.names():
             if hook.event.agent and name not in self.awaited:
                 continue
-            answer: Answer = hook.answers.read(name) if hook.answers.age(name) < _ANSWERS_KEEP else {}  # type: ignore[assignment]
+            answer: Answer = hook.answers.read(name) if hook.answers.age(name) < _ANSWERS_KEEP else {}
             hook.answers.remove(name)
             if answer.get("unanswered") == "session":
                 hook.context["greeted"] = False

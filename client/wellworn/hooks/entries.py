@@ -11,18 +11,15 @@ if TYPE_CHECKING:
     from collections.abc import Iterator
 
     from wellworn.hooks.agents import Reader
-    from wellworn.hooks.records import Entry, Json
+    from wellworn.hooks.records import Cursor, Entry, Json
 
 
 def read_entries(
-    reader: Reader, path: str, cursor: Json, size: int | None = None, until: str | None = None
+    reader: Reader, path: str, cursor: Cursor, size: int | None = None, until: str | None = None
 ) -> Iterator[Entry]:
     """The entries past `cursor`, which moves along. A half-written last line is left for next time.
 
     Reading stops at `size`. Agents buffer what they write, so it goes on through rows dated no later than `until`.
-
-    A cursor is two offsets, so that no unredacted text is kept: `end`, to which entries were given, and `open`, from
-    which rows are read again to find the calls that awaited their results.
     """
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size if size is None else size

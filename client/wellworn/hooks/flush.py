@@ -2,12 +2,12 @@
 
 import os
 
+from wellworn.background import start_detached
 from wellworn.errors import Unreachable
 from wellworn.hooks.server import Server, Unavailable
 from wellworn.hooks.spool import Spool
 from wellworn.hooks.spool_limits import requeue_rejected
 from wellworn.hooks.upload import upload
-from wellworn.hooks.wake import start_detached
 from wellworn.settings import Settings
 
 _WORKER_PATIENCE = 15

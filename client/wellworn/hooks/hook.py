@@ -14,8 +14,10 @@ from wellworn.settings import Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Unpack
+
     from wellworn.hooks.agents import Agent, Event
-    from wellworn.hooks.records import About, Caller, Context, Json, Record, State
+    from wellworn.hooks.records import About, Caller, Context, LogEntry, QuestionDetails, QuestionKind, Record, State
 
 _LOCK_PATIENCE = 0.25
 _DOUBLE_SECONDS = 5
@@ -57,7 +59,7 @@ class Hook:
         Agents run hooks side by side. Past a short wait, a repeated piece of advice is the smaller harm.
         """
         self._lock.acquire(_LOCK_PATIENCE)
-        self.state = self.folder.read("hook.json")  # type: ignore[assignment]
+        self.state = self.folder.read("hook.json")
         self._saved = repr(self.state)
 
     def __exit__(self, *error: object) -> None:
@@ -92,17 +94,17 @@ class Hook:
             self.spool.events.add(record)
             self.has_work = True
 
-    def log(self, lessons: list[Json]) -> None:
+    def log(self, lessons: list[LogEntry]) -> None:
         """Tell the server what became of these lessons: delivered, withheld, reminded or stopped."""
         revisions = {card["id"]: card["revision"] for card in self.copy["lessons"]} if self.copy and lessons else {}
         sent = (lesson for lesson in lessons if not lesson["id"].startswith(cache.UNSENT))
-        if known := [lesson | {"revision": revisions.get(lesson["id"])} for lesson in sent]:
+        if known := [{**lesson, "revision": revisions.get(lesson["id"])} for lesson in sent]:
             self.spool_event({"kind": "delivered", "about": self.about, "body": {"lessons": known, "at": now()}})
 
-    def ask(self, kind: str, **question: object) -> str:
+    def ask(self, kind: QuestionKind, **details: Unpack[QuestionDetails]) -> str:
         """Put a question to the worker. The answer will have the same name."""
         self.has_work = True
-        return self.spool.questions.add({"kind": kind, "about": self.about, "captures": self.captures, **question})
+        return self.spool.questions.add({"kind": kind, "about": self.about, "captures": self.captures, **details})
 
     def wait_for(self, names: list[str], seconds: float, *, or_copy: bool = False) -> None:
         """Wait for these answers or, with `or_copy`, for the local copy, which an earlier question may bring sooner."""

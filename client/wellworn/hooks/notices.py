@@ -82,9 +82,8 @@ def _check_to_accept(hook: Hook, cards: list[Card], command: str) -> str:
     a session.
     """
     waiting = [card for card in cards if "check" in card and not card.get("accepted")]
-    asked, breaches, shown = (
-        hook.spool.read(f"{name}.json") if waiting else {} for name in ("asked", "breaches", "shown")
-    )
+    files = ("asked.json", "breaches.json", "shown.json")
+    asked, breaches, shown = map(hook.spool.read, files) if waiting else ({}, {}, {})
     for card in waiting:
         said, count, *asked_in = asked.get(card["id"]) or (shown.get(card["id"], 1), 0)
         if hook.key in asked_in:

@@ -1,6 +1,6 @@
 """The shapes of what the hooks pass on and keep. Import it for type checking only."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 from wellworn.advice.cards import Cards
 
@@ -77,6 +77,96 @@ class Record(TypedDict):
     body: NotRequired[Json]
 
 
+class Cursor(TypedDict, total=False):
+    """A position in an agent's transcript. It is offsets alone, so that no unredacted text is kept."""
+
+    path: str
+    end: int
+    """Entries were given up to here."""
+    open: int
+    """Rows are read again from here, to find the calls that awaited their results."""
+
+
+class TranscriptRange(TranscriptFile):
+    """How much of a transcript to upload after a turn."""
+
+    since: str | None
+    began: NotRequired[str]
+    first_size: NotRequired[int]
+
+
+Unsent = tuple[str, Any]
+"""A kind and its body: `step` has a `Step`, `transcript` a `TranscriptRange`, `starter` an `About`."""
+
+
+class TraceState(TypedDict, total=False):
+    """What the worker keeps of a session."""
+
+    about: About
+    outbox: list[Unsent]
+    """In the order of sending."""
+    folded: list[str]
+    """The event files that were last taken in."""
+    faults: int
+    """How often the server has failed on the first item of the outbox."""
+    seq: int
+    ended_seq: int
+    last: list[str | int]
+    """The last step's kind, and which account told of it."""
+    last_at: str
+    lead: dict[str, int]
+    """For each step, by how many one account is ahead of the other."""
+    cursor: Cursor
+    first_size: int
+    since: str
+    """Nothing earlier is recorded: capture was off, or the session is a fork."""
+    read_since: str | None
+    """Nothing earlier is read again from a transcript that was moved or rewritten."""
+    prompted_at: str
+    has_answered: bool
+    answer: str
+    muted: bool
+    """This turn is a command to Wellworn itself."""
+    commit: str
+
+
+class OpenedSession(TypedDict):
+    """The server's session, as it stood when the worker opened it."""
+
+    id: str
+    next_seq: int | None
+    last_step_at: str | None
+
+
+QuestionKind = Literal["lessons", "session", "key_facts", "advice", "memories"]
+
+
+class QuestionDetails(TypedDict, total=False):
+    text: str
+    exclude: list[str]
+    """Lessons that the model has been told."""
+    told: list[str]
+    """Everything that it has been told."""
+    share: float
+
+
+class Question(QuestionDetails):
+    """What a hook asks the worker to find out from the server."""
+
+    kind: QuestionKind
+    about: About
+    captures: bool
+
+
+class LogEntry(TypedDict):
+    """What became of a lesson at one moment, for the server's log of advice."""
+
+    id: str
+    moment: str | None
+    status: NotRequired[str]
+    why: NotRequired[str]
+
+
 class Item(TypedDict):
     """One line that may be put in the context."""
 
@@ -97,6 +187,14 @@ class Answer(TypedDict, total=False):
     """The id of a lesson that this session has just recorded."""
     unanswered: str
     """The kind of question that the server was not there for."""
+
+
+class Delivered(TypedDict):
+    """What a text for the model holds. Facts and episodes are named by id."""
+
+    lessons: list[LogEntry]
+    facts: list[str]
+    episodes: list[str]
 
 
 class ToldRule(TypedDict):
@@ -166,3 +264,4 @@ class Caller(TypedDict):
     about: About
     captures: bool
     transcript: str
+    key: NotRequired[str]

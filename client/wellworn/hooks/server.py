@@ -15,7 +15,7 @@ from wellworn.version import VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wellworn.hooks.records import About, Json
+    from wellworn.hooks.records import About, Json, OpenedSession
     from wellworn.hooks.spool import Spool
     from wellworn.settings import Settings
 
@@ -59,14 +59,18 @@ class Server:
         self.has_answered = True
         return answer
 
-    def session(self, about: About) -> Json:
-        """The server's session for an agent's, opened at the first need: `id`, `next_seq` and `last_step_at`."""
+    def session(self, about: About) -> OpenedSession:
+        """The server's session for an agent's, opened at the first need."""
         folder = self.spool.sessions / session_key(about["harness"], about["external_id"])
         with self._opening:
             if not (opened := folder.read("opened.json")):
                 started_at = folder.read("hook.json").get("started_at") or about["at"]
                 found = self.request("POST", "/v1/sessions", new_session_body(about, started_at))
-                opened = {"id": found["id"]} | {key: found.get(key) for key in ("next_seq", "last_step_at")}
+                opened = {
+                    "id": found["id"],
+                    "next_seq": found.get("next_seq"),
+                    "last_step_at": found.get("last_step_at"),
+                }
                 folder.write("opened.json", opened)
                 if about["project"] and not about["scope"]:
                     self._note_sharing(about["project"], found.get("scope") == "team")

@@ -10,11 +10,11 @@ from typing import Any
 
 import click
 
+from wellworn.background import start_detached
 from wellworn.errors import WellwornError
 from wellworn.fence import fence
 from wellworn.hooks.flush import latest_session
 from wellworn.hooks.spool import session_key
-from wellworn.hooks.wake import start_detached
 from wellworn.login import address, begin_device, finish_device
 from wellworn.main import root
 from wellworn.settings import Settings

@@ -22,8 +22,9 @@ from wellworn.settings import Settings, home_folder
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import Any, Literal, overload
 
-    from wellworn.hooks.records import Json
+    from wellworn.hooks.records import Caller, OpenedSession, State, TraceState
 
 
 class Folder:
@@ -44,13 +45,26 @@ class Folder:
         except FileNotFoundError:
             return []
 
-    def read(self, name: str) -> Json:
+    if TYPE_CHECKING:
+
+        @overload
+        def read(self, name: Literal["hook.json"]) -> State: ...
+        @overload
+        def read(self, name: Literal["trace.json"]) -> TraceState: ...
+        @overload
+        def read(self, name: Literal["opened.json"]) -> OpenedSession: ...
+        @overload
+        def read(self, name: Literal["prompted.json", "started.json"]) -> Caller: ...
+        @overload
+        def read(self, name: str) -> Any: ...
+
+    def read(self, name: str) -> Any:
+        """A file's JSON object, which is empty if the file is missing or damaged."""
         try:
             with open(self.file(name), "rb") as file:
-                content: Json = json.load(file)
+                return json.load(file)
         except (FileNotFoundError, ValueError):
             return {}
-        return content
 
     def write(self, name: str, content: Mapping[str, object]) -> None:
         self.write_text(name, json.dumps(content, separators=(",", ":")))

@@ -9,7 +9,7 @@ from wellworn.hooks.spool import Spool, now, session_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wellworn.hooks.records import About, Json
+    from wellworn.hooks.records import About, Unsent
 
 SPOOL_BYTES = 64 * 1024 * 1024
 _REJECTED_KEPT = 100
@@ -17,7 +17,7 @@ _DAY = 86_400
 _STATE_KEPT = 30 * _DAY
 
 
-def reject(spool: Spool, about: About, items: list[tuple[str, Json]], reason: str) -> None:
+def reject(spool: Spool, about: About | None, items: list[Unsent], reason: str) -> None:
     what = items[0][0] if len(items) == 1 else f"{len(items)} items"
     if not spool.rejected.names():
         spool.write("untold-rejection.json", {})
@@ -51,7 +51,7 @@ def enforce_size_limit(spool: Spool) -> None:
         room -= os.path.getsize(folder.file("trace.json")) if "trace.json" in folder.names() else 0
         if room < 0:
             reason = "the spool was full, so this session was dropped; `wellworn import --history` brings it back"
-            reject(spool, folder.read("trace.json").get("about", {}), [("session", {})], reason)
+            reject(spool, folder.read("trace.json").get("about"), [("session", {})], reason)
             _drop(spool, key)
 
 

@@ -12,7 +12,7 @@ from wellworn.redaction import redact
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from wellworn.hooks.instructions import File
-    from wellworn.hooks.records import Json
+    from wellworn.hooks.records import About, Json
     from wellworn.hooks.server import Server
     from wellworn.hooks.spool import Spool
 
@@ -21,8 +21,9 @@ def document_key(name: str) -> str:
     return f"file:{name}"
 
 
-def send_starter(server: Server, about: Json) -> None:
+def send_starter(server: Server, about: About) -> None:
     """Send the files that changed since they were last sent, and retire those that are gone."""
+    assert about["project"]
     ledger = _ledger_name(about["project"])
     sent = server.spool.read(ledger)
     files = starter_files(about["root"], about.get("cwd", ""), sent)

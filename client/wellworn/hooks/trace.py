@@ -22,7 +22,7 @@ from wellworn.trace.shell import parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wellworn.hooks.records import Json, Record, Step, TranscriptFile
+    from wellworn.hooks.records import Cursor, Json, Record, Step, TraceState, TranscriptFile, TranscriptRange
 
 TRACE_BYTES = 1_900_000
 _UNMATCHED_KEYS = 500
@@ -33,11 +33,11 @@ PAYLOAD, TRANSCRIPT = 1, -1
 
 
 class Trace:
-    """`state` is plain JSON. Its `outbox` holds `[kind, body]` pairs in the order in which they are to be sent."""
+    """Adds steps to the outbox of `state`, which is plain JSON."""
 
-    def __init__(self, state: Json) -> None:
+    def __init__(self, state: TraceState) -> None:
         self.state = state
-        self.outbox: list[tuple[str, Json]] = state.setdefault("outbox", [])
+        self.outbox = state.setdefault("outbox", [])
 
     def fold(self, record: Record) -> None:
         """Take in what one hook spooled."""
@@ -63,7 +63,7 @@ class Trace:
                 self._add(step | {"at": at}, f"quote-{at}", PAYLOAD)
             return
         if kind == "prompt" and step:
-            state.update(has_answered=False, prompted_at=at)
+            state.update({"has_answered": False, "prompted_at": at})
             self.outbox.append(("turn", {"began": at}))
         if step and not self._is_told_better(step, record.get("call_id"), bool(source and source["size"])):
             step = rebased(step, record["about"]["root"], state["about"]["root"]) | {"at": at}
@@ -77,9 +77,14 @@ class Trace:
         if "seq" not in state:
             return  # Codex also ends threads that never began.
         if kind in ("turn", "compact", "end") and "end" in state.get("cursor", ()):
-            read = {"path": state["cursor"]["path"], "size": state["cursor"]["end"], "since": state.get("since")}
-            turn = {"began": state.get("prompted_at") or state["about"]["at"], "first_size": state.get("first_size", 0)}
-            self.outbox.append(("transcript", read | turn))
+            read: TranscriptRange = {
+                "path": state["cursor"]["path"],
+                "size": state["cursor"]["end"],
+                "since": state.get("since"),
+                "began": state.get("prompted_at") or state["about"]["at"],
+                "first_size": state.get("first_size", 0),
+            }
+            self.outbox.append(("transcript", read))
         if kind == "compact" or record.get("note"):
             self._replace("note", {})
         if kind == "end" and state.get("ended_seq") != state["seq"]:
@@ -89,7 +94,7 @@ class Trace:
     def read(self, path: str, size: int, until: str | None, *, without_results: bool = False) -> None:
         """Add the transcript's new steps. Those with no time of their own get the file's."""
         state, about = self.state, self.state["about"]
-        cursor = state.get("cursor", {"path": path})
+        cursor: Cursor = state.get("cursor") or {"path": path}
         if os.path.getsize(path) < cursor.get("end", 0) or cursor["path"] != path:
             # Moved or rewritten: its times tell what is new.
             cursor, state["read_since"] = {"path": path}, state.get("last_at")
@@ -153,8 +158,7 @@ class Trace:
 
     def _add(self, step: Step, call_id: str | None, account: int) -> None:
         state = self.state
-        # For each step, by how many one account is ahead of the other.
-        lead: dict[str, int] = state.setdefault("lead", {})
+        lead = state.setdefault("lead", {})
         key = call_id or _key(step)
         before = lead.pop(key, 0)
         if before + account:
@@ -167,7 +171,7 @@ class Trace:
             return
         if step.get("action") == "shell":
             self._find_commit(step)
-        state.update(seq=state.get("seq", -1) + 1, last=[step["kind"], account], last_at=step["at"])
+        state.update({"seq": state.get("seq", -1) + 1, "last": [step["kind"], account], "last_at": step["at"]})
         if step["kind"] == "answer":
             state["answer"] = step["text"]
         self.outbox.append(("step", {**step, "seq": state["seq"]}))
@@ -182,5 +186,5 @@ def _key(step: Step) -> str:
     return f"{step['kind']}-{crc32(told.encode()):x}"
 
 
-def _is_eventful(step: Json) -> bool:
+def _is_eventful(step: Step) -> bool:
     return step["kind"] == "prompt" or step.get("ok") is False or step.get("tool") == "Edit" or "commit" in step

@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
-    from wellworn.hooks.records import About, Entry, Json
+    from wellworn.hooks.records import About, Cursor, Entry, Json, TranscriptRange
     from wellworn.hooks.server import Server
     from wellworn.hooks.spool import Folder
 
@@ -42,7 +42,7 @@ def begin_turn(server: Server, session_path: str, about: About, began: str) -> N
     server.spool.write(_SWITCHES, switches | {project: on_since})
 
 
-def send_transcript(server: Server, folder: Folder, session_path: str, about: About, source: Json) -> None:
+def send_transcript(server: Server, folder: Folder, session_path: str, about: About, source: TranscriptRange) -> None:
     """Send what is new. The last part is sent again as it grows, from `start`; the server has it as far as `sent`."""
     path, size, since, project = source["path"], source["size"], source["since"], str(about["project"])
     place = folder.read("transcript.json")
@@ -68,7 +68,7 @@ def send_transcript(server: Server, folder: Folder, session_path: str, about: Ab
         place |= {"start": dict(place["sent"]), "part": kept["next_part"]}
     place |= {"path": path, "since": since, "on_since": on_since}
     while kept["enabled"] and not place.get("full"):
-        cursor = dict(place["start"])
+        cursor: Cursor = place["start"].copy()
         found = read_entries(agent_named(about["harness"]).reader(), path, cursor, size)
         text, is_whole = _next_part(found, cursor, place)
         if not text or cursor.get("end", 0) <= place["sent"].get("end", 0):
@@ -97,15 +97,15 @@ def _from(offset: int) -> Json:
     return {"part": None, "start": {"open": offset, "end": offset}, "sent": {"open": offset, "end": offset}}
 
 
-def _next_part(found: Iterator[Entry], cursor: Json, place: Json) -> tuple[str, bool]:
+def _next_part(found: Iterator[Entry], cursor: Cursor, place: Json) -> tuple[str, bool]:
     """The text of a part, and whether it is whole. Parts end between rows, where a cursor can stand."""
     pieces: list[str] = []
-    size, reached = 0, dict(cursor)
+    size, reached = 0, cursor.copy()
     for entry in found:
         if size >= PART_BYTES and cursor != reached:
             cursor.update(reached)
             return "".join(pieces), True
-        reached = dict(cursor)
+        reached = cursor.copy()
         # An interrupted turn has no end of its own, and is read along with the next.
         was_on = not entry["at"] or is_after(entry["at"], place["on_since"])
         if was_on and all(is_after(entry["at"], place.get(floor)) for floor in ("since", "moved_at")):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from itertools import takewhile
-from typing import cast
 
 from wellworn.errors import NotFound, Refused
 from wellworn.hooks.agent_memories import send_memories
@@ -19,7 +18,7 @@ from wellworn.hooks.transcript import begin_turn, send_transcript
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wellworn.hooks.records import Json, Record
+    from wellworn.hooks.records import Record, Unsent
     from wellworn.hooks.server import Server
     from wellworn.hooks.spool import Spool
 
@@ -45,7 +44,7 @@ def upload(server: Server) -> None:
 def _fold_events(spool: Spool) -> None:
     by_session: dict[str, list[tuple[str, Record]]] = {}
     for name in spool.events.names():
-        if record := cast("Record", spool.events.read(name)):
+        if record := spool.events.read(name):
             key = session_key(record["about"]["harness"], record["about"]["external_id"])
             by_session.setdefault(key, []).append((name, record))
         else:
@@ -74,7 +73,7 @@ class Upload:
     def __init__(self, server: Server, key: str) -> None:
         self.server, self.key, self.folder = server, key, server.spool.sessions / key
         self.state = self.folder.read("trace.json")
-        self.outbox: list[tuple[str, Json]] = self.state.get("outbox", [])
+        self.outbox = self.state.get("outbox", [])
         self.at_once, self.has_reopened = _STEPS_A_REQUEST, False
 
     def run(self) -> None:
@@ -93,7 +92,7 @@ class Upload:
                 self.folder.write("trace.json", self.state)
         self.server.spool.waiting.remove(self.key)
 
-    def _give_up(self, items: list[tuple[str, Json]], error: Refused) -> int:
+    def _give_up(self, items: list[Unsent], error: Refused) -> int:
         """Handle a refusal, and return how many items to drop: none if another try may do better."""
         needs_session = items[0][0] != "starter"
         if isinstance(error, NotFound) and not self.has_reopened:
@@ -113,7 +112,7 @@ class Upload:
         self.at_once = _STEPS_A_REQUEST
         return len(items)
 
-    def _send(self, items: list[tuple[str, Json]]) -> None:
+    def _send(self, items: list[Unsent]) -> None:
         kind, body = items[0]
         if kind == "starter":
             if send_memories(self.server, body["root"], body["project"]):
@@ -142,7 +141,7 @@ class Upload:
                     self.server.spool.write("untold-review.json", {})
                 fetch(self.server, self.state["about"], unsent_id(self.key, body["quote"]))
 
-    def _may_pass(self, items: list[tuple[str, Json]]) -> bool:
+    def _may_pass(self, items: list[Unsent]) -> bool:
         """Whether to try again later after a 500. It counts against the item only if it repeats on a healthy server."""
         try:
             self.server.request("GET", "/ready")
@@ -153,4 +152,4 @@ class Upload:
             return False  # First find which of them it is.
         self.state["faults"] = self.state.get("faults", 0) + 1
         self.folder.write("trace.json", self.state)
-        return bool(self.state["faults"] < _TRIES_AT_A_FAULT)
+        return self.state["faults"] < _TRIES_AT_A_FAULT

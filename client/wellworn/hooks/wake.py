@@ -18,6 +18,8 @@ def wake_worker(spool: Spool) -> None:
         return
     # A fork costs a millisecond where a new interpreter costs twenty, but macOS's own libraries do not survive one.
     if sys.platform != "linux":
+        from wellworn.background import start_detached
+
         lock.release()
         start_detached("wellworn.hooks.worker")
     elif os.fork():
@@ -37,23 +39,3 @@ def wake_worker(spool: Spool) -> None:
             work(spool, lock)
         finally:
             os._exit(0)
-
-
-def start_detached(module: str, **variables: str) -> None:
-    """Run one of our modules in a process that outlives this one."""
-    import subprocess
-
-    # -P: a folder named wellworn in the person's repository must not be imported.
-    command, nothing, hidden = [sys.executable, "-P", "-m", module], subprocess.DEVNULL, 0
-    if sys.platform == "win32":
-        hidden = subprocess.CREATE_NO_WINDOW | subprocess.CREATE_NEW_PROCESS_GROUP
-    # os.posix_spawn would spare the import, but many builds of Python cannot start a session with it.
-    subprocess.Popen(
-        command,
-        env=os.environ | variables,
-        stdin=nothing,
-        stdout=nothing,
-        stderr=nothing,
-        start_new_session=True,
-        creationflags=hidden,
-    )

@@ -10,7 +10,7 @@ from wellworn.errors import NotSignedIn, Refused, WellwornError
 from wellworn.hooks.agents import Agent
 from wellworn.hooks.entries import is_after, read_entries
 from wellworn.hooks.origin import Origin
-from wellworn.hooks.records import About, Json
+from wellworn.hooks.records import About, Json, Step
 from wellworn.hooks.server import new_session_body, without_nulls
 from wellworn.hooks.spool import Spool, hooks_folder, now, session_key
 from wellworn.hooks.trace import Trace
@@ -106,7 +106,7 @@ class History:
             harness=agent.name, external_id=session, project=origin.project, root=origin.root, scope=None, at=now()
         )
 
-    def _send(self, about: About, steps: list[Json], sent_seq: int, outcome: str | None) -> bool:
+    def _send(self, about: About, steps: list[Step], sent_seq: int, outcome: str | None) -> bool:
         sharing = teams_sharing(self.teams, about["project"])
         scope, params = ("team", {"team": sharing[0]}) if len(sharing) == 1 else ("mine", {})
         body = new_session_body(about | {"scope": scope}, steps[0]["at"])

@@ -1,5 +1,6 @@
 """`wellworn import --repo`: reads each source, and gives the server its lessons in place of the earlier ones."""
 
+import os
 import textwrap
 from dataclasses import dataclass, field
 
@@ -16,7 +17,7 @@ from wellworn.repository.commands import commands
 from wellworn.repository.conventions import conventions
 from wellworn.repository.evidence import Lesson
 from wellworn.repository.guides import Agrees, Guides
-from wellworn.repository.refresh import ImportRecord
+from wellworn.repository.refresh import ROOT, ImportRecord
 from wellworn.repository.reviews import reviews
 from wellworn.sdk.client import Client
 from wellworn.settings import Settings
@@ -139,3 +140,7 @@ def _described(lesson: Lesson) -> str:
     when = when or (f"{on['prompt']}: " if "prompt" in on else "")
     evidence = (textwrap.shorten(line, 400, placeholder="…") for line in lesson["quote"].splitlines())
     return "\n    ".join([f"- {when}{lesson['text']}", *evidence])
+
+
+if __name__ == "__main__":
+    learn(os.environ[ROOT])

@@ -6,7 +6,6 @@ import os
 from zlib import crc32
 
 from wellworn.hooks.spool import Lock, Spool, now
-from wellworn.hooks.wake import start_detached
 from wellworn.projects import git_folder, project_of
 
 TYPE_CHECKING = False
@@ -25,7 +24,8 @@ class ImportRecord:
         self.name = f"{crc32(os.fsencode(f'{project_of(root)} {git_folder(root)}')):08x}.json"
 
     def read(self) -> Json:
-        return self.folder.read(self.name)
+        record: Json = self.folder.read(self.name)
+        return record
 
     def update(self, **fields: object) -> None:
         self.folder.write(self.name, self.read() | fields)
@@ -39,7 +39,7 @@ def refresh_daily(spool: Spool, root: str) -> None:
 
     The hooks' worker calls it where capture is on. It learns again only where its person has done so by hand.
     """
-    _daily(spool, ImportRecord(spool, root), __name__, root)
+    _daily(spool, ImportRecord(spool, root), "wellworn.repository.importer", root)
     if project_of(root) and git_folder(root):
         followed = ImportRecord(spool, root, "followed")
         if not followed.read():
@@ -51,15 +51,11 @@ def _daily(spool: Spool, record: ImportRecord, module: str, root: str) -> None:
     """Run a module in the background, at most once a day, even if it fails."""
     lock = Lock(spool, "repositories.lock")
     if record.is_due() and lock.acquire():
+        from wellworn.background import start_detached
+
         try:
             if record.is_due():
                 record.update()
                 start_detached(module, **{ROOT: root})
         finally:
             lock.release()
-
-
-if __name__ == "__main__":
-    from wellworn.repository.importer import learn
-
-    learn(os.environ[ROOT])

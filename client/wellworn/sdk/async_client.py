@@ -7,6 +7,7 @@ from typing import Self, TypeVar
 import httpx2
 
 from wellworn.errors import Refused
+from wellworn.sdk.client import post_oauth
 from wellworn.sdk.exchange import Asynchronous, Call, Exchange, Reply
 from wellworn.sdk.network import proxy_for, tls_context
 from wellworn.sdk.routes import Routes
@@ -18,7 +19,7 @@ class AsyncClient(Routes, Asynchronous):
     """`await AsyncClient().search("how do we deploy?")`, with every method of `Client`."""
 
     async def send(self, call: Call[T]) -> T:
-        exchange = Exchange(self, call)
+        exchange = Exchange(self, call, post_oauth)
         while True:
             try:
                 answer: T = exchange.answer(await self._carry(exchange))

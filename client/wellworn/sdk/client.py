@@ -5,13 +5,14 @@ from base64 import b64encode
 from functools import cached_property
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
 from selectors import EVENT_READ, DefaultSelector
-from typing import Self, TypeVar
-from urllib.parse import unquote, urlsplit
+from typing import Any, Self, TypeVar
+from urllib.parse import unquote, urlencode, urlsplit
 
 from wellworn.errors import Refused
 from wellworn.sdk.exchange import Blocking, Call, Exchange, Reply
 from wellworn.sdk.network import proxy_for, tls_context
 from wellworn.sdk.routes import Routes
+from wellworn.tokens import CLIENT_ID
 
 T = TypeVar("T")
 
@@ -20,7 +21,7 @@ class Client(Routes, Blocking):
     """`Client().search("how do we deploy?")`. Safe to share between threads."""
 
     def send(self, call: Call[T]) -> T:
-        exchange = Exchange(self, call)
+        exchange = Exchange(self, call, post_oauth)
         while True:
             try:
                 answer: T = exchange.answer(self._carry(exchange))
@@ -86,6 +87,19 @@ class Client(Routes, Blocking):
         user = b64encode(unquote(proxy.netloc.rpartition("@")[0]).encode()).decode()
         connection.set_tunnel(address.netloc, headers={"Proxy-Authorization": f"Basic {user}"} if user else {})
         return connection
+
+
+def anonymous_client(url: str) -> Client:
+    """A client that sends no token, and so never renews one."""
+    client = Client(url, timeout=15)
+    client.org, client.settings.token, client.settings.sign_in = None, None, {}
+    return client
+
+
+def post_oauth(url: str, endpoint: str, **form: str) -> Any:
+    body, kind = urlencode(form | {"client_id": CLIENT_ID}).encode(), "application/x-www-form-urlencoded"
+    with anonymous_client(url) as client:
+        return client.request("POST", f"/oauth/{endpoint}", content=body, headers={"Content-Type": kind})
 
 
 def _closed_by_server(idle: HTTPConnection) -> bool:

@@ -9,7 +9,7 @@ from urllib.parse import quote, urlencode
 from wellworn.errors import NotConfigured, NotSignedIn, Refused, Unreachable, WellwornError, refusal
 from wellworn.redaction import clean
 from wellworn.settings import Settings, home
-from wellworn.tokens import bearer_token
+from wellworn.tokens import PostOAuth, bearer_token
 from wellworn.version import VERSION
 
 T = TypeVar("T")
@@ -80,10 +80,10 @@ class Asynchronous(Target):
 class Exchange:
     """A call on its way. Every attempt carries the same Idempotency-Key, so that trying again is safe."""
 
-    def __init__(self, target: Target, call: Call[Any]) -> None:
+    def __init__(self, target: Target, call: Call[Any], post_oauth: PostOAuth) -> None:
         if not call.path.startswith("/"):
             raise WellwornError(f"A path begins with a slash, like /v1/status; this one is {call.path!r}.")
-        self.target, self.call = target, call
+        self.target, self.call, self.post_oauth = target, call, post_oauth
         self.method = call.method.upper()
         self.body = call.content if call.json is None else encode(call.json)
         self.key = call.idempotency_key or os.urandom(16).hex()
@@ -105,7 +105,7 @@ class Exchange:
             headers["Idempotency-Key"] = self.key
         if self.call.json is not None:
             headers["Content-Type"] = "application/json"
-        self.token = self.target.token or bearer_token(self.target.settings, self.rejected)
+        self.token = self.target.token or bearer_token(self.target.settings, self.post_oauth, self.rejected)
         if self.token:
             headers["Authorization"] = f"Bearer {self.token}"
         headers.update(self.call.headers or {})
