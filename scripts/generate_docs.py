@@ -7,7 +7,7 @@ from typing import get_args
 import click
 import msgspec
 
-from scripts import sdk_types
+from scripts import route_reference, sdk_types
 from wellworn.main import root
 from wellworn_app.config import Config
 
@@ -22,19 +22,24 @@ WELLWORN_LLM_URL=http://localhost:11434/v1 WELLWORN_LLM_MODEL=qwen3 wellworn ser
 `serve`, `worker` and `operator` read these variables, so give them all the same. A value that is not valid stops the
 start. See also [a team server](self-hosting.md) and [a database's address](hosted-postgresql.md#addresses-and-tls)."""
 CLIENT = """\
-The commands, the hooks and the SDK read `settings.json` under `WELLWORN_HOME`, which `wellworn login` and
-`wellworn setup` write. These variables override it.
+The commands, the hooks and the SDK read `settings.json` under `WELLWORN_HOME`, which only you can read. Variables
+override it, but agents do not reliably pass their environment to hooks, so prefer the file. `wellworn login` writes the
+first three keys.
 
-| Variable | Default | Meaning |
-|---|---|---|
-| `WELLWORN_URL` | the address that `serve --local` recorded | The server. Clients never guess a port. |
-| `WELLWORN_ORG` | | The org, for a sign-in that has several. |
-| `WELLWORN_TOKEN` | | A key. A saved token goes only to the server that issued it. |
-| `WELLWORN_SCOPE` | | `mine`, `team` or `org`, for writes that name none. |
-| `WELLWORN_CAPTURE` | `on` | `off` stops the hooks from recording, and keeps advice. |
-| `WELLWORN_RECALL` | `first` | Memories come with the `first` prompt of each task, with `every` one, or are `off`. |
-| `WELLWORN_CHECKS` | `on` | `off` keeps the hooks from checking rules, which are still told. |
-| `WELLWORN_STARTER` | `on` | Whether the hooks send a repository's rules files as starter memory. |
+| Key | Variable | Default | Meaning |
+|---|---|---|---|
+| `server` | `WELLWORN_URL` | the address that `serve --local` recorded | The server. Clients never guess a port. |
+| `servers.URL.org` | `WELLWORN_ORG` | | The org, for a sign-in that has several. |
+| `servers.URL.token` | `WELLWORN_TOKEN` | | A key. A saved token goes only to the server that issued it. |
+| `scope` | `WELLWORN_SCOPE` | | `mine`, `team` or `org`, for writes that name none. |
+| `capture` | `WELLWORN_CAPTURE` | `true` | Whether the hooks record. Advice comes either way. |
+| `projects.NAME.capture` | | `true` | The same for one project. |
+| `recall` | `WELLWORN_RECALL` | `first` | Memories come with a task's `first` prompt, `every` one, or are `off`. |
+| `checks` | `WELLWORN_CHECKS` | `true` | Whether the hooks check rules. They are told either way. |
+| `checks_off` | | | A list of the ids of lessons whose checks are off. |
+| `starter` | `WELLWORN_STARTER` | `true` | Whether the hooks send your instruction files as starter memory. |
+
+A switch also takes `on` and `off`.
 """
 
 
@@ -63,7 +68,11 @@ def commands():
     return "\n".join([f"# Commands\n\n{NOTICE}\n\n{about}\n", *sections(root("wellworn_cli.commands"), "wellworn")])
 
 
-PAGES = {"configuration.md": configuration, "commands.md": commands}
+def routes():
+    return f"# HTTP routes\n\n{NOTICE}\n\n{route_reference.page()}"
+
+
+PAGES = {"configuration.md": configuration, "commands.md": commands, "routes.md": routes}
 
 if __name__ == "__main__":
     sdk_types.PATH.write_text(sdk_types.source(), encoding="utf-8")

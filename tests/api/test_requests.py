@@ -106,6 +106,12 @@ async def test_the_docs_page_loads_nothing_from_another_host(kim):
     assert "/v1/episodes" in (await kim.get("/openapi.json"))["paths"]
 
 
+async def test_the_description_says_what_a_field_means(kim):
+    step = (await kim.get("/openapi.json"))["components"]["schemas"]["Step"]
+
+    assert step["properties"]["agent"]["description"] == "The subagent that took it."
+
+
 async def test_the_log_has_each_request_by_id_and_none_of_its_text(server, kim):
     answer = await kim.http.get("/v1/episodes", params={"document": "quillon-log"})
     await kim.get("/health")

@@ -40,12 +40,13 @@ AnyRequest = Request[Any, Any, Any]
 
 @get("/health", policy=Policy.PUBLIC)
 async def amp_health() -> dict[str, str]:
+    """200 while the process is alive. It needs no credentials."""
     return {"status": "ok", "amp_version": AMP_VERSION}
 
 
 @get("/spec", policy=Policy.PUBLIC)
 async def amp_spec(request: AnyRequest) -> dict[str, Any]:
-    """What this server supports of the protocol."""
+    """What this server supports of the protocol, with its limits and its embedder. It needs no credentials."""
     runtime = runtime_of(request)
     window, interval = rules.SCORING_WINDOW.total_seconds(), runtime.config.amp_lifecycle_seconds
     capabilities = {
@@ -68,6 +69,10 @@ async def amp_spec(request: AnyRequest) -> dict[str, Any]:
 
 @post("/memories", policy=Policy.WRITE)
 async def create_cell(ctx: Ctx, data: JSONBody[SkipValidation[NewCell]]) -> Cell:
+    """Create a cell. Text that is only white space is refused.
+
+    On a local server, `identity.created_by` stands in for a missing `X-AMP-Agent-ID`.
+    """
     draft = parsed(data, NewCell, "body")
     return await cell_service.create(ctx, agent_of(ctx, draft.identity.created_by), draft)
 
@@ -81,31 +86,46 @@ async def list_cells(ctx: Ctx, request: AnyRequest) -> CellPage:
 
 @post("/memories/search", policy=Policy.READ, status_code=200)
 async def search_cells(ctx: Ctx, data: JSONBody[SkipValidation[CellSearch]]) -> FoundCells:
+    """Rank every cell that the agent may read, with ties by id and no cut-off.
+
+    A long text counts by its closest passage. Vectors are held at a byte a dimension, so ranks within about 0.002 of
+    each other may swap. While embeddings are off or failing it answers 503, and writes and lists go on.
+    """
     search = parsed(data, CellSearch, "body")
     return await cell_queries.search(ctx, agent_of(ctx), search)
 
 
 @get("/memories/{memory_id:str}", policy=Policy.READ)
 async def read_cell(ctx: Ctx, memory_id: FromPath[str]) -> Cell:
-    """One cell. Reading it restarts its decay."""
+    """One cell. Reading it is counted, and restarts its decay."""
     return await cell_service.read(ctx, agent_of(ctx), memory_id)
 
 
 @patch("/memories/{memory_id:str}", policy=Policy.WRITE)
 async def change_cell(ctx: Ctx, data: JSONBody[SkipValidation[CellChange]], memory_id: FromPath[str]) -> Cell:
+    """Merge what is sent into the cell.
+
+    Lists are replaced, and `null` removes a metadata key or clears `expires_at`. The clocks and `access_count` cannot
+    be set, and an archived cell cannot be made active or stale again. A writer that may not read the cell gets
+    `[withheld]` for its text, and no metadata.
+    """
     changes = parsed(data, CellChange, "body")
     return await cell_service.change(ctx, agent_of(ctx), memory_id, changes)
 
 
 @delete("/memories/{memory_id:str}", policy=Policy.WRITE)
 async def delete_cell(ctx: Ctx, memory_id: FromPath[str]) -> None:
-    """Delete an archived cell."""
+    """Delete an archived cell.
+
+    Its text, metadata, identity and `source_ref` go at once. Its id, lifecycle and policy stay for 30 days, during
+    which no route serves them.
+    """
     await cell_service.delete(ctx, agent_of(ctx), memory_id)
 
 
 @post("/lifecycle/run", policy=Policy.PUBLIC, status_code=200)
 async def run_lifecycle(request: AnyRequest) -> PassReport:
-    """Age every org's cells now. Takes the operator's `X-AMP-Admin-Token`."""
+    """Age every org's cells now. Send the operator's `WELLWORN_AMP_ADMIN_TOKEN` as `X-AMP-Admin-Token`."""
     runtime = runtime_of(request)
     if not (token := runtime.config.amp_admin_token):
         raise AdminDisabled("The scheduled pass runs by itself. To run one by hand, set WELLWORN_AMP_ADMIN_TOKEN.")
@@ -114,15 +134,16 @@ async def run_lifecycle(request: AnyRequest) -> PassReport:
     return await cell_jobs.run_everywhere(runtime)
 
 
-def routes(runtime: Runtime) -> list[ControllerRouterHandler]:
+def router() -> Router:
     handlers = [amp_health, amp_spec, create_cell, list_cells, search_cells, read_cell, change_cell, delete_cell]
-    return [
-        Router(
-            "/amp/v1",
-            route_handlers=[*handlers, run_lifecycle],
-            opt={"authenticate": authenticate},
-            exception_handlers={Exception: respond},
-            tags=["amp"],
-        ),
-        endpoint("/amp/mcp", tools.TOOLS, tools.INSTRUCTIONS, authenticate=authenticate),
-    ]
+    return Router(
+        "/amp/v1",
+        route_handlers=[*handlers, run_lifecycle],
+        opt={"authenticate": authenticate},
+        exception_handlers={Exception: respond},
+        tags=["amp"],
+    )
+
+
+def routes(runtime: Runtime) -> list[ControllerRouterHandler]:
+    return [router(), endpoint("/amp/mcp", tools.TOOLS, tools.INSTRUCTIONS, authenticate=authenticate)]

@@ -12,6 +12,7 @@ from litestar.types import ControllerRouterHandler
 from wellworn_app import discovery, limits
 from wellworn_app.api import docs, problems, routes
 from wellworn_app.api.bodies import JsonRequest
+from wellworn_app.api.field_docs import FieldDocs
 from wellworn_app.api.guard import audit_refusal, guard, policy_of, provide_context
 from wellworn_app.context import Runtime
 
@@ -35,6 +36,7 @@ def create_app(runtime: Runtime, other_faces: Sequence[ControllerRouterHandler])
         request_class=JsonRequest,
         request_max_body_size=limits.REQUEST_BYTES,
         openapi_config=docs.CONFIG,
+        plugins=[FieldDocs()],
         logging_config=None,
     )
     for route in app.routes:
@@ -43,9 +45,15 @@ def create_app(runtime: Runtime, other_faces: Sequence[ControllerRouterHandler])
     return app
 
 
-def openapi_description() -> dict[str, Any]:
-    """The part of `/openapi.json` that the API's own routes make. It needs no store."""
-    app = Litestar(_routers(), dependencies={"ctx": provide_context}, openapi_config=docs.CONFIG, logging_config=None)
+def openapi_description(*other_faces: Router) -> dict[str, Any]:
+    """The part of `/openapi.json` that the API's own routes make, with these routers. It needs no store."""
+    app = Litestar(
+        [*_routers(), *other_faces],
+        dependencies={"ctx": provide_context},
+        openapi_config=docs.CONFIG,
+        plugins=[FieldDocs()],
+        logging_config=None,
+    )
     return app.openapi_schema.to_schema()
 
 

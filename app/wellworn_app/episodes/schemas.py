@@ -101,11 +101,16 @@ class Episode(Struct):
 class SearchQuery(Input):
     query: str
     k: Annotated[int, Meta(ge=1, le=200)] = 10
+    """How many results: 10 by default, and at most 200."""
     scope: Scope | None = None
+    """Left out, all that you may read."""
     project: Label | None = None
-    as_of: Annotated[Time | None, Meta(description="Search the memory as it stood at this time.")] = None
+    """That project's memory, and memory that names no project."""
+    as_of: Time | None = None
+    """Search the memory as it stood then, with each document in its version of that time."""
     since: Time | None = None
     until: Time | None = None
+    """With `since`, it bounds `occurred_at`. This end is excluded."""
     tags: Annotated[list[Label], Meta(max_length=50, description="An episode must have all of them.")] = []
     kind: Kind | None = None
     source: Key | None = None
@@ -118,9 +123,12 @@ class SearchQuery(Input):
     exclude_episodes: Annotated[list[UUID], Meta(max_length=1000)] = []
     exclude_session: UUID | None = None
     relevant_only: Annotated[bool, Meta(description="Only what is worth saying unasked; often nothing.")] = False
-    max_chars: Annotated[int, Meta(ge=1, description="A budget for the results' texts together.")] | None = None
-    cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,3}$", description="The `next` of the page before.")] | None = None
+    max_chars: Annotated[int, Meta(ge=1)] | None = None
+    """A budget for the results' texts together. One that does not fit gives way to shorter ones."""
+    cursor: Annotated[str, Meta(pattern=r"^[0-9]{1,3}$")] | None = None
+    """The `next` of the page before. Paging ends at 1,000, and a write between pages can shift a result."""
     explain: bool = False
+    """Add what each signal gave to the score. It is empty for a result that a fact brought in."""
 
 
 class Stated(Struct):

@@ -2,7 +2,7 @@
 
 from uuid import UUID
 
-from litestar import delete, get, post, put
+from litestar import Router, delete, get, post, put
 from litestar.params import FromPath, JSONBody
 
 from wellworn_app.access.policy import Policy
@@ -60,5 +60,7 @@ async def disconnect_app(ctx: Ctx, app_id: FromPath[UUID]) -> None:
     await grants.disconnect(ctx, app_id)
 
 
-HANDLERS = [invite, list_invitations, revoke_invitation, list_apps, disconnect_app]
-HANDLERS += [get_single_sign_on, set_single_sign_on, remove_single_sign_on]
+def router() -> Router:
+    handlers = [invite, list_invitations, revoke_invitation, list_apps, disconnect_app]
+    handlers += [get_single_sign_on, set_single_sign_on, remove_single_sign_on]
+    return Router("/", route_handlers=handlers, tags=["sign-in"])

@@ -14,7 +14,7 @@ def routes(runtime: Runtime) -> list[ControllerRouterHandler]:
     if runtime.local:
         return []
     return [
-        Router("/", route_handlers=management.HANDLERS, tags=["sign-in"]),
+        management.router(),
         _for_strangers([*sign_in.HANDLERS, *consent.HANDLERS], pages.show_error),
         _for_strangers(endpoints.HANDLERS, endpoints.show_error),
     ]

@@ -49,6 +49,7 @@ class WorkingEvent(Event):
 class NewItem(Input):
     text: str
     ttl_seconds: Annotated[int, Meta(ge=1, le=LONGEST)] = DAY
+    """A day by default, and seven at most."""
 
 
 class ItemRef(Struct):

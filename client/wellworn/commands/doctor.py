@@ -12,6 +12,9 @@ _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 def command(resend: bool, as_json: bool) -> None:
     """Check the server, the sign-in, a round trip, the spool and each agent's hooks. Exits 1 if memory does not work.
 
+    The round trip stores, finds and forgets a private memory. With --json it prints {ok, checks: [{name, state,
+    detail}]}.
+
     Example: wellworn doctor
     """
     findings = list(examine(resend))

@@ -29,7 +29,10 @@ def command() -> None:
 @click.option("--url", help="Make this the server in use, for every agent and command.")
 @_dry_run
 def install(harness: str, url: str | None, dry_run: bool) -> None:
-    """Add the hooks and the MCP server to an agent's settings. The rest of each file is kept, and backed up first.
+    """Add the hooks and the MCP server to an agent's settings.
+
+    The rest of each file is kept, comments included, and it is first copied to FILE.wellworn-backup. A malformed file
+    is refused. CLAUDE_CONFIG_DIR, CODEX_HOME, GEMINI_CLI_HOME, COPILOT_HOME and CURSOR_CONFIG_DIR are honoured.
 
     Example: wellworn hooks install --harness codex
     """
@@ -49,6 +52,8 @@ def install(harness: str, url: str | None, dry_run: bool) -> None:
 @_dry_run
 def uninstall(harness: str, dry_run: bool) -> None:
     """Take them out again. A file that nothing else has changed gets its exact bytes back.
+
+    From any other, only Wellworn's entries are removed.
 
     Example: wellworn hooks uninstall --harness codex
     """

@@ -63,9 +63,18 @@ def command(
 ) -> None:
     """Learn from what you already have. Running it again adds only what is new.
 
-    PATHS are Markdown, text and JSON Lines files, or folders of them, or one file from `wellworn export`.
-    History is yours alone, unless --scope team
-    makes team sessions of those in projects that your team shares.
+    PATHS are Markdown, text and JSON Lines files, or folders of them, or one file from `wellworn export`. History is
+    yours alone, unless --scope team makes team sessions of those in projects that your team shares.
+
+    Files must be UTF-8. Each .md, .markdown, .mdc, .mdx, .txt, .text or .rst file is a document of at most 1 MB. Each
+    line of a .jsonl or .ndjson file is an episode: it needs `text`, and may have occurred_at, speaker, thread, source,
+    document, tags, importance, project and scope. Times are ISO 8601, in your local zone if they have no offset. A bad
+    line stops its whole file.
+
+    In a folder, hidden files, links, node_modules, venv and what git ignores are left out. To import what git ignores,
+    name it and pass --scope mine.
+
+    What cannot be imported is named with its cause. The rest is imported, and the command exits 1.
 
     \b
     Examples: wellworn import --history

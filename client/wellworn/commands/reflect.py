@@ -27,6 +27,8 @@ def command(
 
     It makes one call a session, on this machine and your account. Run it again to go on where it stopped.
 
+    It remembers --with, --model and --daily-calls, so `wellworn reflect --yes` suits a daily timer.
+
     Example: wellworn reflect --with claude
     """
     agent, client = OwnAgent.chosen(program, model, daily_calls), connect()

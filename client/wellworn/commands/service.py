@@ -13,6 +13,9 @@ def command() -> None:
 def install(port: int | None) -> None:
     """Start the local server now and at every login, with this shell's WELLWORN_ server settings.
 
+    They are kept, with the proxy, certificate and HF_ variables, in a file that only you can read. Run it again to
+    change them.
+
     Example: wellworn service install
     """
     click.echo(f"Wrote {service.install(port)} and started the server. Its log: {service.where_the_log_is()}")

@@ -59,6 +59,8 @@ def command(
 
     With no SERVER, it uses the one that you last signed in to, else a local one.
 
+    With nobody to ask, it shares and starts nothing.
+
     Example: wellworn setup https://memory.example.com --org acme
     """
     is_named = server or settings.Settings().url_is_named

@@ -18,13 +18,19 @@ from wellworn_app.limits import Time
 
 @post("/v1/episodes", policy=Policy.WRITE)
 async def add_episode(ctx: Ctx, data: JSONBody[NewEpisode]) -> EpisodeRef:
-    """Remember a text."""
+    """Remember a text.
+
+    A text that was forgotten is not stored again under the same `document`, and the answer then has `forgotten: true`.
+    """
     return (await remember(ctx, [data]))[0]
 
 
 @post("/v1/episodes/batch", policy=Policy.WRITE)
 async def add_episodes(ctx: Ctx, data: JSONBody[NewEpisodes]) -> EpisodeIds:
-    """Remember up to 1,000 texts, all or none."""
+    """Remember up to 1,000 texts, all or none.
+
+    The `ids` are in order, and `forgotten` counts the documents that were not stored again.
+    """
     refs = await remember(ctx, data.episodes)
     return EpisodeIds([ref.id for ref in refs], sum(ref.forgotten for ref in refs))
 
@@ -67,7 +73,12 @@ async def list_episodes(
 
 @patch("/v1/episodes/{episode_id:uuid}", policy=Policy.WRITE)
 async def revise_episode(ctx: Ctx, episode_id: FromPath[UUID], data: JSONBody[Revision]) -> EpisodeRef:
-    """Edit it as a new version, or move it to another scope or project. Answers the id that holds it now."""
+    """Edit it as a new version, or move it to another scope or project. Answers the id that holds it now.
+
+    An edit keeps the episode's time unless it has `occurred_at`. A move keeps the versions, and facts that were
+    forgotten stay forgotten. If the episode gains readers, its earlier versions stay where they were: those who could
+    read them still see them in its history, and they are forgotten with it.
+    """
     return await revise(ctx, episode_id, data)
 
 
@@ -84,6 +95,10 @@ async def forget_episode(ctx: Ctx, episode_id: FromPath[UUID]) -> forget.Forgott
 
 @post("/v1/episodes/forget", policy=Policy.WRITE, status_code=200)
 async def forget_episodes(ctx: Ctx, data: JSONBody[forget.Forgetting]) -> forget.RemovedEpisodes:
-    """Forget up to 1,000 episodes, all or none, or see first what would go with them."""
+    """Forget up to 1,000 episodes, all or none, or see first what would go with them.
+
+    With `copies`, episodes that say the same and nothing more go too, if you wrote them or govern the space that both
+    are in.
+    """
     gone = await (forget.preview if data.preview else forget.forget_episodes)(ctx, data.ids, data.copies)
     return forget.RemovedEpisodes(gone.removed, gone.copies, gone.repeated_by)

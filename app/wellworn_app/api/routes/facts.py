@@ -22,7 +22,10 @@ Hops = Annotated[int, QueryParameter(ge=1, le=graph.MOST_HOPS)]
 
 @post("/v1/facts", policy=Policy.WRITE)
 async def add_fact(ctx: Ctx, data: JSONBody[NewFact]) -> FactRef:
-    """State a fact. It supersedes the attribute's value before `valid_from`; a repeat adds a source."""
+    """State a fact. It supersedes the attribute's value before `valid_from`; a repeat adds a source.
+
+    A subject or an attribute holds 200 characters, and a value 2,000.
+    """
     return await service.add_fact(ctx, data)
 
 
@@ -60,19 +63,25 @@ async def key_facts(ctx: Ctx, data: JSONBody[KeyFactsQuery]) -> KeyFacts:
 
 @get("/v1/facts/{fact_id:uuid}", policy=Policy.READ)
 async def get_fact(ctx: Ctx, fact_id: FromPath[UUID]) -> FactHistory:
-    """A fact with its sources, and its attribute's other values."""
+    """A fact with its sources, and its attribute's other values.
+
+    Each source has a quote, and a `found_by` of `person`, `agent`, `model` or `rule`.
+    """
     return await queries.get(ctx, fact_id)
 
 
 @post("/v1/facts/{fact_id:uuid}/restore", policy=Policy.WRITE, status_code=200)
 async def restore_fact(ctx: Ctx, fact_id: FromPath[UUID]) -> FactRef:
-    """Undo a supersession: the fact holds again, beside the newer one."""
+    """Undo the supersession of a `restorable` fact. Both values then hold, until a new one supersedes them."""
     return await service.restore(ctx, fact_id)
 
 
 @delete("/v1/facts/{fact_id:uuid}", policy=Policy.WRITE, status_code=200)
 async def remove_fact(ctx: Ctx, fact_id: FromPath[UUID]) -> Forgotten:
-    """Forget a wrong fact. What it superseded holds again. Texts that it was drawn from stay."""
+    """Forget a wrong fact. What it superseded holds again. Texts that it was drawn from stay.
+
+    The same words do not give the fact again.
+    """
     return await forget.forget_fact(ctx, fact_id)
 
 
@@ -101,7 +110,10 @@ async def neighbours(
     project: FromQuery[str | None] = None,
     limit: FromQuery[PageSize] = 100,
 ) -> graph.Neighbours:
-    """The subjects that facts link to this one, within three hops at most."""
+    """The subjects that facts link to this one, within three hops at most.
+
+    `nodes` come nearest first, with the `edges` that reach them. `truncated` is set if there were more.
+    """
     return await graph.neighbours(
         ctx, subject, hops=hops, as_of=_moment(as_of), scope=scope_, project=project, limit=limit
     )
@@ -118,7 +130,10 @@ async def paths(
     project: FromQuery[str | None] = None,
     limit: FromQuery[PageSize] = 20,
 ) -> graph.Paths:
-    """The chains of facts that link two subjects, shortest first."""
+    """The chains of facts that link two subjects, shortest first.
+
+    Each is a list of edges, at most three. `truncated` is set if there were more.
+    """
     return await graph.paths(
         ctx, source, target, hops=hops, as_of=_moment(as_of), scope=scope_, project=project, limit=limit
     )

@@ -18,11 +18,17 @@ async def list_unread_sessions(ctx: Ctx, limit: FromQuery[PageSize] = 50) -> Unr
 
 @get("/v1/sessions/{session_id:uuid}/reflection", policy=Policy.READ)
 async def prepare_reflection(ctx: Ctx, session_id: FromPath[UUID]) -> Prepared:
-    """What to ask a model of your own about the session's unread turns."""
+    """What to ask a model of your own about the session's unread turns.
+
+    `request` is `{instructions, material, schema, tokens}`, or null when there is nothing to learn.
+    """
     return await service.prepare_for_client(ctx, session_id)
 
 
 @post("/v1/sessions/{session_id:uuid}/reflection", policy=Policy.RECORD, status_code=200)
 async def apply_reflection(ctx: Ctx, session_id: FromPath[UUID], data: JSONBody[Answer]) -> Applied:
-    """Give the model's reply. What the session bears out is kept. Turns that were read meanwhile get 409."""
+    """Give the model's reply. What the session bears out is kept. Turns that were read meanwhile get 409.
+
+    For each lesson it answers `kept`, `retired` or why not. A reply that does not fit the schema gets 422.
+    """
     return await service.answer(ctx, session_id, data)

@@ -24,13 +24,21 @@ from wellworn_app.sessions.schemas import (
 
 @post("/v1/sessions", policy=Policy.RECORD)
 async def start_session(ctx: Ctx, data: JSONBody[sessions.Opening]) -> sessions.Started:
-    """Open a session, or reopen the one with this harness and external id, and hear what applies to its task."""
+    """Open a session, or reopen the one with this harness and external id, and hear what applies to its task.
+
+    With no `external_id`, the `Idempotency-Key` serves as one.
+    """
     return await sessions.start(ctx, data)
 
 
 @post("/v1/sessions/{session_id:uuid}/steps", policy=Policy.RECORD, status_code=200)
 async def add_steps(ctx: Ctx, session_id: FromPath[UUID], data: JSONBody[NewSteps]) -> StepsAdded:
-    """Add to the trace. A repeated `seq` is ignored, or refused if its content differs."""
+    """Add to the trace. A repeated `seq` is ignored, or gets 409 if its content differs.
+
+    Each finished turn is learned from once: at an answer that ends a batch, at the next prompt, or when the session
+    ends or is rated. A failure and its fix are paired within one `agent`. A commit reaches the team's note when its
+    step has `commit` and `paths`.
+    """
     return await sessions.add_steps(ctx, session_id, data)
 
 
@@ -38,7 +46,10 @@ async def add_steps(ctx: Ctx, session_id: FromPath[UUID], data: JSONBody[NewStep
 async def end_session(
     ctx: Ctx, session_id: FromPath[UUID], data: JSONBody[sessions.Closing | None] = None
 ) -> sessions.Ended:
-    """End a session, which sets off learning from it. It may be repeated, and new steps reopen it."""
+    """End a session, which sets off learning from it. It may be repeated, and new steps reopen it.
+
+    It takes up to five `lessons` and ten `facts`, and answers `kept` or why not for each. The facts stay private.
+    """
     return await sessions.end(ctx, session_id, data or sessions.Closing())
 
 
@@ -91,7 +102,7 @@ async def list_sessions(
 
 @get("/v1/sessions/{session_id:uuid}", policy=Policy.READ)
 async def get_session(ctx: Ctx, session_id: FromPath[UUID]) -> TracedSession:
-    """One of your own sessions, with its steps."""
+    """One of your own sessions, with its steps, tasks and rewards."""
     return await queries.get(ctx, session_id)
 
 

@@ -18,12 +18,16 @@ _ITEM = _ITEMS + "/{key:str}"
 async def put_item(
     ctx: Ctx, session_id: FromPath[UUID], key: FromPath[str], data: JSONBody[working.NewItem]
 ) -> working.ItemRef:
-    """Keep a text in the session's working memory, in place of any with this key."""
+    """Keep a text in the session's working memory, in place of any with this key.
+
+    A key is up to 100 letters, digits, spaces and `_ . : -`. A full working memory answers 413, and drops nothing.
+    """
     return await working.put(ctx, session_id, key, data)
 
 
 @get(_ITEMS, policy=Policy.READ)
 async def list_items(ctx: Ctx, session_id: FromPath[UUID]) -> Page[working.ListedItem]:
+    """The items' keys, sizes, expiry times and previews."""
     return Page(await working.list_items(ctx, session_id))
 
 
@@ -41,5 +45,8 @@ async def discard_item(ctx: Ctx, session_id: FromPath[UUID], key: FromPath[str])
 async def promote_item(
     ctx: Ctx, session_id: FromPath[UUID], key: FromPath[str], data: JSONBody[Promotion | None] = None
 ) -> EpisodeRef:
-    """Keep an item as an episode, which is searched and does not expire."""
+    """Keep an item as an episode, which is searched and does not expire.
+
+    It goes to the session's project and, by default, its scope. Recalled memory inside the item is left out.
+    """
     return await promote(ctx, session_id, key, data or Promotion())

@@ -67,6 +67,15 @@ def capture(
 ) -> None:
     """Build a pack from your lessons and facts, or from notes. Shows what goes in first.
 
+    With --sources, each bullet, paragraph or example is a unit, and so is each whole feedback_*, project_* or
+    reference_* file. Hidden files, links, comments and other packs' blocks are not read. The units are listed by
+    number, and you answer `DROP 3, 7-9`, `RECLASSIFY 4 as claim` or `OK`.
+
+    Some are left out unless you reclassify them. From notes: repeats, struck-out text, narration of past work, a log's
+    entries older than 90 days, units of unclear type, and prose under a heading such as "Never", which may say either
+    what is forbidden or what to do instead. From memory: lessons that are paused, wait for review or came from a pack,
+    and, without --scope mine, your own memory that names no project.
+
     \b
     wellworn pack capture shop-onboarding
     wellworn pack capture house-style --sources docs/notes,STYLE.md
@@ -141,7 +150,12 @@ def unpack(
     allow_unverified: bool,
     yes: bool,
 ) -> None:
-    """Merge a pack, or every installed one, into a Markdown wiki. Safe to repeat after updates."""
+    """Merge a pack, or every installed one, into a Markdown wiki. Safe to repeat after updates.
+
+    Each capability file goes into a managed block of pages/NAME.md, with a line in index.md and log.md. An update
+    replaces that block and nothing else. A page is skipped and reported if the block was edited in the wiki, or if it
+    holds a credential.
+    """
     names, key = [name] if name else list(sources.installed_folders()), named_public_key(public_key)
     if not names:
         raise PackError("No pack is installed here. Install one, or name its folder.")

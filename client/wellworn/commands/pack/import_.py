@@ -40,6 +40,13 @@ def import_(
 ) -> None:
     """Make a pack's directives your lessons, and its claims your memories.
 
+    Goals and demonstrations stay in the pack's files, and a directive over 3,000 characters becomes a memory. A
+    directive is left out if the scope has a lesson of its own in the same words. An import takes up to 10,000
+    primitives.
+
+    Importing again keeps what is unchanged, with its measured usefulness, and the lessons that you edited. It drops
+    what the pack no longer says.
+
     \b
     wellworn pack import shop-onboarding
     wellworn pack import shop-onboarding --remove

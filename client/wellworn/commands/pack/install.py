@@ -39,6 +39,17 @@ def install(
 ) -> None:
     """Install a pack, from the registry or a folder, into an agent's rules.
 
+    SOURCE is @creator/slug[@VERSION]. The pack is copied to .amp/SLUG, or with --scope user to ~/.amp/SLUG. Install
+    again to update it, or to add another agent. If the project's files name no agent, it is claude-code, or openclaw
+    with --scope user where ~/.openclaw exists.
+
+    Nothing is written if the pack has symbolic links, `..`, forged markers, credentials or primitives that do not
+    parse, or is past the format's limits; nor if the rules file's markers do not pair up, or its path links out of the
+    project.
+
+    An interrupted install leaves each agent the old version or the new, whole. Its block may name a copy under
+    .amp/.meta/ until the next install, inspect, uninstall or `list --installed`.
+
     \b
     wellworn pack install @kim/shop-onboarding
     wellworn pack install --from-path ./shop-onboarding --agent codex
@@ -81,7 +92,7 @@ def _installed(name: str, scope: Scope) -> tuple[InstalledPacks, Meta | None]:
 @scope_option
 @click.option("--json", is_flag=True, expose_value=False, hidden=True)
 def inspect(slug: str, scope: Scope) -> None:
-    """Print an installed pack's record as JSON. Exits 2 if its files have changed."""
+    """Print an installed pack's record as JSON. Exits 2 if its files have changed, and 1 if it is not installed."""
     packs, meta = _installed(slug, scope)
     if not meta:
         raise PackError(f"Not installed: {slug} (scope={scope}).")
@@ -95,7 +106,7 @@ def inspect(slug: str, scope: Scope) -> None:
 @click.argument("slug")
 @scope_option
 def uninstall(slug: str, scope: Scope) -> None:
-    """Remove a pack's files, and its block from each rules file."""
+    """Remove a pack's files, and restore each rules file byte for byte. Exits 0 even if it was not installed."""
     packs, meta = _installed(slug, scope)
     if not meta:
         say("Not installed.")
