@@ -57,8 +57,8 @@ def chance(log_odds):
 
 
 def card(lesson, effect, chances):
-    served = {"id": lesson, "kind": "written", "text": lesson, "line": "-", "on": {}}
-    measured = {"chance": policy.chance(effect, 0)} if chances >= policy.FREE_CHANCES else {}
+    served = {"id": lesson, "kind": "written", "text": str(lesson), "line": "-", "on": {}}
+    measured = {"trial": policy.trial(effect, 0)} if chances >= policy.FREE_CHANCES else {}
     return served | measured | {"strength": policy.strength(2, effect)}
 
 

@@ -2,7 +2,10 @@ import random
 
 from benchmarks.usefulness import called_helpful, share_of_oracle, simulate
 from tests.support.sessions import NO_PYTEST, RECOVERY, SHOP, advice, lessons, shell, work
-from wellworn_app.lessons.usefulness.effects import Rated, estimate
+from wellworn.advice.selection import WITHHELD, select
+from wellworn.advice.triggers import Situation
+from wellworn_app.lessons.usefulness import policy
+from wellworn_app.lessons.usefulness.effects import Effect, Rated, estimate
 from wellworn_app.lessons.usefulness.lift import lift
 from wellworn_app.lessons.usefulness.staleness import is_stale
 
@@ -92,7 +95,20 @@ async def test_rules_and_pinned_and_new_lessons_are_never_withheld(server, kim):
         await kim.patch(f"/v1/lessons/{added['id']}", {"pinned": fields == {"when": "pinning"}})
 
     cards = (await kim.get("/v1/advice/lessons", project=SHOP))["lessons"]
-    assert [card["text"] for card in cards if "chance" in card] == ["Mind {'when': 'known'}."]
+    assert [card["text"] for card in cards if "trial" in card] == ["Mind {'when': 'known'}."]
+
+
+def test_what_helps_gets_the_room_but_never_a_rules():
+    def card(name, strength, **more):
+        return dict(id=name, kind="written", text=name, line="-", on={}, start=True, strength=strength, **more)
+
+    idle = card("idle", 0.8, trial=policy.trial(Effect(0.02, 0.02), 0))
+    helpful = card("helpful", 0.2, trial=policy.trial(Effect(0.1, 0.02), 0))
+    held = {"lessons": [helpful, idle, card("rule", 0.9)], "budgets": {"written": 100}, "holdout": 0}
+
+    for session in map(str, range(20)):
+        due = select(held, Situation("start"), room=4, session=session)
+        assert {each.card["id"]: each.passed_over for each in due} == {"rule": None, "helpful": None, "idle": WITHHELD}
 
 
 async def test_history_is_not_rewritten(kim):

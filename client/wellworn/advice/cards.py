@@ -19,6 +19,13 @@ class Check(TypedDict, total=False):
     changed: str
 
 
+class Trial(TypedDict):
+    effect: float
+    """How much the lesson is thought to raise the chance that a session goes well."""
+    doubt: float
+    """The standard deviation of each session's draw of that effect. It is 0 until a session is rated."""
+
+
 class Card(TypedDict):
     id: str
     revision: int
@@ -35,8 +42,8 @@ class Card(TypedDict):
     pinned: NotRequired[bool]
     group: NotRequired[str]
     """Lessons of one group are rivals, and only the first that is due is served."""
-    chance: NotRequired[float]
-    """The share of sessions that get it while it is measured. Without one it is never withheld."""
+    trial: NotRequired[Trial]
+    """Without one it is never withheld."""
     check: NotRequired[Check]
     accepted: NotRequired[bool]
     """A person has seen its check, so a breach may stop a call."""

@@ -9,11 +9,13 @@ from wellworn.advice.triggers import AT_HAND, why_due
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Collection, Mapping, Sequence
+    from random import Random
 
     from wellworn.advice.cards import Card, Cards
     from wellworn.advice.triggers import Situation
 
 WITHHELD = "it is withheld to measure it"
+_MOST_RUNNERS_UP = 10
 
 
 class Due:
@@ -21,6 +23,9 @@ class Due:
         self.card, self.why = card, why
         self.score = min(1.0, relevance + 0.1 * (card["strength"] - 0.5))
         self.passed_over: str | None = None  # why it is not served
+        self.trial = card.get("trial") if why != AT_HAND else None
+        # The effect that this session expects of it. One that applies well is expected to do a little more.
+        self.worth = 0.1 * (self.score - 0.4) + (self.trial["effect"] if self.trial else 0)
 
 
 def select(
@@ -48,6 +53,8 @@ def select(
             if card["id"] not in told:
                 due.append(each)
     due.sort(key=lambda each: (not each.card.get("pinned"), -each.score))
+    rated = [each for each in due if each.trial and each.trial["doubt"]] if session else []
+    due, runners_up = _by_drawn_effect(due, rated, session), _MOST_RUNNERS_UP if rated else 0
     spent: dict[str, int] = {}
     served: list[str] = []
     # A bare command is weighed last, since a fuller lesson may name it too.
@@ -59,8 +66,10 @@ def select(
         elif _repeats(card, served if each.why == AT_HAND else served + known):
             each.passed_over = "another lesson says the same"
         elif size > room or (before and not card.get("pinned") and before + size > cards["budgets"][card["kind"]]):
-            each.passed_over = "it does not fit"
-        elif session and each.why != AT_HAND and _is_withheld(card, session, cards["holdout"]):
+            # Where a draw had a part in its place, this session is one to compare with those that got it.
+            each.passed_over = WITHHELD if each.trial and runners_up > 0 else "it does not fit"
+            runners_up -= bool(each.trial)
+        elif session and each.trial and ((each.worth < 0 and each in rated) or is_held_out(session, cards["holdout"])):
             each.passed_over = WITHHELD
             spent[card["kind"]] = before + size
         else:
@@ -86,17 +95,21 @@ def _only_command(card: Card) -> str:
 
 
 def is_held_out(session: str, share: float) -> bool:
-    return bool(share) and _draw(f"holdout {session}") < share
+    return bool(share) and _seeded(f"holdout {session}").random() < share
 
 
-def _is_withheld(card: Card, session: str, holdout: float) -> bool:
-    """A draw depends on the session and the lesson alone, so asking again changes nothing."""
-    if "chance" not in card:
-        return False
-    return is_held_out(session, holdout) or (card["chance"] < 1 and _draw(f"{session} {card['id']}") >= card["chance"])
+def _by_drawn_effect(due: list[Due], rated: Sequence[Due], session: str | None) -> list[Due]:
+    """Reorder the lessons on trial among themselves, by a draw from what is known of each one's effect.
+
+    The others, rules among them, keep their places. Asking again in a session draws the same.
+    """
+    for each in rated:
+        each.worth += _seeded(f"{session} {each.card['id']}").gauss(0, each.card["trial"]["doubt"])
+    best = iter(sorted((each for each in due if each.trial), key=lambda each: -each.worth))
+    return [next(best) if each.trial else each for each in due]
 
 
-def _draw(seed: str) -> float:
-    import random
+def _seeded(seed: str) -> Random:
+    from random import Random
 
-    return random.Random(seed).random()
+    return Random(seed)

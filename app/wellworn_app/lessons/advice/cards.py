@@ -41,7 +41,7 @@ def card(lesson: CachedLesson, now: datetime, *, unseen: bool) -> Card:
     if statement.commit:
         found["commit"] = statement.commit
     if not is_protected:
-        found["chance"] = policy.chance(row.effect, row.weight if row.source == "mined" else 0)
+        found["trial"] = policy.trial(row.effect, row.weight if row.source == "mined" else 0)
     return found
 
 
