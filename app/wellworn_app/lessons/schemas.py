@@ -19,7 +19,8 @@ Status = Literal["withheld", "offered", "delivered", "reminded", "stopped"]
 When = Annotated[str, Meta(min_length=1, max_length=500, description="The situation, such as 'changing the schema'.")]
 Text = Annotated[str, Meta(min_length=1, max_length=3000, description="What to do, with commands in backticks.")]
 Paths = Annotated[list[Key], Meta(max_length=10, description="The files that it rests on, from the repository's root.")]
-MaxChars = Annotated[int, Meta(ge=0)]
+MaxChars = Annotated[int, Meta(ge=0, description="With the fence. The text is always under 9,000 bytes.")]
+Revision = Annotated[int, Meta(description="The revision that was read. Any other is refused.")]
 
 
 class LessonEvent(Event):
@@ -75,8 +76,7 @@ class Recorded(Quoted):
 
 
 class Recording(Recorded):
-    late: bool = False
-    """Nobody waits for the answer, so a lesson that is refused waits in its person's inbox."""
+    late: Annotated[bool, Meta(description="A refused lesson waits in its person's inbox.")] = False
 
 
 class Documented(Quoted):
@@ -100,13 +100,13 @@ class LessonChange(Input):
     text: Text | None = None
     on: Trigger | UnsetType | None = UNSET
     check: Check | UnsetType | None = UNSET
-    pinned: bool | None = None
-    paused: bool | None = None
-    revision: int | None = None
+    pinned: Annotated[bool, Meta(description="It comes at every start, whatever the budget.")] | None = None
+    paused: Annotated[bool, Meta(description="A pause holds if the lesson is learned again.")] | None = None
+    revision: Revision | None = None
 
 
 class Approval(Input):
-    revision: Annotated[int, Meta(description="The revision that was read. Any other is refused.")] | None = None
+    revision: Revision | None = None
 
 
 class Sharing(Approval):
@@ -203,16 +203,14 @@ class AskedStep(Input):
 
 class AdviceQuery(Input):
     question: str | None = None
-    session_id: UUID | None = None
+    session_id: Annotated[UUID, Meta(description="Its project is the default, and its log is kept.")] | None = None
     project: Label | None = None
-    moment: Moment | None = None
-    """By default `stuck` with a step that failed, `next` with another step, and else `start`."""
+    moment: Annotated[Moment, Meta(description="By default `stuck` or `next` for a step, else `start`.")] | None = None
     step: AskedStep | None = None
     max_chars: MaxChars = 4000
-    threshold: Annotated[float, Meta(ge=0, le=1)] | None = None
-    exclude: Annotated[list[UUID], Meta(max_length=1000)] = []
-    confirm: bool = False
-    """Nothing counts as served until the client reports it delivered."""
+    threshold: Annotated[float, Meta(ge=0, le=1, description="By default `advice_threshold`.")] | None = None
+    exclude: Annotated[list[UUID], Meta(max_length=1000, description="Lessons to leave out.")] = []
+    confirm: Annotated[bool, Meta(description="Nothing counts as served until the client reports it so.")] = False
 
 
 class Advised(Struct):
