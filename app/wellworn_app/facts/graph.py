@@ -134,7 +134,10 @@ async def paths(
 
 
 async def _is_quieter(tx: Tx, seen: tuple[object, ...], one: str, other: str) -> bool:
-    """Counts in growing steps, so that a very busy subject is never counted in full beside a quiet one."""
+    """Whether `one` has no more edges than `other`.
+
+    It counts in growing steps, so a very busy subject is never counted in full beside a quiet one.
+    """
     most = 1000
     while True:
         edges, others = [await tx.raw.fetchval(_DEGREE, *seen, end, most) for end in (one, other)]

@@ -47,7 +47,7 @@ Progress = dict[UUID, int | None]
 
 @job(at_start=True)
 async def scan_episodes(ctx: Context, space_id: UUID) -> None:
-    """The first reading of new episodes: their subjects, and the facts that they state plainly."""
+    """Scan new episodes with patterns, for their subjects and the facts that they state plainly."""
     space = ctx.caller.space(space_id)
     await asyncio.sleep(_GATHER_SECONDS)
     async with ctx.transaction() as tx:
@@ -75,7 +75,7 @@ async def scan_episodes(ctx: Context, space_id: UUID) -> None:
 
 @job()
 async def revise_facts(ctx: Context, space_id: UUID) -> None:
-    """Read again the sentences that other patterns drew facts from, and keep only what today's find in them."""
+    """Run today's patterns over the sentences that earlier ones drew facts from, and keep only what they find."""
     space = ctx.caller.space(space_id)
     async with ctx.transaction() as tx:
         ids = await tx.scalars(select(unrevised.c.episode_id).where(unrevised.c.space_id == space_id).limit(_REVISED))
@@ -93,7 +93,7 @@ async def revise_facts(ctx: Context, space_id: UUID) -> None:
 
 
 async def revise_later(tx: Tx, space_id: UUID, episode_ids: Sequence[UUID]) -> None:
-    """For episodes that came with their facts, as from an export."""
+    """Queue `revise_facts` for episodes that came with their facts, as from an export."""
     await tx.raw.execute(
         "INSERT INTO unrevised SELECT unnest($1::uuid[]), $2 ON CONFLICT DO NOTHING", episode_ids, space_id
     )
@@ -120,7 +120,7 @@ async def _queued_episodes(tx: Tx, ids: Sequence[UUID]) -> Sequence[Row]:
 
 
 async def _still_there(tx: Tx, space: Space, batch: Sequence[Episode]) -> set[UUID]:
-    """Takes the space's lock, and holds on to those of the episodes that were not forgotten meanwhile."""
+    """Lock the space and the batch's episodes, and return the ids of those that were not forgotten meanwhile."""
     await store.lock(tx, [space.id])
     return {row["id"] for row in await tx.raw.fetch(_HELD, [episode.id for episode in batch])}
 
@@ -144,7 +144,7 @@ def read_by_rules(
 
 @job(calls_model=True)
 async def extract_facts(ctx: Context, target: UUID) -> None:
-    """The second reading, by a model. A passage is read once, and several are read in one call."""
+    """Extract facts from scanned episodes with a model. A passage is read once, and several are read in one call."""
     [space] = ctx.caller.spaces
     async with ctx.transaction() as tx:
         if not model_use.has_model(ctx.runtime):
@@ -181,7 +181,7 @@ async def extract_facts(ctx: Context, target: UUID) -> None:
 
 
 async def _next_passages(tx: Tx, batch: Sequence[Row]) -> tuple[list[Shown], Progress]:
-    """As many as fit in a prompt, and of one project and end user, whose facts they may speak of."""
+    """Take as many unread passages as fit in a prompt, all of one project and end user, and the progress made."""
     # Half of the room is for the known facts and the reply. After a failure, less is asked at once.
     room = model_use.room(tx.runtime) // 2 >> (tx.ctx.claim.failures if tx.ctx.claim else 0)
     shown: list[Shown] = []
@@ -223,7 +223,7 @@ async def _known(tx: Tx, shown: Sequence[Shown]) -> Sequence[Row]:
 
 
 async def _new(tx: Tx, found: Sequence[tuple[Episode, Claim]]) -> list[tuple[Episode, Claim]]:
-    """Without what the rules found in the same words."""
+    """Drop the model's claims that the patterns have already found in the same words."""
     said = select(claims.c.episode_id, claims.c.value_key, claims.c.attribute_key, claims.c.quote)
     stored = await tx.all(said.where(claims.c.episode_id.in_({episode.id for episode, _ in found})))
 

@@ -90,7 +90,7 @@ def material(shown: Sequence[Shown], known: Sequence[StoredFact]) -> object:
 
 
 def grounded(reply: Extraction, shown: Sequence[Shown]) -> list[tuple[Episode, Claim]]:
-    """The proposals that their own passage bears out. A model can say only what it was shown."""
+    """Turn a model's proposals into claims, keeping only those that their own passage supports."""
     cited = [(shown[each.passage], each) for each in reply.facts if 0 <= each.passage < len(shown)]
     # A passage does not show the headings and the status that it stands under, so the whole text is read.
     sources = {passage.episode.id: passage.episode for passage, _ in cited}
@@ -136,7 +136,7 @@ def _claim(proposal: Proposal, shown: Shown, prose: Sequence[Sentence]) -> Claim
 
 
 def _as_written(quote: str, text: str) -> str | None:
-    """The source's own characters, where it has these words in this order."""
+    """Find a quote in `text`, ignoring case and spacing, and return it as it is written there."""
     words = quote.split()
     if not words or len(quote) > _LONGEST_QUOTE:
         return None
@@ -145,7 +145,7 @@ def _as_written(quote: str, text: str) -> str | None:
 
 
 def _within(phrase: str, text: str) -> bool:
-    """Most of its words are there, and every one with a digit."""
+    """Whether `text` has most of a phrase's words, and every one with a digit."""
     wanted, there = set(terms(phrase)), set(terms(text))
     if not wanted:
         return bool(phrase and _as_written(phrase, text))

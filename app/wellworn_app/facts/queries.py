@@ -57,7 +57,7 @@ ORDER BY subject_key"""
 
 
 def of_project(project: str | None) -> "Select[*tuple[Any, ...]]":
-    """A project selects its own facts and those that name none."""
+    """A query for a project's own facts and those that name no project."""
     return FACTS.where((claims.c.project == project) | claims.c.project.is_(None)) if project else FACTS
 
 
@@ -78,7 +78,7 @@ async def list_facts(
     cursor: UUID | None = None,
     size: int = 100,
 ) -> Page[Fact]:
-    """Those that hold now or held at `as_of`, last learned first. With `superseded`, those of every time."""
+    """List the facts that hold now or held at `as_of`, last learned first. With `superseded`, those of every time."""
     project = project and normalise(project)
     query = of_project(project)
     if not superseded:
@@ -101,7 +101,7 @@ async def list_facts(
 
 
 async def find(tx: Tx, fact_id: UUID) -> StoredFact:
-    """A fact that has since merged with another is found under its old id too."""
+    """Fetch a fact, or raise `NotFound`. One that has merged with another is found under its old id too."""
     said = claims.alias()
     row = await tx.first(
         FACTS.where(claims.c.id == select(said.c.fact_id).where(said.c.id == fact_id).scalar_subquery())
@@ -126,7 +126,10 @@ async def get(ctx: Context, fact_id: UUID) -> FactHistory:
 
 
 async def with_sources(tx: Tx, rows: Sequence[StoredFact]) -> list[Fact]:
-    """Times are given as their speaker's clock showed them, so that a date is the date that was meant."""
+    """Build facts from their rows, with their sources.
+
+    Times are in the speaker's zone, so that a date is the date that was meant.
+    """
     sources = defaultdict(list)
     for each in await tx.raw.fetch(_SOURCES, [row.id for row in rows], [row.slot for row in rows]) if rows else []:
         said_at = local(each["occurred_at"], each["utc_offset"])
@@ -160,20 +163,23 @@ async def with_sources(tx: Tx, rows: Sequence[StoredFact]) -> list[Fact]:
 
 
 async def restorable(tx: Tx, fact_ids: Sequence[UUID]) -> set[UUID]:
-    """Those of the facts whose supersession can be undone."""
+    """The ids of those facts whose supersession can be undone."""
     return {row["id"] for row in await tx.raw.fetch(_RESTORABLE, fact_ids)} if fact_ids else set()
 
 
 def line(fact: Fact) -> str:
-    """Dated, attributed and cited, like a search result."""
+    """Render a fact with its source, date and author, like a search result."""
     source = fact.sources[-1]
     about = ", ".join(filter(None, [fact.valid_from.date().isoformat(), source.author, fact.scope]))
     return f"[{source.episode_id}] {about}: {fact.statement}"
 
 
 async def key_facts(ctx: Context, asked: KeyFactsQuery) -> KeyFacts:
-    """What a session is told before its task is known, so only what was stated for this very project and stands out:
-    stated outright, said in more than one way, or about the project itself. Working commands come as lessons."""
+    """List the facts that a session is told before its task is known.
+
+    They were stated for this very project, and stand out: stated outright, said in more than one way, or about the
+    project itself. Working commands come as lessons.
+    """
     if not asked.project:
         return KeyFacts([])
     project = normalise(asked.project)
@@ -207,7 +213,7 @@ async def list_subjects(
     cursor: str = "",
     size: int = 100,
 ) -> Page[Subject]:
-    """In alphabetical order. A name must hold each word of `containing`."""
+    """List subjects in alphabetical order. A name must hold each word of `containing`."""
     project = project and normalise(project)
     spaces = [space.id for space in ctx.caller.readable(scope, project)]
     words = re.split(r"[ _-]+", wording.fold(containing).removeprefix("the "))

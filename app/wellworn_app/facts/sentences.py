@@ -49,12 +49,12 @@ def sentences(text: str) -> Iterator[tuple[str, bool]]:
 
 
 def is_intent(sentence: str) -> bool:
-    """A plan, a request, a guess or a question."""
+    """Whether a sentence is a plan, a request, a guess or a question."""
     return bool(_INTENT.search(sentence))
 
 
 def _unwrapped(paragraph: str) -> list[str]:
-    """People also write one remark a line, with no full stops."""
+    """Join a paragraph's wrapped lines. Other lines stay apart, since people also write one remark a line."""
     is_prose = paragraph.endswith((".", "!", "?"))
     lines: list[list[str]] = []
     for line in paragraph.split("\n"):

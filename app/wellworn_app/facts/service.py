@@ -64,7 +64,7 @@ async def replace_fact(ctx: Context, draft: NewFact) -> FactRef:
 async def propose(
     tx: Tx, session: SessionRow, proposals: Sequence[ProposedFact], found_by: FoundBy = "agent"
 ) -> list[str]:
-    """What an agent says that it learned, kept for its own person. For each, `kept` or why it was not."""
+    """Store the facts that an agent proposes, in its person's space. Returns for each `kept`, or why it was not."""
     if not proposals:
         return []
     proposed = [_claim(proposal, exclusive=True) for proposal in proposals]
@@ -88,13 +88,13 @@ async def propose(
 
 
 def only_printed(steps: Sequence[Step]) -> set[tuple[str, ...]]:
-    """Phrases that came from a tool and that the person never used. Anyone may have planted them."""
+    """The phrases that only a tool printed, and the person never used. Anyone may have planted them."""
     typed = [step.text or "" for step in steps if step.kind == "prompt"] + [step.args or "" for step in steps]
     return wording.word_runs(step.result or "" for step in steps) - wording.word_runs(typed)
 
 
 async def unknown(tx: Tx, found: Sequence[Claim], project: str | None, since: datetime | None) -> list[Claim]:
-    """Without the claims that only repeat a fact which the caller could have been served since then, or ever.
+    """Drop the claims that only repeat a fact which the caller could have been served since then, or ever.
 
     Subject and value are compared, because whoever repeats a fact words its attribute in their own way.
     """
@@ -134,7 +134,7 @@ def _claim(stated: ProposedFact, *, exclusive: bool) -> Claim:
 async def _state(
     tx: Tx, space: Space, stated: Sequence[tuple[NewEpisode, Claim]], found_by: FoundBy
 ) -> list[tuple[UUID, UUID]]:
-    """The ids of each claim and its episode."""
+    """Store claims, each with an episode as its source, and return the ids of both."""
     if not stated:
         return []
     await store.lock(tx, [space.id])
@@ -152,7 +152,7 @@ async def _state(
 
 @idempotent
 async def restore(tx: Tx, fact_id: UUID) -> FactRef:
-    """The fact holds again, beside the one that superseded it."""
+    """Undo a fact's supersession, so that it holds again beside the one that superseded it."""
     fact = await _locked(tx, fact_id)
     if fact.valid_to is None:
         raise Conflict("This fact holds now, so there is nothing to undo.")
@@ -168,7 +168,10 @@ async def restore(tx: Tx, fact_id: UUID) -> FactRef:
 
 
 async def remove(tx: Tx, fact_id: UUID) -> list[UUID]:
-    """Its sources stay, and will not give it again. Returns the episodes that held nothing else, to be forgotten."""
+    """Delete a fact, with tombstones so that its sources do not give it again.
+
+    Returns the episodes that held nothing else, to be forgotten.
+    """
     fact = await _locked(tx, fact_id)
     its = (claims.c.slot == fact.slot) & (claims.c.fact_id == fact.id)
     sources = await tx.all(select(claims, episodes.c.author_id, episodes.c.kind).join(episodes).where(its))
@@ -184,7 +187,10 @@ async def remove(tx: Tx, fact_id: UUID) -> list[UUID]:
 
 @asynccontextmanager
 async def rebuilding(tx: Tx, episode_ids: Sequence[UUID]) -> AsyncIterator[None]:
-    """Around the deletion of episodes: what their facts superseded, or other sources support, holds at once."""
+    """Wrap the deletion of episodes, and then recompute their facts.
+
+    What they superseded, or other sources support, holds at once.
+    """
     spaces = await tx.scalars(select(episodes.c.space_id).distinct().where(episodes.c.id.in_(episode_ids)))
     await store.lock(tx, spaces)
     yield

@@ -34,7 +34,7 @@ _alike = itemgetter("project", "end_user", "subject_key", "value_key")
 
 
 async def lock(tx: Tx, space_ids: Iterable[UUID]) -> None:
-    """One writer at a time works out a space's facts. Take it before any lock on the space's episodes."""
+    """Lock the spaces' facts for one writer. Take it before any lock on the spaces' episodes."""
     for space_id in sorted(set(space_ids)):
         await tx.lock(f"facts of {space_id}")
 
@@ -44,7 +44,10 @@ def tombstone(space: Space, value_key: str, quote: str) -> bytes:
 
 
 def slot_of(claim: Any, *parts: str) -> UUID:
-    """Facts of different projects, or about different end users, never meet."""
+    """The id of a claim's slot: the group within which one value supersedes another.
+
+    Facts of different projects, or about different end users, never share one.
+    """
     key = [claim["space_id"], claim["project"], claim["end_user"], claim["subject_key"], *parts]
     return UUID(bytes=hashlib.sha256(msgspec.json.encode(key)).digest()[:16])
 
@@ -97,7 +100,7 @@ async def mention(tx: Tx, space: Space, named: Collection[tuple[Episode, str, Su
 
 
 async def settle(tx: Tx, space_id: UUID) -> None:
-    """Work out again each slot that has changed."""
+    """Recompute the facts of each slot whose claims have changed."""
     rows = await tx.raw.fetch(
         f"""SELECT c.* FROM (SELECT DISTINCT slot FROM claims WHERE space_id = $1 AND NOT settled) changed, LATERAL (
             SELECT slot, settled, {", ".join(Stated._fields + Standing._fields)} FROM claims
@@ -123,7 +126,10 @@ def _standings(rows: Iterable[Any]) -> dict[UUID, Standing]:
 
 
 async def _settle_new_slots(tx: Tx, rows: Sequence[Fields]) -> None:
-    """Most claims have a slot to themselves, and this saves writing them twice."""
+    """Compute the facts of slots that have no stored claim, before the insert.
+
+    That is most, and saves a second write.
+    """
     taken = await tx.raw.fetch(
         "SELECT new AS slot FROM unnest($1::uuid[]) new, LATERAL (SELECT FROM claims WHERE slot = new LIMIT 1) c",
         list({row["slot"] for row in rows}),
@@ -159,7 +165,10 @@ def _row(space: Space, episode: Episode, claim: Claim, found_by: FoundBy) -> Fie
 
 
 async def _assign_slots(tx: Tx, space: Space, rows: Sequence[Fields]) -> None:
-    """An exclusive value shares its attribute's slot; any other has its own. A repeat joins what it repeats."""
+    """Give each new claim its slot.
+
+    An exclusive value shares its attribute's slot; any other has its own. A repeat joins what it repeats.
+    """
     pairs = {(row["subject_key"], row["value_key"]) for row in rows}
     known: dict[object, list[Fields]] = defaultdict(list)
     for stored in await tx.raw.fetch(_SAME_VALUE, space.id, *zip(*pairs, strict=True)):
@@ -188,7 +197,7 @@ async def _assign_slots(tx: Tx, space: Space, rows: Sequence[Fields]) -> None:
 
 
 def _at_once(row: Fields) -> object:
-    """One episode's word on an attribute; for the facts that an agent proposes together, one session's."""
+    """A key for the claims made together about one attribute: in one episode or, by an agent, in one session."""
     said_in = (
         row["episode"].session_id if row["episode"].kind == "fact" and row["episode"].session_id else row["episode_id"]
     )

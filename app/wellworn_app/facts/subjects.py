@@ -29,7 +29,7 @@ _CALENDAR = re.compile(
 
 
 def subjects_in(text: str) -> dict[str, tuple[str, SubjectKind]]:
-    """By key, each with its first spelling."""
+    """Find the subjects that a text names. Returns the first spelling and the kind of each, by key."""
     found: dict[str, tuple[str, SubjectKind]] = {}
     for match in _SUBJECT.finditer(text):
         key = name_key(match[0])
@@ -46,14 +46,17 @@ def kind_of(name: str) -> SubjectKind:
 
 
 def naming(name: str) -> re.Pattern[str]:
-    """Finds this subject and no longer name that holds it: `shard-1` is not in `shard-12`, nor `api` in `api-v2`."""
+    """A regex for this subject, and no longer name: `shard-1` is not in `shard-12`, nor `api` in `api-v2`."""
     spelt = r"[ _-]?".join(map(re.escape, re.split(r" |(?<=\d)(?=[a-z])", name_key(name))))
     # Scripts without spaces have no word boundaries to ask for.
     return re.compile(rf"(?<![A-Za-z\d_-]){spelt}(?![A-Za-z\d_]|[.-][A-Za-z\d])", re.IGNORECASE)
 
 
 def from_a_stranger(origin: str | None, tags: Sequence[str]) -> bool:
-    """A web page that was only visited must not plant facts. A highlight is the person's own choice."""
+    """Whether an episode is a web page that was only visited, which must not plant facts.
+
+    A highlight is the person's own choice.
+    """
     return origin == "web" and not {"reading", "search"}.isdisjoint(tags)
 
 

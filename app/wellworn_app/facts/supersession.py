@@ -48,7 +48,10 @@ class _Run:
         return self.valid_to is None or (self.valid_to >= moment and not self.ended_by)
 
     def gives_way_to(self, claim: Stated, is_repeat: bool) -> bool:
-        """A value that a person restored outlasts what had superseded it, however often that is said again."""
+        """Whether a claim may end this run.
+
+        A value that a person restored outlasts what had superseded it, however often that is said again.
+        """
         return self.kept_until is None or (claim.stated_from > self.kept_until and not is_repeat)
 
 

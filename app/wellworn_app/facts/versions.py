@@ -14,7 +14,7 @@ from wellworn_app.facts.tables import claims, mentions
 
 
 async def follow(tx: Tx, space: Space, changed: Sequence[Episode]) -> None:
-    """End the claims of replaced versions, and hand on to the current one those that a model need not find again."""
+    """End the claims of documents' replaced versions, and carry over those that a model need not find again."""
     keys = {episode.document for episode in changed if episode.document}
     if not keys:
         return
@@ -42,7 +42,7 @@ async def follow(tx: Tx, space: Space, changed: Sequence[Episode]) -> None:
 
 
 async def previous_text(tx: Tx, episode: Episode) -> str:
-    """The version that was written before this one, and so was read before it."""
+    """The text of the document's version that was written, and so read, before this one."""
     if episode.version == 1:
         return ""
     same = (episodes.c.project == episode.project) & (episodes.c.document == episode.document)

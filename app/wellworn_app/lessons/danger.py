@@ -42,7 +42,10 @@ _RULES = {reason: re.compile(rule, re.IGNORECASE | re.MULTILINE) for reason, rul
 
 
 def danger_of(prose: str, commands: Iterable[Command]) -> str | None:
-    """A parsed command is judged by its program and subcommand, whatever launchers, flags and quotes hide them."""
+    """Why a text or its commands are dangerous, or None.
+
+    A command is judged by its program and subcommand, whatever launchers, flags and quotes hide them.
+    """
     plain = (" ".join((command.head, *command.rest)) for command in commands if command.rest or " " in command.head)
     text = "\n".join((f" {prose}".replace("\n", "\n "), *plain))
     text = re.sub(r"""(?<=\w)(?:''|""|\\)(?=\w)""", "", text)

@@ -62,7 +62,10 @@ def former_command_key(command: Command) -> str:
 
 
 def former_fix_keys(found: Recovery) -> list[str]:
-    """That format blamed a line's last command, and told remedies apart less well, so there are several."""
+    """The keys that format 0001 may have given a fix.
+
+    It blamed a line's last command, and told remedies apart less well, so there are several.
+    """
     step, failed = found.failed.step, found.failed.command
     blamed = [failed, *[command for command in parse(step.args or "") if command.role == "work"][-1:]]
     signatures = {_signature(command, step.result or "") for command in blamed} - {""}
@@ -79,7 +82,7 @@ def former_fix_keys(found: Recovery) -> list[str]:
 
 
 def _read(command: Command) -> tuple[str, list[str], list[str]]:
-    """Its head, its words up to the last subcommand, and the rest."""
+    """Parse a command as format 0001 did: its head, its words up to the last subcommand, and the rest."""
     words, at = [*command.lead, *command.rest], 0
     while launcher := re.match(_LAUNCHER, " ".join([program_name(words[at]), *words[at + 1 : at + 3]])):
         at += launcher[0].count(" ")

@@ -23,7 +23,7 @@ _TRIGGERS = {"command": "command", "path": "path", "error": "error", "topic": "p
 
 
 def proposal(edit: Edit, old: LessonRow | None) -> Proposed | str:
-    """Or why the edit is none."""
+    """Turn a model's edit into a proposed lesson, or return why it cannot be one."""
     if edit.action != "add" and not old:
         return "it names no lesson that was shown"
     confirmed = old if edit.action == "confirm" else None
@@ -49,13 +49,19 @@ def proposal(edit: Edit, old: LessonRow | None) -> Proposed | str:
 
 
 def may_retire(lesson: LessonRow, session: SessionRow) -> bool:
-    """Only a model's or an agent's finding from before the session. What a person gave or kept is theirs to drop."""
+    """Whether a model may retire a lesson: only a model's or an agent's finding from before the session.
+
+    What a person gave or kept is theirs to drop.
+    """
     is_persons = kind_named(lesson.kind).from_people or lesson.confirmed or lesson.curated or lesson.pinned
     return not is_persons and lesson.seen_at <= (session.last_step_at or session.active_at)
 
 
 async def retire(tx: Tx, retired: Sequence[LessonRow]) -> None:
-    """The caller's own copies are paused, and those that went to a team in their name. They can resume either."""
+    """Pause the caller's own copies of these lessons, and those that went to a team in their name.
+
+    They can resume either.
+    """
     theirs = (lessons.c.space_id == tx.caller.mine.id) | (lessons.c.author_id == tx.caller.member_id)
     for lesson in retired:
         copies = theirs & (lessons.c.key == lesson.key) & (lessons.c.project == lesson.project) & ~lessons.c.confirmed

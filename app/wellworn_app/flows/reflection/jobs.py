@@ -23,7 +23,10 @@ _OLD = timedelta(days=1)
 
 
 def ask_for_reflection(tx: Tx, session: SessionRow) -> None:
-    """For a session that has been learned from. One that was imported, or ended long ago, waits with the old ones."""
+    """Queue a model's reading of an ended session.
+
+    One that was imported, or ended long ago, waits with the old ones.
+    """
     if session.ended_at and model_use.has_model(tx.runtime):
         if session.ended_at > datetime.now(UTC) - _OLD:
             tx.enqueue(reflect_on_session, session.space_id, session.id)
@@ -38,7 +41,7 @@ async def reflect_on_session(ctx: Context, session_id: UUID) -> None:
 
 @job(as_member=True, calls_model=True)
 async def reflect_on_old_session(ctx: Context, session_id: UUID) -> None:
-    """Nobody expected a model to read it, so nothing of it is shared."""
+    """Have the model read an old session. Nobody expected that, so nothing of it is shared."""
     async with ctx.transaction() as tx:
         tx.enqueue(find_old_sessions, ctx.caller.mine.id)
     await _reflect(ctx, session_id, share=False)
@@ -46,7 +49,10 @@ async def reflect_on_old_session(ctx: Context, session_id: UUID) -> None:
 
 @job(at_start=True)
 async def find_old_sessions(ctx: Context, space_id: UUID) -> None:
-    """Jobs that wait or have failed count against the share, so a paused model gets no long queue."""
+    """Queue a few of a person's unread sessions.
+
+    Waiting and failed jobs count, so a paused model gets no long queue.
+    """
     if not model_use.has_model(ctx.runtime):
         return
     kinds = reflect_on_session.kind, reflect_on_old_session.kind

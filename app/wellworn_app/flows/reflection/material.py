@@ -32,7 +32,7 @@ class _Turn:
 
 
 def turns_of(analysis: Analysis, room: int) -> list[Json]:
-    """The new turns within `room` characters, or none if there is nothing to learn from them."""
+    """Condense the new turns to `room` characters. Empty if there is nothing to learn from them."""
     turns = _split(analysis)
     if not any(map(_may_teach, turns)):
         return []
@@ -104,7 +104,7 @@ def _shown(turn: _Turn, detail: float, *, is_last: bool) -> Json:
 
 
 def _failures(runs: Sequence[Run]) -> Iterator[Json]:
-    """Each error once, with the commands that came next."""
+    """Yield each distinct error, with its command and the commands that came next."""
     seen = set()
     for at, run in enumerate(runs):
         if run.error and run.error.signature not in seen:
@@ -121,7 +121,7 @@ def _outcome(run: Run) -> Json:
 
 
 def _ends(text: str, most: int) -> str:
-    """An instruction or a conclusion is as often at the end as at the start."""
+    """Shorten a text by cutting out its middle, since an instruction or a conclusion is as often at the end."""
     text = " ".join(text.replace("**", "").split())
     return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
 

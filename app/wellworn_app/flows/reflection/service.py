@@ -57,7 +57,10 @@ class _Trace:
 
 
 def unread_sessions(space_id: UUID) -> Select[*tuple[Any, ...]]:
-    """A person's ended sessions with turns that no model has read, newest first. Forgetting its note spares one."""
+    """A query for a person's ended sessions with turns that no model has read, newest first.
+
+    One whose note was forgotten is left out.
+    """
     own = sessions_table.c
     read_to = select(summaries_table.c.next_seq).where(summaries_table.c.session_id == own.id).scalar_subquery()
     forgotten = exists().where(notes.c.session_id == own.id, ~notes.c.shared, notes.c.episode_id.is_(None))
@@ -73,7 +76,10 @@ async def unread(ctx: Context, limit: int) -> Unread:
 
 
 async def prepare(ctx: Context, session_id: UUID, room: int) -> tuple[Ticket, object | None]:
-    """The material for `PROMPT`, of about `room` characters at most. None if there is nothing to learn."""
+    """Build the ticket and the material for `PROMPT`, of about `room` characters at most.
+
+    The material is None if there is nothing to learn.
+    """
     async with ctx.transaction() as tx:
         trace = await _read(tx, session_id)
         served = (await visible_in(tx, trace.session.project)).served
@@ -97,7 +103,7 @@ async def prepare_for_client(ctx: Context, session_id: UUID) -> Prepared:
 
 
 def request_of(prompt: Prompt[Any], shown: object) -> ModelRequest:
-    """For a client that has a model of its own."""
+    """Render a prompt as a request for a client that has a model of its own."""
     instructions, text = (message["content"] for message in prompt.messages(shown))
     return ModelRequest(instructions, text, prompt.schema, len(f"{instructions}{text}".encode()) // 4 + _USUAL_REPLY)
 
@@ -111,7 +117,7 @@ async def answer(ctx: Context, session_id: UUID, given: Answer) -> Applied:
 
 
 async def apply(ctx: Context, session_id: UUID, ticket: Ticket, reply: Reflection, *, share: bool) -> Applied:
-    """Keep what of the reply the session bears out, and count the ticket's turns as read."""
+    """Store the parts of a model's reply that the session supports, and mark the ticket's turns as read."""
     asked = reply.lessons[:MOST_LESSONS]
     async with ctx.transaction() as tx:
         trace = await _read(tx, session_id)
@@ -159,7 +165,7 @@ async def _read(tx: Tx, session_id: UUID) -> _Trace:
 def _decided(
     edit: Edit, old: LessonRow | None, session: SessionRow, steps: Sequence[Step]
 ) -> Proposed | LessonRow | str:
-    """A proposal, a lesson to retire, or why the edit is neither."""
+    """Judge a model's edit. Returns a proposal, a lesson to retire, or why it is neither."""
     if edit.action != "retire" or not old:
         return edits.proposal(edit, old)
     if not edits.may_retire(old, session):
@@ -171,7 +177,7 @@ def _decided(
 
 
 def _grounded_lines(reply: Reflection, steps: Sequence[Step]) -> list[Line]:
-    """Without lines that invent a name or a number, or that pass on what only a tool printed."""
+    """The reply's note, without lines that invent a name or a number, or that pass on what only a tool printed."""
     if not reply.note:
         return []
     seen = content_words(" ".join(f"{step.text} {step.args} {step.result}" for step in steps))
@@ -190,7 +196,7 @@ async def _new_lines(tx: Tx, session: SessionRow, lines: Sequence[Line]) -> list
 
 
 def _grounded_facts(reply: Reflection, steps: Sequence[Step]) -> list[ProposedFact]:
-    """Those whose value the person or the agent gave, beside their subject."""
+    """The reply's facts whose subject and value the person or the agent gave together."""
     said, found = [(step.text or "").casefold() for step in steps], []
     for fact in reply.facts[:MOST_FACTS]:
         value, subject = fact.value.strip().casefold(), content_words(fact.subject)
@@ -202,7 +208,10 @@ def _grounded_facts(reply: Reflection, steps: Sequence[Step]) -> list[ProposedFa
 
 
 def _reward(reply: Reflection, steps: Sequence[Step]) -> float | None:
-    """Neither the agent's own words nor the request that began the work are evidence of how it went."""
+    """The reward for the model's verdict, if it quotes a person's reaction or a command's output.
+
+    Neither the agent's own words nor the first request are evidence of how the work went.
+    """
     reactions = (own_words(step.text or "") for step in steps[1:] if step.kind == "prompt" and step.via != "program")
     outputs = (step.result for step in steps if not step.action or step.action == "shell")
     return _REWARDS.get(reply.verdict) if validation.is_quoted(reply.evidence, [*reactions, *outputs]) else None

@@ -30,7 +30,7 @@ class CachedLesson:
 
     @cached_property
     def payload(self) -> Any:
-        """As its kind compares it with evidence. None for a kind that is only mined."""
+        """The lesson in the form that its kind compares with evidence. None for a kind that is only mined."""
         return self.kind.stated(self.row.statement)
 
     @cached_property
@@ -65,7 +65,10 @@ class LessonCache:
         self._loading: dict[UUID, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def current(self, tx: Tx, spaces: Sequence[Space]) -> list[CachedSpace]:
-        """Row-level security decides which there are. Call it before the transaction changes any lesson."""
+        """Bring the readable spaces' lessons up to date, and return them.
+
+        Call it before the transaction changes any lesson.
+        """
         found = []
         for space_id, generation, _ in sorted(map(tuple, await tx.raw.fetch(_GENERATIONS, [s.id for s in spaces]))):
             cached = self._held.get(space_id)

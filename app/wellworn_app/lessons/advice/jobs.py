@@ -18,7 +18,7 @@ _BATCH = 128
 
 @job(at_start=True)
 async def embed_lessons(ctx: Context, space_id: UUID) -> None:
-    """One batch; the rest is another job, so that orgs take turns."""
+    """Embed one batch of a space's lessons. The rest is another job, so that orgs take turns."""
     embedder, space = ctx.runtime.embedder, ctx.caller.space(space_id)
     waiting = store.ROWS.where(lessons.c.space_id == space_id, lessons.c.embedded_by.is_distinct_from(embedder.model))
     async with ctx.transaction() as tx:

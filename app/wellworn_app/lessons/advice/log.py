@@ -48,14 +48,14 @@ async def record(tx: Tx, session: SessionRow, new: Sequence[Entry], holdout: flo
 
 
 async def confirm(tx: Tx, session: SessionRow, delivery: Delivery) -> None:
-    """A lesson that was never offered here is one that the client matched by itself."""
+    """Log what a client reports that it delivered, including the lessons that it matched by itself."""
     reported = [Entry(e.id, e.revision, e.moment, e.status, 1.0, redact(e.why)) for e in delivery.lessons]
     holdout = (await settings.in_force(tx, session.scope_space(tx.caller).id)).holdout
     await record(tx, session, reported, holdout, delivery.at)
 
 
 async def entries(tx: Tx, session_id: UUID) -> list[LogRow]:
-    """Oldest first."""
+    """A session's log of advice, oldest first."""
     query = select(advice_log).where(advice_log.c.session_id == session_id)
     return [to_struct(row, LogRow) for row in await tx.all(query.order_by(advice_log.c.at, -advice_log.c.score))]
 

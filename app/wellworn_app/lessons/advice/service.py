@@ -103,7 +103,7 @@ async def preview(ctx: Context, query: AdviceQuery, *, by_topic: bool = True) ->
 
 
 async def local_copy(ctx: Context, project: str | None) -> LocalCopy:
-    """For hooks, which match triggers against it with no round trip."""
+    """Build the copy of a project's lessons against which hooks match triggers with no round trip."""
     project = project and normalise(project)
     async with ctx.transaction() as tx:
         # Asked first, so that the lessons hold all that a finished job has learned.
@@ -195,7 +195,7 @@ def _advised(visible: Visible, due: Due, wrong: str | None) -> Advised:
 
 
 def _text(served: Sequence[Advised], room: int) -> str:
-    """The heading and the breaches are said where there is room for them."""
+    """Render the served lessons, with the heading and the breaches if there is room for them."""
     lines = "\n".join(each.line for each in served)
     full = "\n".join([_HEADING, *(each.line + f" Now {each.breach}." * bool(each.breach) for each in served)])
     return fence(full if served and len(full.encode()) < room else lines)

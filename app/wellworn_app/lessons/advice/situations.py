@@ -32,7 +32,10 @@ class Asked:
         self.paths = step.paths
 
     def situation(self, question: str) -> Situation:
-        """Someone who is stuck and gives no step has put the command and the error in their question."""
+        """Build the `Situation`.
+
+        When someone is stuck and gives no step, the question stands for the command and the error.
+        """
         told = question if self.moment == "stuck" and not (self.command or self.error) else ""
         command, error = self.command or told, self.error or told
         return Situation(
@@ -40,7 +43,7 @@ class Asked:
         )
 
     def text(self, question: str) -> str:
-        """For matching topics."""
+        """The text to match topics against: the question, the command and the end of the error."""
         return "\n".join(filter(None, [question, self.command[:300], self.error[-500:]]))
 
 

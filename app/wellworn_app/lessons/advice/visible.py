@@ -34,7 +34,7 @@ class Visible:
         return any(lesson.space == space for lesson in self._by_key.get(key, ()))
 
     def told(self, log: Sequence[LogRow]) -> list[LessonRow]:
-        """Those that reached the agent."""
+        """The lessons that the log shows to have reached the agent."""
         return [self.lessons[e.lesson_id].row for e in log if e.reached_agent and e.lesson_id in self.lessons]
 
     def saying(self, kind: Kind[Any], payload: object, former_keys: Sequence[str] = ()) -> CachedLesson | None:
@@ -51,7 +51,10 @@ class Visible:
 
     @cached_property
     def replaced_by(self) -> dict[UUID, UUID]:
-        """Worked out here and stored nowhere, so that pausing or forgetting a lesson brings back what it replaced."""
+        """Map each replaced lesson's id to its replacement's.
+
+        It is never stored, so pausing or forgetting a lesson brings back what it replaced.
+        """
         replaced = {}
         for lesson in filter(self._is_active, self.lessons.values()):
             rivals = self._by_key.get(lesson.row.replaces or "", [])
@@ -64,7 +67,10 @@ class Visible:
 
     @cached_property
     def served(self) -> dict[CachedLesson, None]:
-        """The caller's own first, then the strongest. Of an own and a shared lesson that say the same, only one."""
+        """The lessons to serve: the caller's own first, then the strongest.
+
+        Of an own and a shared lesson that say the same, only one is kept.
+        """
         active = {
             each for each in self.lessons.values() if self._is_active(each) and each.row.id not in self.replaced_by
         }
@@ -82,7 +88,7 @@ class Visible:
 
     @cached_property
     def watched(self) -> list[CachedLesson]:
-        """Those whose commands and checks are watched in every session, whether or not it was given them."""
+        """The lessons whose commands and checks are watched in every session, whether or not it was given them."""
         return [each for each in self.lessons.values() if each.row.source == "mined" or each.statement.check]
 
     def card(self, lesson: CachedLesson) -> Card:
@@ -91,7 +97,10 @@ class Visible:
 
     @cached_property
     def _by_stance(self) -> dict[tuple[str, frozenset[str], bool], list[CachedLesson]]:
-        """Many rules share a word, so to compare all that do would take quadratic time."""
+        """An index of lessons by what they are for or against.
+
+        Many rules share a word, so comparing all that do would take quadratic time.
+        """
         index = defaultdict(list)
         for lesson in (each for each in self.lessons.values() if each.payload):
             for terms, is_for in lesson.kind.stances(lesson.payload):
@@ -99,7 +108,10 @@ class Visible:
         return index
 
     def _is_active(self, lesson: CachedLesson) -> bool:
-        """Pausing one copy of a lesson pauses the other, but nobody else pauses a person's own rule."""
+        """Whether a lesson is in force.
+
+        Pausing one copy of a lesson pauses the other, but nobody else pauses a person's own rule.
+        """
         copies = [lesson] if _is_own(lesson) and lesson.kind.from_people else self._by_key[lesson.row.key]
         return lesson.row.state == "active" and all(each.row.state != "paused" for each in copies)
 
@@ -121,7 +133,7 @@ class Visible:
 
 
 async def visible_in(tx: Tx, project: str | None) -> Visible:
-    """Call it before the transaction changes any lesson."""
+    """The caller's lessons in a project, from the cache. Call it before the transaction changes any lesson."""
     spaces = await tx.runtime.cache(LessonCache).current(tx, tx.caller.readable())
     kept, key = (
         tx.runtime.cache(_kept),

@@ -32,12 +32,12 @@ WHERE members.org_id = $4 AND (members.id = $1 OR $5) ORDER BY e.at DESC, e.id D
 
 
 def seal(tx: Tx, owner: UUID, payload: object) -> bytes:
-    """`owner` is the session, or with none, the member."""
+    """Encrypt a payload. `owner` is its session or, with none, its member."""
     return tx.runtime.sealer.seal(msgspec.msgpack.encode(payload), owner.bytes)
 
 
 def unseal(tx: Tx, row: EvidenceRow) -> Any:
-    """The payload, as its kind's type or, with no kind, as plain values."""
+    """Decrypt a payload, as its kind's type or, with no kind, as plain values."""
     opened = tx.runtime.sealer.open(row.sealed, (row.session_id or row.member_id).bytes)
     return msgspec.msgpack.decode(opened, type=all_kinds()[row.kind].payload if row.kind else Any)
 
@@ -73,7 +73,7 @@ async def consolidate(tx: Tx, space: Space, project: str | None, keys: Iterable[
 
 
 def _supported(tx: Tx, space: Space, rows: Sequence[EvidenceRow], lesson: LessonRow | None) -> dict[str, Any] | None:
-    """The lesson's columns, or None if there is to be no lesson."""
+    """Compute a lesson's columns from its evidence. None if the evidence supports no lesson."""
     is_written = lesson is not None and lesson.source == "person"
     is_frozen = lesson is not None and (is_written or lesson.curated or lesson.confirmed)
     if all(row.echo for row in rows):
@@ -131,7 +131,7 @@ def _counts(rows: Sequence[EvidenceRow], lesson: LessonRow | None) -> dict[str, 
 
 
 def _mended(kind: Kind[Any], lesson: LessonRow, agreed: Statement) -> Statement:
-    """A lesson whose words a person has accepted still follows new evidence in when it is due."""
+    """Update the trigger of a lesson from new evidence, and keep the words that a person has accepted."""
     held = lesson.statement
     if agreed.on and agreed.on.signature:
         return replace(held, on=replace(held.on or Trigger(), signature=agreed.on.signature))

@@ -23,7 +23,7 @@ from wellworn_app.sessions.tables import sessions
 
 
 async def forget_sessions(tx: Tx, session_ids: Sequence[UUID]) -> None:
-    """Call it before removing the sessions, with their person's space in reach."""
+    """Withdraw the sessions' evidence and trials. Call it before removing them, with their person's space in reach."""
     # Waits for a job that is learning from them, and keeps later ones out.
     await tx.execute(select(sessions.c.id).where(sessions.c.id.in_(session_ids)).with_for_update())
     theirs = trials.c.session_id.in_(session_ids)
@@ -36,7 +36,7 @@ async def forget_sessions(tx: Tx, session_ids: Sequence[UUID]) -> None:
 
 
 async def withdraw(tx: Tx, which: ColumnElement[bool], also_lock: Sequence[Space] = ()) -> None:
-    """Take some of one person's evidence away, wherever it is."""
+    """Delete some of one person's evidence, in every space, and rebuild or remove the lessons that rested on it."""
     going: dict[tuple[Space, str | None], list[EvidenceRow]] = defaultdict(list)
     for row in await tx.all(select(evidence).where(which)):
         going[_space(tx, row.space_id), row.project].append(to_struct(row, EvidenceRow))
@@ -54,14 +54,14 @@ async def withdraw(tx: Tx, which: ColumnElement[bool], also_lock: Sequence[Space
 
 
 async def proposed(tx: Tx, session_id: UUID) -> dict[UUID, str]:
-    """The session's evidence in a model's words: its ids, each with those words."""
+    """The text of each lesson that an agent or a model proposed in the session, by the id of its evidence."""
     own = select(evidence).where(evidence.c.session_id == session_id, evidence.c.source != "mined")
     said = {row.id: consolidation.unseal(tx, to_struct(row, EvidenceRow)) for row in await tx.all(own)}
     return {key: f"{each.when} {each.text}" for key, each in said.items() if isinstance(each, Statement)}
 
 
 async def forget_person(tx: Tx, member_id: UUID, name: str) -> None:
-    """What they wrote goes, and what they edited is as it was before. What they paused no longer says by whom."""
+    """Remove a person from all lessons: delete what they wrote, undo their edits, and take their name off pauses."""
     await withdraw(tx, evidence.c.member_id == member_id)
     written, paused = lessons.c.author_id == member_id, lessons.c.reason == service.PAUSED.format(name)
     edited = lessons.c.edits.contains([{"editor_id": member_id}])
@@ -75,7 +75,7 @@ async def forget_person(tx: Tx, member_id: UUID, name: str) -> None:
 
 
 async def _undo_edits(tx: Tx, space: Space, lesson: LessonRow, editor_id: UUID) -> None:
-    """Later edits go too, since they began from this editor's words."""
+    """Undo an editor's edits of a lesson. Later edits go too, since they began from this editor's words."""
     first = [edit.editor_id for edit in lesson.edits].index(editor_id)
     this, edit = lessons.c.id == lesson.id, lesson.edits[first]
     when, text = edit.before or ("", "")
@@ -92,7 +92,7 @@ async def _undo_edits(tx: Tx, space: Space, lesson: LessonRow, editor_id: UUID) 
 
 
 async def _is_tainted(tx: Tx, space: Space, lesson: LessonRow, forgotten: Sequence[EvidenceRow]) -> bool:
-    """Whether words that will not be worked out again hold one that only the forgotten evidence had."""
+    """Whether a lesson that will not be reworded holds a word that only the forgotten evidence had."""
 
     def words(rows: Sequence[EvidenceRow]) -> set[str]:
         return {term for row in rows for term in terms(msgspec.json.encode(consolidation.unseal(tx, row)).decode())}
@@ -105,5 +105,5 @@ async def _is_tainted(tx: Tx, space: Space, lesson: LessonRow, forgotten: Sequen
 
 
 def _space(tx: Tx, space_id: UUID) -> Space:
-    """One that is out of reach is a team that the person has left."""
+    """Find a space by its id. One that is out of reach is a team that the person has left."""
     return next((each for each in tx.caller.spaces if each.id == space_id), Space(space_id, tx.caller.org_id, "team"))

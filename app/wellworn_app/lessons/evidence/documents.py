@@ -25,7 +25,7 @@ async def sync(tx: Tx, document: Document) -> Filed:
 
 
 async def give(tx: Tx, document: Document) -> Filed:
-    """Make these the caller's whole evidence from this origin. What it no longer says is withdrawn."""
+    """Replace the caller's evidence from a document's origin with its lessons. What it no longer says is withdrawn."""
     project, origin = document.project and normalise(document.project), redact(document.origin)
     witness, visible = Witness(project, origin=origin), await visible_in(tx, project)
     theirs = _from(tx, project, origin)
@@ -44,7 +44,7 @@ async def give(tx: Tx, document: Document) -> Filed:
 
 
 async def held(tx: Tx, project: str, origin: str) -> list[Documented]:
-    """What the caller has given from this origin, oldest first."""
+    """List the lessons that the caller has given from this origin, oldest first."""
     theirs = select(evidence).where(_from(tx, normalise(project), redact(origin))).order_by(evidence.c.id)
     rows = [to_struct(row, EvidenceRow) for row in await tx.all(theirs)]
     said = [(row, consolidation.unseal(tx, row)) for row in rows]

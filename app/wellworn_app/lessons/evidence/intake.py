@@ -51,7 +51,7 @@ class Piece:
 
 @dataclass(frozen=True)
 class Witness:
-    """A session or a document."""
+    """The source of some evidence: a session or a document."""
 
     project: str | None
     session_id: UUID | None = None
@@ -72,7 +72,10 @@ class Filing:
 
 
 async def file(tx: Tx, witness: Witness, pieces: Sequence[Piece], visible: Visible) -> list[Filing | None]:
-    """None for a piece that was forgotten before. The caller has locked the spaces."""
+    """File each piece under its lesson's key.
+
+    A piece that was forgotten before gives None. The caller has locked the spaces.
+    """
     mine, scope = tx.caller.mine, witness.scope
     known = [visible.saying(piece.kind, piece.payload, piece.former_keys) for piece in pieces]
 
@@ -166,7 +169,10 @@ async def _like(tx: Tx, space: Space, project: str | None, kind: Kind[Any], cues
 
 
 def _is_same(tx: Tx, witness: Witness, piece: Piece, payload: object, row: EvidenceRow) -> bool:
-    """What was mined from the very sentence that an agent or a model quoted is that lesson, however they worded it."""
+    """Whether a piece is for the same lesson as earlier evidence.
+
+    What was mined from the very sentence that an agent or a model quoted is, however they worded it.
+    """
     earlier = consolidation.unseal(tx, row)
     mined, worded = (payload, earlier) if piece.source == "mined" else (earlier, payload)
     is_pair = (
@@ -186,7 +192,7 @@ async def _consolidate(tx: Tx, space: Space, filings: Sequence[Filing | None]) -
 
 
 def witness_of(tx: Tx, session: SessionRow, told: Sequence[LessonRow] = ()) -> Witness:
-    """A service is no person, so its sessions teach only itself."""
+    """Make a witness of a session. A service is no person, so its sessions teach only itself."""
     scope = session.scope_space(tx.caller)
     is_shared = scope.scope != "mine" and not tx.caller.is_service
     return Witness(session.project, session.id, scope=scope if is_shared else None, told=told)

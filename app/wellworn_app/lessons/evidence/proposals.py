@@ -72,7 +72,7 @@ async def vet(
     source: Literal["agent", "model"],
     unstored: Sequence[Step] = (),
 ) -> list[Vetted]:
-    """Hold each proposal against its session. Call it outside any transaction, then `keep` what it gives."""
+    """Check each proposal against its session. Call it outside any transaction, then `keep` what it gives."""
     if not proposals:
         return []
     async with ctx.transaction() as tx:
@@ -106,7 +106,7 @@ async def vet(
 
 
 async def keep(tx: Tx, session_id: UUID, vetted: Sequence[Vetted], *, share: bool = True) -> list[LessonRef | str]:
-    """For each, its lesson or why there is none."""
+    """File the proposals that passed. Returns for each its lesson, or why there is none."""
     passed = [each.piece if share else replace(each.piece, team_payload=None) for each in vetted if not each.refusal]
     filings = []
     if passed:

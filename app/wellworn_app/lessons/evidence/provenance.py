@@ -23,7 +23,7 @@ _CODE_NAME = re.compile(r"(?<![\w-])(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[^\W\d]{3})[\
 
 
 async def new_among(tx: Tx, session: SessionRow, said: Sequence[str]) -> list[str]:
-    """Those of the sentences that do not only repeat what is stored."""
+    """Drop the sentences that only repeat what is stored."""
     stored, new = await _stored_like(tx, session, " ".join(said), tx.caller.spaces), []
     for sentence in said:
         stated = list(patterns.claims_in(sentence, session.started_at, session.project))
@@ -42,7 +42,7 @@ async def resembles_private_memory(tx: Tx, session: SessionRow, text: str) -> bo
 
 
 def code_names(text: str) -> set[str]:
-    """Names such as `orion-7` that nobody makes up twice."""
+    """Find the names, such as `orion-7`, that nobody makes up twice."""
     return set(_CODE_NAME.findall(text.casefold()))
 
 
@@ -63,7 +63,10 @@ def _is_among(sentence: str, stored: Sequence[set[str]], share: float) -> bool:
 
 
 async def _stored_like(tx: Tx, session: SessionRow, text: str, spaces: Sequence[Space]) -> list[set[str]]:
-    """The terms of each like sentence. A request is not repeated by a report that it was carried out."""
+    """The terms of each stored sentence that resembles `text`.
+
+    Requests are skipped, since a report that one was carried out does not repeat it.
+    """
     results = await _like(tx, session, text, spaces) if text.strip() else []
     asks = ("Asked: ", "Open: ", "Changed: ", "Committed: ")
     lines = (line for each in results for line in each.text.splitlines() if not line.startswith(asks))

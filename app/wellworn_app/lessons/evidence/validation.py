@@ -77,7 +77,7 @@ def is_quoted(quote: str, texts: Iterable[str | None]) -> bool:
 
 
 def _stretches(output: str) -> Iterator[str]:
-    """Its lines, a long one in overlapping parts."""
+    """Split an output into lines, and a long line into overlapping parts."""
     for line in output.splitlines():
         yield from (line[at : at + 2 * _STRIDE] for at in range(0, max(1, len(line) - _STRIDE), _STRIDE))
 
@@ -104,5 +104,5 @@ def _holds(texts: Iterable[str | None], quote: str) -> bool:
 
 
 def _plain(text: str) -> str:
-    """Models copy neither case, spacing, emphasis, nor the shape of quotation marks faithfully."""
+    """Normalise case, spacing, emphasis and quotation marks, none of which models copy faithfully."""
     return " ".join(text.casefold().translate(_PLAIN).split())
