@@ -60,7 +60,10 @@ class Admission:
             yield
 
     def _collect(self, size: int) -> None:
-        """A refusal's traceback keeps its body in a cycle, and the collector counts objects, not bytes."""
+        """Run the garbage collector.
+
+        A refusal's traceback keeps its body in a cycle, and the collector counts objects, not bytes.
+        """
         self._uncollected += size
         if self._uncollected > COLLECT_BYTES:
             self._uncollected = size

@@ -10,7 +10,7 @@ S = TypeVar("S", bound=msgspec.Struct)
 
 
 def to_struct(row: Row | msgspec.Struct, struct: type[S], **others: Any) -> S:
-    """Each field comes from `others` or else from the column or field of its name."""
+    """Build a struct from a row. Each field comes from `others`, or else from the column or field of its name."""
     columns = msgspec.structs.asdict(row) if isinstance(row, msgspec.Struct) else row._mapping
     values = {**columns, **others}
     return struct(**{name: values[name] for name in struct.__struct_fields__ if name in values})

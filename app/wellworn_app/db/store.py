@@ -101,7 +101,10 @@ def unreachable(error: BaseException) -> CannotStart:
 
 @asynccontextmanager
 async def _as_owner(owner: Address) -> AsyncIterator[Db]:
-    """One transaction, so that a pooler keeps it on one server process, and its lock and settings end with it."""
+    """Connect as the owner.
+
+    One transaction, so that a pooler keeps it on one server process, and its lock and settings end with it.
+    """
     database, connected = Database(owner, 1), False
     try:
         async with database.transaction() as db:
@@ -140,7 +143,10 @@ async def _address_of(role: str, password: str, owner: Address, db: Any) -> Addr
 
 
 async def _ensure_login(address: Address, owner: Address) -> None:
-    """The password is set only if it is refused: setting it again would void what a pooler remembers of it."""
+    """Make sure that our role can log in.
+
+    The password is set only if it is refused: setting it again would void what a pooler remembers of it.
+    """
     with suppress(OSError, asyncpg.PostgresError):
         return await (await address.connect()).close()
     async with _as_owner(owner) as db:
@@ -177,7 +183,7 @@ async def _revision(db: Any) -> str | None:
 
 
 async def _check_pgvector(db: Any) -> None:
-    """Vectors are stored as `halfvec`, which came in 0.7."""
+    """Require pgvector 0.7, which brought the `halfvec` type that vectors are stored in."""
     version = await db.fetchval(
         "SELECT coalesce(installed_version, default_version) FROM pg_available_extensions WHERE name = 'vector'"
     )

@@ -130,7 +130,10 @@ class Said:
 
 
 def instructions_in(words: str, follows_work: bool) -> Iterator[Said]:
-    """`follows_work` says that the agent had changed something, so that a further chore is one that it left out."""
+    """Find the instructions in a person's words.
+
+    `follows_work` says that the agent had changed something, so that a further chore is one that it left out.
+    """
     if len(words) > _LONGEST_PROMPT or re.search(r"(?m)^#{1,4} ", words):
         return
     # A line that opens with a symbol is a program's.
@@ -158,7 +161,7 @@ def instructions_in(words: str, follows_work: bool) -> Iterator[Said]:
 
 
 def _lasting(sentence: str) -> str | None:
-    """The rule in a sentence that says of itself that it lasts."""
+    """The rule in a sentence that is worded to last, as by "always" or "from now on", or None."""
     text = _bare(sentence)
     if reminder := _FROM_A_GUIDE.match(text):
         text = text.rstrip("?")

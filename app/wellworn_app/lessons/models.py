@@ -68,7 +68,7 @@ class LessonRow(Struct, frozen=True):
 
 
 def columns_of(statement: Statement) -> dict[str, Any]:
-    """A statement as a lesson's row holds it. Its quote stays in the sealed evidence."""
+    """Convert a statement to a lesson's columns. Its quote stays in the encrypted evidence."""
     fields = {name: getattr(statement, name) for name in Statement.__struct_fields__ if name != "quote"}
     delivery = msgspec.json.decode(msgspec.json.encode(Statement(**fields)))
     return {"when": delivery.pop("when", ""), "text": delivery.pop("text"), "delivery": delivery}

@@ -22,7 +22,7 @@ _OF_ONE_TASK = re.compile(r"(?i)title|name|subject|summary|description|body|cont
 
 
 def in_context(said: Said, prompt: Step, analysis: Analysis) -> Statement | None:
-    """The instruction with the trigger and the check that the agent's steps around it show."""
+    """Give an instruction the trigger and the check that the agent's steps around it show."""
     turn, asked = _turn_of(prompt, analysis), gist(said.text)
     rule = Statement(said.text, quote=said.quote, everywhere=said.everywhere)
     if not asked.wanted or re.match(r"(?i)never|no |don'?t (?!forget)|do not", said.text):
@@ -65,7 +65,7 @@ def settings_asked(words: str, prompt: Step, analysis: Analysis) -> Iterator[Sta
 
 
 def _arguments(turn: range, analysis: Analysis) -> Iterator[tuple[str, Trigger, str, str, str]]:
-    """Of the calls that created something: the tool, its trigger, an argument's name and value, and those as advice."""
+    """Yield each argument of the calls that created something: its tool, trigger, name, value and wording as advice."""
     for step in (step for step in analysis.steps if step.seq in turn and step.action == "other" and step.ok):
         if re.search(r"(?i)create|(?<![a-z])(?:add|new|save)", tool := step.tool or ""):
             topic = Trigger(prompt=" ".join(re.findall(r"(?<![a-z])(?!mcp|server)[a-z]+", tool.lower())))
@@ -83,7 +83,7 @@ def _turn_of(prompt: Step, analysis: Analysis) -> range:
 
 
 def _with_offence(rule: Statement, said: Said, earlier: Sequence[Run]) -> Statement:
-    """A prohibition is due at the command that it names, or that held what it forbids."""
+    """Trigger a prohibition on the command that it names, or that held what it forbids."""
     asked, words = gist(said.text), without_reason(said.text)
     # A flag or a trailer can be looked for as it is written. An ordinary word could stand anywhere.
     literals = [] if asked.wanted else re.findall(r"--[a-z][\w-]+|\b[A-Z]\w*(?:-[A-Z]\w*)+", words)

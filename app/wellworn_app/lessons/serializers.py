@@ -22,7 +22,7 @@ class FirstTrigger(Struct, frozen=True, forbid_unknown_fields=True):
     purpose: str | None = None
 
     def statement(self, when: str, text: str) -> Statement:
-        """Its signature matches no error now, so a fix comes with the command that failed."""
+        """Convert it to a statement. Its old signature matches no error now, so a fix is triggered by its command."""
         failed = re.fullmatch(r"running `([^`]*\S[^`]*)`", when) if self.signature else None
         return Statement(text, when, failed and Trigger(command=failed[1]), start=self.certain or bool(self.purpose))
 
@@ -38,7 +38,7 @@ class PackedTrigger(Struct, forbid_unknown_fields=True):
 
 
 def unpack(when: str, text: str, trigger: str | None) -> tuple[str, Statement]:
-    """A pack's directive as a kind and a statement. Raises `msgspec.DecodeError` for a trigger that is none."""
+    """Parse a pack's directive into a kind and a statement. Raises `msgspec.DecodeError` for a malformed trigger."""
     fields: dict[str, Any] | None = msgspec.json.decode(trigger or "null", type=dict[str, Any] | None)
     if not fields:
         return "written", Statement(text, when)

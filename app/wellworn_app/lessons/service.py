@@ -64,7 +64,7 @@ async def add(tx: Tx, draft: NewLesson) -> LessonRef:
 async def add_lessons(
     tx: Tx, space: Space, project: str | None, drafts: Sequence[tuple[str, Statement]], origin: str | None = None
 ) -> list[UUID]:
-    """Each draft is a kind and its words. Writing the same words again gives the same lesson."""
+    """Store written lessons, each a kind and its words. Writing the same words again gives the same lesson."""
     if not drafts:
         return []
     shared: dict[str, Any] = {
@@ -135,7 +135,10 @@ async def approve(tx: Tx, lesson_id: UUID, approval: Approval) -> LessonRef:
 
 @idempotent
 async def share(tx: Tx, lesson_id: UUID, sharing: Sharing) -> LessonRef:
-    """A written lesson moves. A learned one is copied with its evidence, so that forgetting still reaches it."""
+    """Share a lesson, or take it back.
+
+    A written lesson moves. A learned one is copied with its evidence, so that forgetting still reaches it.
+    """
     lesson = await store.find(tx, lesson_id)
     source, target = tx.caller.space(lesson.space_id), tx.caller.writable(sharing.scope, lesson.project)
     if source == target:
@@ -184,7 +187,7 @@ async def share(tx: Tx, lesson_id: UUID, sharing: Sharing) -> LessonRef:
 
 @idempotent
 async def forget(tx: Tx, lesson_id: UUID) -> None:
-    """Tombstones keep the miners from finding it again. A person may still write it anew."""
+    """Delete a lesson, with tombstones so that it is not mined again. A person may still write it anew."""
     lesson = await store.find(tx, lesson_id)
     # Whoever forgets a lesson wants neither their own copy served in its place, nor one that went out in their name.
     alike = (lessons.c.key == lesson.key) & (lessons.c.project == lesson.project)
@@ -213,7 +216,7 @@ def statement_of(draft: NewLesson | Quoted) -> Statement:
 
 
 def clean(statement: Statement) -> Statement:
-    """Without secrets, served memory, or a trigger or check that is empty."""
+    """Remove secrets and served memory from a statement, and drop an empty trigger or check."""
     words = {name: redact(strip_served(getattr(statement, name))).strip() for name in ("when", "text", "quote")}
     for name in ("when", "text"):
         if getattr(statement, name) and not words[name]:
@@ -258,7 +261,7 @@ def _edited(tx: Tx, lesson: LessonRow, statement: Statement) -> dict[str, Any]:
 
 
 def _breaches_answered(lesson: LessonRow) -> dict[str, Any]:
-    """A person has decided about a rule that kept being breached, so only new breaches bring it back to them."""
+    """Reset the counts of a rule that kept being breached, so that only new breaches bring it back to its person."""
     return store.measured_afresh() if keeps_being_breached(lesson) else {}
 
 
@@ -273,7 +276,7 @@ async def _for_change(tx: Tx, lesson_id: UUID, revision: int | None = None) -> L
 
 
 async def _remove(tx: Tx, space: Space, lesson: LessonRow, *, for_good: bool) -> None:
-    """For good, it is buried under every key that its evidence could bring it back by."""
+    """Delete a lesson and its evidence. `for_good` adds a tombstone for every key that could bring it back."""
     kind = all_kinds()[lesson.kind]
     async with store.comparing(tx, space):
         rows = await consolidation.newest(tx, space, lesson.project, lesson.key)

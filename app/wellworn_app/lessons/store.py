@@ -28,7 +28,7 @@ ROWS = select(*(lessons.c[name] for name in LessonRow.__struct_fields__ if name 
 
 
 async def read(tx: Tx, query: Select[*tuple[Any, ...]]) -> list[LessonRow]:
-    """`query` is `ROWS`, narrowed."""
+    """Fetch lessons. `query` is `ROWS` with conditions added."""
     return list(map(typed, await tx.all(query)))
 
 
@@ -44,7 +44,7 @@ async def find(tx: Tx, lesson_id: UUID) -> LessonRow:
 
 
 async def lock_spaces(tx: Tx, spaces: Iterable[Space]) -> None:
-    """Whoever will change lessons in several spaces locks them all first, so that everyone locks in one order."""
+    """Lock the spaces' lessons in one order. A writer in several spaces locks them all first, to avoid deadlocks."""
     for space in sorted(set(spaces), key=lambda space: space.id):
         await tx.lock(f"lessons of {space.id}")
 
@@ -88,13 +88,13 @@ async def remove(tx: Tx, space: Space, which: ColumnElement[bool]) -> int:
 
 
 def first_state(statement: Statement) -> dict[str, Any]:
-    """The state that these words start in."""
+    """The state columns for new words: `review` if their command is dangerous, else `active`."""
     reason = danger(f"{statement.when}\n{statement.text}")
     return {"state": "review", "reason": f"Its command {reason}."} if reason else {"state": "active", "reason": None}
 
 
 def revised(lesson: LessonRow, statement: Statement) -> dict[str, Any]:
-    """The columns that change with a lesson's words or triggers. An approval is of the words; a pause holds."""
+    """The columns that change with a lesson's words or triggers. New words are reviewed anew, and a pause holds."""
     values = columns_of(statement)
     if values == columns_of(lesson.statement):
         return {}
@@ -120,6 +120,6 @@ async def is_buried(tx: Tx, space: Space, project: str | None, keys: Iterable[st
 
 
 def keyed(table: Any, space_id: UUID, project: str | None, key: str) -> ColumnElement[bool]:
-    """One lesson, or the evidence for it."""
+    """A condition for one lesson's rows in `table`, which holds lessons or evidence."""
     found: ColumnElement[bool] = (table.c.space_id == space_id) & (table.c.key == key) & (table.c.project == project)
     return found

@@ -47,13 +47,13 @@ def without_reason(text: str) -> str:
 
 
 def terms_of(text: str) -> set[str]:
-    """Content words, and the short tokens that tell rules apart: `2`, `-f`, `C`."""
+    """A text's content words, and the short tokens that tell rules apart: `2`, `-f`, `C`."""
     return (content_words(text) | set(re.findall(r"(?<![\w'])(?:\d|-[a-z]|[b-hj-z])(?![\w'])", text.lower()))) - _LIGHT
 
 
 @lru_cache(maxsize=4096)
 def gist(text: str) -> Gist:
-    """`In Go, use tabs, not spaces` wants tabs, does not want spaces, and holds in Go."""
+    """Parse a rule's meaning: `In Go, use tabs, not spaces` wants tabs, does not want spaces, and holds in Go."""
     plain = _OPENING.sub(" ", without_reason(text.replace("\u2019", "'"))).lower()
     plain = re.sub(r"\bpull requests?\b", "pr", plain)
     plain = re.sub(r"\b(prefer\b.{1,80}?) (?:over|to) ", r"\1 not ", plain)

@@ -16,13 +16,19 @@ _SHORTEST = 30  # "Done." concludes nothing
 
 
 async def conclusion(tx: Tx, session: SessionRow, answer: str) -> str:
-    """An answer without what only repeats memory. The transaction must not have written anything."""
+    """Shorten an answer, without the sentences that only repeat memory.
+
+    The transaction must not have written anything.
+    """
     said = [text[:_LONGEST] for text, _ in sentences(answer[: 8 * _LONGEST])][:_MOST_SENTENCES]
     return shortened(" ".join(await provenance.new_among(tx, session, said)), _LONGEST)
 
 
 async def drafts(tx: Tx, session: SessionRow, turns: Sequence[Turn], seen: str) -> list[NewEpisode]:
-    """`seen` is what prompts and tools showed the agent. A sentence with a name from memory alone is left out."""
+    """Make an episode of each turn's request and outcome.
+
+    `seen` is what prompts and tools showed the agent. A sentence with a name from memory alone is left out.
+    """
     found = []
     for turn in (each for each in turns if each.opens_task or len(each.answer.text or "") >= _SHORTEST):
         text = await conclusion(tx, session, turn.answer.text or "")

@@ -34,7 +34,7 @@ _LONGEST_TASK, _RECENT_STEPS = 300, 100
 
 @job(as_member=True)
 async def write_note(ctx: Context, session_id: UUID) -> None:
-    """Makes no model call, so a note is there whatever becomes of the endpoint."""
+    """Write a session's notes. It calls no model, so a note is there whatever becomes of the endpoint."""
     async with ctx.transaction() as tx:
         if not (row := await service.get(tx, session_id)):
             return
@@ -86,7 +86,7 @@ def _own_lines(session: Session, shown: Digest, summary: Summary, outcome: str) 
 
 
 def _team_lines(shown: Digest, summary: Summary) -> list[str]:
-    """Only what was committed, since that is what its person chose to show."""
+    """The lines of the team's note. They cover only what was committed, since its person chose to show that."""
     commits = [each for each in shown.commits if each.in_project]
     lines = [f"{line.kind.capitalize()}: {line.text}" for line in summary.lines if line.shareable]
     lines += [f"Changed: {path}" for path in list({path: 0 for each in commits for path in each.paths})[-60:]]
@@ -117,7 +117,7 @@ async def _borrow(tx: Tx, session: SessionRow, sources: dict[str, list[UUID]], l
 
 
 async def _store(tx: Tx, session: SessionRow, space: Space, text: str) -> None:
-    """A new version, if the text is new and the note was not withdrawn."""
+    """Store a note as a new version, if the text is new and the note was not withdrawn."""
     key = {"session_id": session.id, "shared": space.scope != "mine"}
     before = await tx.first(select(notes).filter_by(**key).with_for_update())
     last = before and await tx.first(

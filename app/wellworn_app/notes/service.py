@@ -54,7 +54,7 @@ async def ask_for_note(ctx: Context, session_id: UUID) -> SessionRef:
 
 @idempotent
 async def withdraw(tx: Tx, session_id: UUID) -> SessionRef:
-    """The team's note goes with all its versions and facts, and the session writes no other."""
+    """Delete the team's note with all its versions and facts, and stop the session from writing another."""
     session = await service.find(tx, session_id, lock=True)
     if session.scope_space_id == session.space_id:
         raise Conflict("This session is private, so it has no team note.")

@@ -81,7 +81,10 @@ async def _join(request: AnyRequest, secret: str) -> Page:
 
 @post("/sso/start", policy=Policy.PUBLIC)
 async def start_single_sign_on(request: AnyRequest) -> Page:
-    """Never by a mere link, with which one org's admin could sign a stranger's browser in to an account of theirs."""
+    """Start single sign-on from a form.
+
+    Never by a mere link, with which one org's admin could sign a stranger's browser in to an account of theirs.
+    """
     org, next_path = await pages.read_form(request, "org", "next")
     begun = await single_sign_on.begin(browser.visit_of(request), org, browser.safe_next(next_path))
     return _to_provider(request, *begun)

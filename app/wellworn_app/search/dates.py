@@ -82,7 +82,7 @@ def periods(query: str, now: datetime) -> list[Period]:
 
 
 def moment(phrase: str, said_at: datetime) -> Moment | None:
-    """When something happened that was said at `said_at` to be "yesterday" or the like, on the speaker's calendar."""
+    """Resolve a phrase such as "yesterday", said at `said_at`, on the speaker's calendar."""
     begun = [(start, end) for start, end in periods(phrase, said_at) if start <= said_at]
     if not begun:
         return None

@@ -136,7 +136,10 @@ DERIVED: dict[str, DTypeLike] = {"alive": np.bool_, "length": np.float32, "befor
 
 
 class SpaceIndex:
-    """Row 0 is no passage: it is the neighbour of whatever has none. Rows are never reused."""
+    """One space's passages as parallel arrays.
+
+    Row 0 is no passage: it is the neighbour of whatever has none. Rows are never reused.
+    """
 
     id: NDArray[np.int64]
     episode: NDArray[np.void]
@@ -217,7 +220,7 @@ class SpaceIndex:
         return passes
 
     def around(self, rows: Rows) -> Rows:
-        """Four rows for each: the passage before it in its thread, the one after, and the next one on either side."""
+        """The neighbours of each row in its thread: the passage before, the one after, and the next on either side."""
         self._link()
         before, after = self.before[rows], self.after[rows]
         return np.array([before, after, self.before[before], self.after[after]])

@@ -41,7 +41,10 @@ def _entries(sources: Sequence[Source]) -> list[list[Entry]]:
 
 
 async def add(tx: Tx, space: Space, cut: Sequence[tuple[Source, Sequence[Entry]]]) -> None:
-    """The episodes are found by keyword as soon as this commits, and by meaning once a job has embedded them."""
+    """Index episodes.
+
+    They are found by keyword as soon as this commits, and by meaning once a job has embedded them.
+    """
     rows: list[tuple[Any, ...]] = [
         (source.id, source.occurred_at, source.importance, *entry) for source, found in cut for entry in found
     ]
@@ -61,7 +64,7 @@ async def refile(tx: Tx, space: Space, cut: Sequence[tuple[Source, Sequence[Entr
 
 
 async def replace(tx: Tx, replaced_at: Mapping[UUID, datetime | None]) -> None:
-    """From these times on, searches pass over these episodes."""
+    """Mark episodes as replaced, so that searches pass over them from these times on."""
     if replaced_at:
         await tx.raw.execute(
             """UPDATE passages SET replaced_at = given.at FROM unnest($1::uuid[], $2::timestamptz[]) AS given (id, at)

@@ -30,7 +30,10 @@ _UNLOCKED = "id = ANY (ARRAY(SELECT id FROM passages WHERE id = ANY($1) FOR NO K
 
 @job()
 async def embed_passages(ctx: Context, space_id: UUID) -> None:
-    """One batch; the rest is another job, so that orgs take turns. What fails is set aside and holds up nothing."""
+    """Embed one batch of a space's passages.
+
+    The rest is another job, so that orgs take turns. What fails is set aside and holds up nothing.
+    """
     if isinstance(ctx.runtime.embedder, NoEmbedder):
         return
     size = BATCH if ctx.runtime.embedder.remote else LOCAL_BATCH
@@ -53,7 +56,10 @@ async def retry_embedding(ctx: Context, space_id: UUID) -> None:
 
 
 async def embed_now(ctx: Context, space_id: UUID, episode_ids: Sequence[UUID]) -> None:
-    """For a committed write that must be found by meaning at once. If the embedder is away, the job does it later."""
+    """Embed committed episodes that must be found by meaning at once.
+
+    If the embedder is away, the job does it later.
+    """
     if ctx.runtime.embedder.problem is None:
         async with ctx.transaction() as tx:
             batch = await tx.raw.fetch(
@@ -67,7 +73,7 @@ async def embed_now(ctx: Context, space_id: UUID, episode_ids: Sequence[UUID]) -
 
 @job(periodic=True, at_start=True)
 async def sweep_index(ctx: Context, space_id: UUID) -> None:
-    """Take up what a change of model has left to do."""
+    """Queue the embedding that a change of model, or a failure, has left to do."""
     async with ctx.finishing() as tx:
         if not isinstance(tx.runtime.embedder, NoEmbedder):
             if await tx.raw.fetch(_WAITING, space_id, tx.runtime.embedder.model, 1):

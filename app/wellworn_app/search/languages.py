@@ -20,7 +20,10 @@ _WORD = re.compile(
 
 
 def language(text: str) -> str | None:
-    """`en`, or the code of the language whose stop words fit better, or `other`. None if the text does not tell."""
+    """Guess a text's language: `en`, the code of one whose stop words fit better, or `other`.
+
+    None if it does not tell.
+    """
     found = list(_WORD.finditer(text[:_SAMPLE]))
     words = [each[0].casefold() for each in found if each[5] and not each[0].isupper()]
     unspaced = sum(len(each[0]) for each in found if not each[5]) // 2

@@ -25,7 +25,7 @@ _BREAKS = [re.compile(at) for at in (r"\n(?=#{1,6} )", r"\n\s*\n", r"\n", r"[.!?
 
 
 def cut(text: str) -> list[str]:
-    """Passages of at most MAX_CHARS that hold all of the text but the white space between them."""
+    """Split a text into passages of at most MAX_CHARS. Only the white space between them is lost."""
     passages = []
     start = 0
     while len(text) - start > MAX_CHARS:

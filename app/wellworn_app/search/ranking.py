@@ -75,7 +75,7 @@ class Statistics(NamedTuple):
 
 
 class Layout:
-    """What no query changes about some passages. Each array has a slot for each of them; slot 0 is no passage."""
+    """The arrays about some passages that no query changes. Each has a slot for each passage; slot 0 is none."""
 
     def __init__(self, index: SpaceIndex, chosen: Mask) -> None:
         rows = self.rows = np.concatenate(([0], np.flatnonzero(chosen)))
@@ -138,7 +138,7 @@ class Matches:
 
 
 def match(indexes: Sequence[SpaceIndex], query: Query, wanted: Filter) -> list[Matches]:
-    """For each space in which the filter lets anything through."""
+    """Find the query's terms in each space in which the filter lets anything through."""
     spaces = []
     for index in indexes:
         if index.size > 1 and (selection := _select(index, wanted)).count:
@@ -150,7 +150,7 @@ def match(indexes: Sequence[SpaceIndex], query: Query, wanted: Filter) -> list[M
 
 
 def _statistics(spaces: list[tuple[SpaceIndex, Selection, Found]], term_count: int) -> Statistics:
-    """Over exactly the passages that this search may return: what the caller cannot read never moves a score."""
+    """BM25's statistics, over only the passages that this search may return, so that no hidden one moves a score."""
     count = sum(selection.count for _, selection, _ in spaces)
     length = sum(selection.length for _, selection, _ in spaces)
     counted = (np.bincount(found.which, minlength=term_count).tolist() for _, _, found in spaces)
@@ -210,7 +210,7 @@ class Pool:
 
 
 class Candidates:
-    """Made while the query is being embedded, so it does at once all that needs no vector.
+    """The passages worth scoring. All that needs no vector is done at once, while the query is being embedded.
 
     In a large space they are the best by keyword and by meaning, the same again among what the query's dates and names
     select, and the neighbours of all those.
@@ -292,7 +292,10 @@ class Hit:
 
 
 class Ranking:
-    """The best `count` episodes, in two steps: the first needs no vector, so it runs while the query is embedded."""
+    """Finds the best `count` episodes in two steps.
+
+    The first needs no vector, so it runs while the query is embedded.
+    """
 
     def __init__(
         self, indexes: Sequence[SpaceIndex], query: Query, wanted: Filter, count: int, breadth: int = BREADTH
@@ -317,7 +320,7 @@ class Ranking:
 
 
 def _score(pools: Sequence[Pool]) -> None:
-    """Keyword and meaning are each scaled by the query's best in any space, which makes them fit to add.
+    """Scale the keyword and meaning signals by the query's best in any space, so that they can be added.
 
     A poor best is scaled up only so far, or one stray word in common would outrank a paraphrase.
     """
@@ -350,7 +353,7 @@ def _scale(pool: Pool, top_keyword: float, top_window: float, top_cosine: float)
 
 
 def _in_order(pool: Pool, at_once: int) -> Iterator[Hit]:
-    """Best first; of equals, the newest. Few are ever read, so only the best are sorted, and more on demand."""
+    """Yield a pool's hits, best and then newest first. Few are ever read, so they are sorted on demand."""
     (slots,) = pool.answering.nonzero()
     # Rounded, so that equal passages are equal wherever they stand in the arrays.
     scores = (_WEIGHTS @ pool.signals)[slots].astype(np.float64).round(5)
@@ -364,7 +367,7 @@ def _in_order(pool: Pool, at_once: int) -> Iterator[Hit]:
 
 
 def _fold(pools: Sequence[Pool], count: int) -> list[Hit]:
-    """One hit for each episode and wording."""
+    """Merge the pools' hits, keeping one for each episode and each wording."""
     kept: dict[int, Hit] = {}
     seen = set()
     for hit in heapq.merge(*(_in_order(pool, 2 * count) for pool in pools), key=lambda hit: (-hit.score, -hit.passage)):

@@ -39,7 +39,7 @@ _TRANSLATED = ("Паром отходит из гавани на рассвет�
 
 
 class Calibration(NamedTuple):
-    """What an embedding model's cosines are worth."""
+    """An embedding model's cosine for unrelated texts, and whether it is multilingual."""
 
     chance: float = 0
     """The cosine that it gives to texts that have nothing in common."""
@@ -59,13 +59,19 @@ def relevance(hit: Hit, chance: float = 0) -> float:
 
 
 def is_borne_out(prompt: str, passage: str) -> bool:
-    """To a model of English, any two texts in another language are alike. Such a passage must share words as well."""
+    """Whether a match by meaning can be trusted.
+
+    To a model of English, any two texts in another language are alike, so such a passage must share words as well.
+    """
     spoken = language(passage) or language(prompt)
     return spoken in ("en", None) or share_words(prompt, passage)
 
 
 async def calibrate(embedder: Embedder) -> Calibration | None:
-    """Some models call any two texts 0.7 alike. The floor was set with the default one, which calls them 0."""
+    """Measure how alike an embedder calls unrelated texts.
+
+    Some models call any two texts 0.7 alike. The floor was set with the default one, which calls them 0.
+    """
     if embedder.model == DEFAULT_MODEL:
         return Calibration()
     vectors = []

@@ -57,7 +57,10 @@ def terms(text: str) -> list[str]:
 
 @lru_cache(maxsize=20_000)
 def _token_terms(token: str) -> tuple[str, ...]:
-    """`src/retry_policy.py` gives itself, `src`, `retry_policy.py`, `retry_policy`, `py`, `retry` and `policy`."""
+    """Split a token into terms.
+
+    `src/retry_policy.py` gives itself, `src`, `retry_policy.py`, `retry_policy`, `py`, `retry` and `policy`.
+    """
     pieces = [token.replace("\\", "/")]
     wholes = []
     for joint in _JOINTS:

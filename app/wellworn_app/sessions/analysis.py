@@ -43,7 +43,7 @@ class Run:
 
     @property
     def is_placed(self) -> bool:
-        """It ran in a known folder of the repository."""
+        """Whether it ran in a known folder of the repository."""
         return not _ABSOLUTE.match(self.folder) and not self.folder.startswith("..")
 
 
@@ -57,7 +57,7 @@ class Analysis:
 
 
 def typed(step: Step) -> Step:
-    """The step with its action and paths, which a flat step leaves out."""
+    """Fill in a tool step's action and paths, where the client left them out."""
     if step.kind != "tool":
         return step
     action = step.action or action_of(step.tool)
@@ -66,7 +66,7 @@ def typed(step: Step) -> Step:
 
 
 def _files_named(args: str) -> tuple[str, ...]:
-    """A path on each line, or else the first that is named: the arguments may hold the file's text too."""
+    """The files in a call's arguments: a path on each line, or else the first, since the file's text may follow."""
     lines = args.strip().splitlines()[:50]
     if all(len(line) < 1000 and _PATH_LINE.fullmatch(line) for line in lines):
         return tuple(line.removeprefix("./") for line in lines)
@@ -74,7 +74,10 @@ def _files_named(args: str) -> tuple[str, ...]:
 
 
 def analyse(steps: Sequence[Step], first_seq: int, written: Collection[str] = ()) -> Analysis:
-    """`written` are the paths that the session's earlier turns wrote."""
+    """Parse steps into the commands that ran, and how each went.
+
+    `written` are the paths that the session's earlier turns wrote.
+    """
     steps = [typed(step) for step in steps]
     return Analysis(steps, first_seq, list(_runs(steps, {_file_name(path) for path in written})))
 
@@ -121,7 +124,7 @@ def _state(command: Command, result: Result) -> str:
 
 
 def _entered(folder: str, cd: Command, next_folder: str) -> str:
-    """An absolute path says nothing of where the root is, but the next call starts where this one ended."""
+    """The folder after a `cd`. An absolute path does not say where the root is, so the next call's folder is used."""
     target = (cd.rest[-1] if cd.rest else "~").strip("'\"").rstrip("/") or "/"
     if _ABSOLUTE.match(target):
         return next_folder if next_folder != folder else target

@@ -82,7 +82,7 @@ def sealed(tx: Tx, session_id: UUID, digest: Digest) -> bytes:
 
 
 def extend(before: Digest, analysis: Analysis, project: str | None, started_at: datetime) -> tuple[Digest, list[Turn]]:
-    """The digest after the new turns, and each of them that ended with an answer."""
+    """Add the new turns to a digest. Returns it, and those of the turns that ended with an answer."""
     steps = [step for step in analysis.steps if step.seq >= analysis.first_seq]
     tasks, words, asked, is_new_task = list(before.tasks), set(before.task_words), before.asked, False
     runs = [run for run in analysis.runs if run.step.seq >= analysis.first_seq]
@@ -177,7 +177,10 @@ def _commits(step: Step, project: str | None) -> Iterator[Commit]:
 
 
 def _leaves(line: str, project: str | None) -> bool:
-    """Whether it names a folder outside the repository. The root's path is not known here, so its name stands in."""
+    """Whether a commit's line names a folder outside the repository.
+
+    The root's path is unknown, so its name stands in.
+    """
     moves = r"""(?:\b(?:cd|pushd)(?= |$)|\bgit\b[^\n;&|]*? -C|--git-dir|GIT_DIR)[ =]*("[^"]*"|'[^']*'|[^\s;&|]*)"""
     name = (project or "").rpartition("/")[2].lower()
     named = re.findall(moves, line[: line.rfind(" commit")])

@@ -10,7 +10,7 @@ from wellworn_app.errors import TooLarge
 
 
 def captured(text: str | None) -> str | None:
-    """Without secrets, and without what we served, which must not be learned back."""
+    """Redact a text, and strip what we served, which must not be learned back."""
     return text and redact(strip_served(text))
 
 

@@ -37,9 +37,9 @@ class SessionRow(Struct, frozen=True):
     """Steps before this were stored by an earlier release. Learning from them again shares and counts nothing."""
 
     def time_of(self, step: Step) -> datetime:
-        """A step may have no time, or one from a clock that runs ahead."""
+        """A step's time, bounded by the session's: it may have none, or one from a clock that runs ahead."""
         return min(step.at or self.started_at, self.active_at)
 
     def scope_space(self, caller: Caller) -> Space:
-        """Where its note and lessons may go: its person's own space once they have left that team."""
+        """The space that the session's note and lessons may go to: its person's own once they have left that team."""
         return next((space for space in caller.spaces if space.id == self.scope_space_id), caller.mine)

@@ -30,7 +30,7 @@ _SUPPOSES = re.compile(r"\b(?:if|when|whenever|unless|until|in case|make sure|en
 
 
 def pushes_back(prompt: Step) -> bool:
-    """To decline a call is to push back too, unless it is only to ask something."""
+    """Whether a prompt objects to the agent's work. Declining a call counts, unless it is only to ask something."""
     words = " ".join(own_words(prompt.text or "").lower().replace("\u2019", "'").split())[:_OPENING]
     if prompt.via == "program" or not words:
         return False

@@ -35,7 +35,7 @@ async def get(ctx: Context, session_id: UUID) -> TracedSession:
 
 
 async def list_sessions(ctx: Context, project: str | None, cursor: UUID | None, size: int = 50) -> Page[Session]:
-    """The latest to start first, whenever it was sent."""
+    """List the caller's sessions, the latest to start first, whenever it was sent."""
     query = select(sessions).where(sessions.c.space_id == ctx.caller.mine.id)
     if project:
         query = query.where(sessions.c.project == normalise(project))

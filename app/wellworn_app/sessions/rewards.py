@@ -19,14 +19,14 @@ _WORTH: dict[Fate, float] = {"merged": 0.5, "survived": 1, "reverted": -1}
 
 
 async def record(tx: Tx, session_id: UUID, source: RewardSource, value: float) -> None:
-    """In place of that source's earlier reward."""
+    """Store a session's reward from one source, in place of that source's earlier one."""
     values = {"value": value, "weight": WEIGHTS[source], "at": func.now()}
     new = insert(rewards).values(**tx.caller.mine.columns, session_id=session_id, source=source, **values)
     await tx.execute(new.on_conflict_do_update(index_elements=rewards.primary_key.columns, set_=values))
 
 
 def inferred(tasks: Sequence[Task]) -> dict[RewardSource, float]:
-    """What the tasks show, with no rating. That nobody objected, or that nothing was committed, shows nothing."""
+    """Infer rewards from a session's tasks. That nobody objected, or that nothing was committed, shows nothing."""
     found: dict[RewardSource, float] = {}
     if any(task.pushed_back for task in tasks):
         found["pushback"] = -fmean(task.pushed_back for task in tasks)
@@ -43,16 +43,17 @@ async def infer(tx: Tx, session_id: UUID, tasks: Sequence[Task]) -> None:
 
 
 async def of_session(tx: Tx, session: SessionRow) -> list[SourcedReward]:
-    """The person's rating first."""
+    """List a session's rewards, the person's rating first."""
     rows = await tx.all(select(rewards).where(rewards.c.session_id == session.id).order_by(rewards.c.at))
     rated = [] if session.reward is None else [SourcedReward("person", session.reward, WEIGHTS["person"])]
     return rated + [to_struct(row, SourcedReward) for row in rows]
 
 
 def for_lessons(given: list[SourcedReward]) -> SourcedReward | None:
-    """Lessons are withheld and paused by this reward, so inferred ones may temper a judgement but never stand for one.
+    """The reward by which lessons are withheld and paused.
 
-    Nearly every session has them, and they tell more of how hard its task was than of its advice.
+    Inferred rewards may temper a judgement, but never stand for one. Nearly every session has them, and they tell more
+    of how hard its task was than of its advice.
     """
     return overall(given) if any(each.source in ("person", "model") for each in given) else None
 

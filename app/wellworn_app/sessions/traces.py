@@ -26,7 +26,7 @@ _FULL = "A trace holds at most 2 MB. Shorten the steps, or send `make_room` to l
 
 
 async def prepare(sent: Sequence[Step]) -> list[Step]:
-    """The steps as they are stored. Call it outside any transaction."""
+    """Check the size of steps and redact them for storage. Call it outside any transaction."""
     if (size := sum(map(_size, sent))) > limits.TRACE_BYTES:
         raise TooLarge(_FULL)
     return await compute(all_captured, sent, chars=size)
@@ -78,7 +78,7 @@ async def append(tx: Tx, session: SessionRow, prepared: Sequence[Step], *, make_
 
 
 async def read(tx: Tx, session_id: UUID, *, last: int | None = None, before: int | None = None) -> list[Step]:
-    """Oldest first."""
+    """Read a session's steps, oldest first."""
     kept = select(steps.c.sealed).where(steps.c.session_id == session_id, steps.c.sealed.is_not(None))
     kept = kept if before is None else kept.where(steps.c.seq < before)
     return [_open(tx, session_id, each) for each in await tx.scalars(kept.order_by(steps.c.seq.desc()).limit(last))][
@@ -87,7 +87,10 @@ async def read(tx: Tx, session_id: UUID, *, last: int | None = None, before: int
 
 
 async def new_turns(tx: Tx, session: SessionRow, *, unfinished: bool) -> tuple[list[Step], int]:
-    """A stretch of the turns not yet learned from, after a few earlier steps; and the step at which the next begins."""
+    """Read a batch of unlearned turns, after a few earlier steps.
+
+    Returns them and the step at which the next begins.
+    """
     later = select(steps.c.sealed).where(
         steps.c.session_id == session.id, steps.c.seq >= session.analysed_seq, steps.c.sealed.is_not(None)
     )
@@ -103,12 +106,15 @@ async def new_turns(tx: Tx, session: SessionRow, *, unfinished: bool) -> tuple[l
 
 
 def seen(trace: Sequence[Step]) -> str:
-    """What the agent had from its person and its tools."""
+    """The text that the agent got from its person and its tools."""
     return " ".join(step.result or (step.kind == "prompt" and step.text) or "" for step in trace)
 
 
 async def _make_room(tx: Tx, session: SessionRow, needed: int) -> int:
-    """What has been learned from goes first. Prompts, failures and what followed a failure go last."""
+    """Drop steps from a full trace.
+
+    What has been learned from goes first. Prompts, failures and what followed a failure go last.
+    """
     trace = await read(tx, session.id)
     eventful = {
         step.seq

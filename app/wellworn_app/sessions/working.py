@@ -72,7 +72,7 @@ async def put(tx: Tx, session_id: UUID, key: str, draft: NewItem) -> ItemRef:
 
 
 async def store(tx: Tx, session_id: UUID, key: str, draft: NewItem) -> ItemRef:
-    """A full scratchpad refuses, because the item that it would drop may be the only copy."""
+    """Store an item. A full scratchpad refuses, because the item that it would drop may be the only copy."""
     if not _KEY.fullmatch(key) or redact(key) != key:
         raise Invalid("A key is up to 100 letters, digits, spaces and _ . : - such as `build-log`, and no secret.")
     if not draft.text.strip():
@@ -119,7 +119,7 @@ async def discard(tx: Tx, session_id: UUID, key: str) -> None:
 
 
 async def tie(tx: Tx, session_id: UUID, key: str, episode_id: UUID) -> None:
-    """The item holds this episode's text, so it goes when the episode does."""
+    """Link an item to an episode whose text it holds, so that it goes when the episode does."""
     untied = items.c.session_id == session_id, items.c.key == key, ~items.c.episode_ids.contains([episode_id])
     await tx.execute(update(items).where(*untied).values(episode_ids=items.c.episode_ids + [episode_id]))  # noqa: RUF005
 
@@ -135,7 +135,7 @@ async def expire_working_items(ctx: Context, session_id: UUID) -> None:
 
 
 async def _held(tx: Tx, ids: set[UUID]) -> list[UUID]:
-    """Those that are episodes. The lock makes a forget that is under way finish first, or find this item."""
+    """Lock those of the ids that are episodes, so that a forget under way either finishes first or finds this item."""
     if not ids:
         return []
     named = select(episodes.c.id).where(episodes.c.id == any_(literal(list(ids), ARRAY(Uuid))))

@@ -26,7 +26,7 @@ def breach(
     has_run: Callable[[str], bool | None] = lambda command: None,
     changes: Callable[[], Sequence[str] | None] = lambda: None,
 ) -> str | None:
-    """What is wrong, or None. Each argument gives None for what cannot be seen.
+    """How a check is broken, or None. Each argument gives None for what cannot be seen.
 
     `text` is the triggering command, or what the triggering edit adds. `has_run` says whether a command has run, and
     not failed, since the last edit. `changes` are the paths changed between the merge base and the working tree.
@@ -44,7 +44,10 @@ def breach(
 
 
 def holds(text: str, wanted: str, command: Command | None = None) -> bool:
-    """A flag counts in either of its forms where the command's are known, and never as the start of a longer one."""
+    """Whether `text` contains `wanted`.
+
+    A flag counts in either of its forms where the command's are known, and never as the start of a longer one.
+    """
     if command and (found := command.has_flag(wanted)) is not None:
         return found
     if wanted.startswith("--") and wanted[-1].isalnum():

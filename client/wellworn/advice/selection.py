@@ -37,10 +37,11 @@ def select(
     session: str | None = None,
     related: Mapping[str, tuple[float, str]] | None = None,
 ) -> list[Due]:
-    """All that is due, best first. Serve those that are not `passed_over`: their lines take at most `room` bytes.
+    """List the lessons that are due, best first.
 
-    `told` are the ids in the agent's context already, and `session` is the agent's own id for it, which decides what is
-    withheld. `related` adds what only the server can find: lessons that match by meaning.
+    Serve those that are not `passed_over`: their lines take at most `room` bytes. `told` are the ids in the agent's
+    context already, and `session` is the agent's own id for it, which decides what is withheld. `related` adds what
+    only the server can find: lessons that match by meaning.
     """
     due, groups = [], set()
     known = [card["text"] for card in cards["lessons"] if card["id"] in told]

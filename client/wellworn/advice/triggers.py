@@ -88,7 +88,10 @@ def why_due(card: Card, situation: Situation) -> tuple[float, str] | None:
 
 
 def _is_coming(command: str, situation: Situation) -> bool:
-    """What a hook says before a call reaches the model only with its result, so a lesson is better a step early."""
+    """Whether a command is likely to be run next.
+
+    What a hook says before a call reaches the model only with its result, so a lesson is better a step early.
+    """
     if situation.moment == "next":
         return any(command.startswith(later) and situation.running(earlier) for earlier, later in _LEADS_TO)
     if not situation.words:
@@ -110,8 +113,11 @@ def is_about(topic: str, words: set[str]) -> bool:
 
 
 def matches_glob(path: str, glob: str) -> bool:
-    """As in `.gitignore`: `*` stays in a folder, `**` crosses them, a bare name matches at any depth, and a folder
-    stands for all that it holds. `{a,b}` is either."""
+    """Match a path as `.gitignore` does.
+
+    `*` stays in a folder, `**` crosses them, a bare name matches at any depth, and a folder stands for all that it
+    holds. `{a,b}` is either.
+    """
     glob = glob.removeprefix("./").rstrip("/")
     if "{" in glob and (choice := re.search(r"\{([^{}]*,[^{}]*)\}", glob)):
         before, after = glob[: choice.start()], glob[choice.end() :].replace("{", "").replace("}", "")

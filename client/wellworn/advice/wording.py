@@ -33,14 +33,14 @@ def check_in_words(check: Mapping[str, object]) -> str:
 
 
 def what_is_checked(lesson: Mapping[str, Any]) -> str:
-    """Empty for a lesson with no check."""
+    """Describe a lesson's check and its effect. Empty if it has none."""
     tests = check_in_words(lesson["check"] or {})
     effect = "A breach is stopped once." if lesson["confirmed"] else "It only reminds until it is confirmed."
     return tests and f"{tests}. {effect}"
 
 
 def what_is_suggested(lesson: Mapping[str, Any]) -> str:
-    """Empty for a lesson with no suggestion."""
+    """Describe the change that is suggested for a lesson. Empty if there is none."""
     if not (offer := lesson.get("suggestion")) or not offer["on"]:
         return str(offer["reason"]) if offer else ""
     changed = {**lesson, **offer, "confirmed": True}

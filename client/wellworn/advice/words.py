@@ -15,7 +15,7 @@ _ENDINGS = ("ations", "ation", "ings", "ing", "ies", "ed", "es", "s", "e", "y")
 
 
 def content_words(text: str) -> set[str]:
-    """Lower case and without English endings, so that `Migrations` and `migrating` are one word."""
+    """A text's stemmed words, without common ones, so that `Migrations` and `migrating` are one word."""
     return {_stem(word) for word in re.findall(r"[^\W_]{2,40}", text.lower()) if word not in _COMMON}
 
 

@@ -42,7 +42,10 @@ def redact(text: str) -> str:
 
 
 def without_private(text: str) -> str:
-    """Call this before taking a stretch of a long text to redact: the tags may lie outside the stretch."""
+    """Remove `<private>` spans.
+
+    Call this before taking a stretch of a long text to redact: the tags may lie outside the stretch.
+    """
     return _replaced(text, private_spans(text))
 
 
@@ -61,7 +64,7 @@ def redact_values(value: object) -> object:
 
 
 def _names_secret(key: object, value: object) -> bool:
-    """Some values are known as secrets only by their field, as in `{"password": "…"}`."""
+    """Whether a field's name marks its value as a secret, as in `{"password": "…"}`."""
     if not isinstance(value, str) or not isinstance(key, str) or not re.search(SECRET_FIELD, key.lower()):
         return False
     return redact(f'"{key}": "{value[:256]}"').endswith(f'{REDACTED}"') and not redact(value[:256]).endswith(REDACTED)

@@ -65,19 +65,19 @@ def always(match: re.Match[str]) -> bool:
 
 
 def is_literal(match: re.Match[str]) -> bool:
-    """Not a variable, a template's slot or a mask."""
+    """Whether a value is literal text, and not a variable, a template's slot or a mask."""
     return _is_literal(match["secret"])
 
 
 def is_random(match: re.Match[str]) -> bool:
-    """Tells `sk-` and a key from `sk-learn-compatible-estimators`."""
+    """Whether a value looks random. It tells `sk-` and a key from `sk-learn-compatible-estimators`."""
     value = match["secret"]
     mixed = not value.islower() and (_has_digit(value) or (len(value) >= 40 and not value.isupper()))
     return mixed or any(len(run) >= 16 for run in re.split("[-_.]", value))
 
 
 def is_generated(match: re.Match[str]) -> bool:
-    """Digits among letters of both cases, which a hash, an id and a name seldom have."""
+    """Whether a value has digits among letters of both cases, which a hash, an id and a name seldom have."""
     runs = re.split("[-_/=]", match["secret"])
     return any(
         len(run) >= 12 and not run.islower() and not run.isupper() and len(re.findall(r"\d\D", run)) > 1 for run in runs
@@ -104,7 +104,7 @@ def is_assigned_password(match: re.Match[str]) -> bool:
 
 
 def is_assigned_short_password(match: re.Match[str]) -> bool:
-    """After `pass` may come a count, a file, or a list of tests."""
+    """Whether the value of `pass` is a password. After `pass` may come a count, a file, or a list of tests."""
     value = match["secret"]
     if len(value) < 6 or re.fullmatch(NAME, value) or re.fullmatch(CODE, value):
         return False
@@ -112,7 +112,10 @@ def is_assigned_short_password(match: re.Match[str]) -> bool:
 
 
 def is_assigned_key(match: re.Match[str]) -> bool:
-    """Parsers and caches speak of tokens and keys too, so the value has to look like a credential."""
+    """Whether the value of a key or token is a secret.
+
+    Parsers and caches speak of tokens and keys too, so the value has to look like a credential.
+    """
     value = match["secret"]
     if len(value) < 8 or " " in value or re.fullmatch(PATH, value) or not is_assigned_password(match):
         return False
@@ -127,7 +130,10 @@ def is_nearby_password(match: re.Match[str]) -> bool:
 
 
 def is_distant_password(match: re.Match[str]) -> bool:
-    """With only a hint of what it is, it has to mix cases or hold a sign, as names with a number seldom do."""
+    """Whether a value far from its label is a password.
+
+    With only a hint of what it is, it has to mix cases or hold a sign, as names with a number seldom do.
+    """
     value = match["secret"]
     return looks_like_password(value) and bool(re.search(UNLIKE_A_NAME, value))
 
@@ -137,7 +143,10 @@ def is_nearby_key(match: re.Match[str]) -> bool:
 
 
 def is_argument(match: re.Match[str]) -> bool:
-    """A plain word after a password's flag is the password in a command, but not in a sentence about the flag."""
+    """Whether a flag's value is a password.
+
+    A plain word after a password's flag is the password in a command, but not in a sentence about the flag.
+    """
     value, text, start = match["secret"], match.string, match.start("secret")
     if looks_like_password(value):
         return True
@@ -155,7 +164,7 @@ def could_be_password(value: str) -> bool:
 
 
 def looks_like_password(value: str) -> bool:
-    """No word or name looks like this, so a label nearby is enough."""
+    """Whether a value is so unlike any word or name that a label nearby is enough."""
     if not 6 <= len(value) <= 4096 or " " in value or not re.search(MIXED, value) or not _is_literal(value):
         return False
     return len(value) > 256 or not any(re.fullmatch(shape, value) for shape in (NAME, PATH, CODE))

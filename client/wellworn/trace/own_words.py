@@ -60,5 +60,5 @@ def own_words(prompt: str) -> str:
 
 
 def _unless_inline(block: re.Match[str]) -> str:
-    """People also fence a short command in the middle of a sentence."""
+    """Drop a fenced block, unless it is a short command in the middle of a sentence."""
     return block[0] if block[1] and "\n" not in block[0] and len(block[0]) < 100 else ""

@@ -13,6 +13,6 @@ _TOOLS = {
 
 
 def action_of(tool: str | None) -> str:
-    """shell, edit, read or other. A step that names no tool is a shell command."""
+    """Classify a tool: shell, edit, read or other. A step that names no tool is a shell command."""
     name = (tool or "shell").lower()
     return next((action for action, names in _TOOLS.items() if name in names.split()), "other")

@@ -40,7 +40,7 @@ class Statement(Struct, frozen=True, omit_defaults=True):
 
 @dataclass(frozen=True)
 class Found(Generic[P]):
-    """What a trace shows."""
+    """One candidate lesson that a kind has mined, with the step that shows it."""
 
     payload: P
     step: Step
@@ -84,7 +84,7 @@ class Kind(Generic[P]):
     """How many people's evidence a team needs before it has the lesson unasked."""
 
     def mine(self, analysis: Analysis) -> Iterable[Found[P]]:
-        """What these turns show, with no model."""
+        """Find the lessons that the new turns show, with no model."""
         return ()
 
     def stated(self, statement: Statement) -> P | None:
@@ -92,27 +92,30 @@ class Kind(Generic[P]):
         return None
 
     def for_team(self, payload: P, grounds: Grounds) -> P | None:
-        """What of an agent's or a model's proposal counts as evidence in a team, if anything."""
+        """The part of an agent's or a model's proposal that counts as evidence in a team, or None."""
         return payload
 
     def key(self, payload: P) -> str:
-        """Evidence with one key is for one lesson."""
+        """The lesson's identity: evidence with the same key is for the same lesson."""
         raise NotImplementedError
 
     def follows(self, payload: P, advice: str) -> bool:
-        """Whether it only does what another lesson's text told the session to, and so is an echo too."""
+        """Whether the session only did what this `advice` told it to, so that it is no fresh evidence."""
         return False
 
     def is_tentative(self, payload: P) -> bool:
-        """Whether it gives way to what its session has shown for the same lesson already."""
+        """Whether this evidence gives way to what its session has shown for the same lesson already."""
         return False
 
     def cues(self, payload: P) -> set[str]:
-        """For a kind whose wording varies: only payloads that share a cue go to `same`."""
+        """Index terms, for a kind whose wording varies: only payloads that share one are passed to `same`."""
         return set()
 
     def stances(self, payload: P) -> set[tuple[frozenset[str], bool]]:
-        """What it is for (True) and against. Only payloads on opposite sides of one thing go to `contradicts`."""
+        """The things that a payload is for (True) and against.
+
+        Only payloads on opposite sides of one go to `contradicts`.
+        """
         return set()
 
     def same(self, new: P, earlier: P) -> bool:
@@ -132,7 +135,7 @@ class Kind(Generic[P]):
         raise NotImplementedError
 
     def served(self, lesson: Statement) -> Statement:
-        """The lesson with the triggers that its kind implies."""
+        """Add the triggers that the kind implies to a lesson."""
         return lesson if lesson.on else replace(lesson, start=True)
 
     def tried(self, lesson: Statement, analysis: Analysis) -> bool | None:

@@ -24,7 +24,7 @@ class Finding(Written):
     witnesses = 1
 
     def for_team(self, payload: Statement, grounds: Grounds) -> Statement | None:
-        """Only what rests on the repository's files, in the model's own words."""
+        """Share only a finding that rests on the repository's files, and is in the model's own words."""
         steps, on = grounds.analysis.steps, payload.on or Trigger()
         words = " ".join(filter(None, [payload.when, payload.text, on.prompt, on.command, on.path]))
         seen = "\n".join(f"{step.args} {step.result} {' '.join(step.paths)}" for step in steps if step.kind == "tool")
@@ -57,14 +57,14 @@ class Finding(Written):
         return next(vote.payload for vote in votes if not vote.echo)
 
     def served(self, lesson: Statement) -> Statement:
-        """It also comes with the files that it rests on, and with a prompt that it bears on."""
+        """Trigger a finding on the files that it rests on, and on a prompt that it bears on."""
         on = lesson.on or Trigger()
         files = "{" + ",".join(lesson.paths) + "}" if len(lesson.paths) > 1 else "".join(lesson.paths)
         return replace(lesson, on=replace(on, prompt=on.prompt or lesson.text, path=on.path or files or None))
 
 
 def _is_code(text: str) -> bool:
-    """An expression or a declaration, which no shell would take."""
+    """Whether a text is an expression or a declaration, which no shell would take."""
     return bool(re.search(r"\w[(\[]|[=!<>]=| = |=>|: ", text))
 
 

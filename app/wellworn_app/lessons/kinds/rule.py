@@ -157,12 +157,12 @@ def _outcomes(check: Check, run: Run, has_run: bool | None) -> list[bool | None]
 
 
 def _fullness(text: str) -> tuple[int, int, int]:
-    """Lowest for the wording that asks most, with the fewest conditions, and gives its reason."""
+    """A sort key that puts first the wording that asks most, has the fewest conditions, and gives its reason."""
     return -len(gist(text).terms), len(gist(text).situation), -len(text)
 
 
 def _owe_different_things(one: Check | None, other: Check | None) -> bool:
-    """`npm run test` and `npm run test:e2e` are two rules, however alike their words."""
+    """Whether two checks require different commands or files, as `npm run test` and `npm run test:e2e` do."""
     pairs = [(one.ran, other.ran), (one.changed, other.changed)] if one and other else []
     return any(mine and theirs and mine != theirs for mine, theirs in pairs)
 
@@ -173,7 +173,10 @@ def _share_a_quote(one: Instruction, other: Instruction) -> bool:
 
 
 def _rewords(worded: Instruction, mined: Instruction) -> bool:
-    """Whether one is an agent's wording of the very words that the other is. A quote alone may hold two rules."""
+    """Whether an agent's rule rewords the very sentence that was mined.
+
+    A shared quote is not enough: it may hold two rules.
+    """
     said = gist(mined.text)
     kept = said.terms | said.situation
     words, quoted = without_reason(mined.text).lower(), worded.quote.lower()
@@ -183,7 +186,7 @@ def _rewords(worded: Instruction, mined: Instruction) -> bool:
 
 
 def _in_one_situation(one: Instruction, other: Instruction) -> bool:
-    """A situation that one of them names and the other leaves to its trigger is the same situation."""
+    """Whether two rules apply in the same situation, which one may name and the other leave to its trigger."""
     mine, theirs = gist(one.text).situation, gist(other.text).situation
     if mine and theirs:
         return abridges(mine, theirs)
@@ -194,13 +197,13 @@ def _in_one_situation(one: Instruction, other: Instruction) -> bool:
 
 
 def _is_common(text: str, vote: Vote[Instruction], votes: Sequence[Vote[Instruction]]) -> bool:
-    """Whether somebody else has said all of it too."""
+    """Whether other people have also said all of `text`."""
     others = [each.payload for each in votes if each.person != vote.person and not each.echo]
     return not vote.echo and terms_of(text) <= terms_of(" ".join(f"{each.text} {each.quote}" for each in others))
 
 
 def _commonest(votes: Sequence[Vote[Instruction]], part: Callable[[Instruction], T | None], shared: bool) -> T | None:
-    """What most of the votes have, the newest on a tie. For a team, two people must have had it."""
+    """The value of `part` that most votes have, the newest on a tie. For a team, two people must have had it."""
     people: dict[T, list[Hashable]] = defaultdict(list)
     for vote in votes:
         if (value := part(vote.payload)) and not (shared and vote.echo):

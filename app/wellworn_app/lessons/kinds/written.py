@@ -30,7 +30,7 @@ class Written(Kind[Statement]):
         return statement
 
     def key(self, payload: Statement) -> str:
-        """The same whatever the letter case and punctuation."""
+        """A digest of the words, whatever their case and punctuation."""
         return digest("prose", *re.findall(r"\w+", payload.text.lower()))
 
     def cues(self, payload: Statement) -> set[str]:
@@ -40,7 +40,7 @@ class Written(Kind[Statement]):
         return _contains(new, earlier) or _contains(earlier, new)
 
     def agree(self, votes: Sequence[Vote[Statement]], shared: bool) -> Statement | None:
-        """A team gets the shorter of two people's wordings."""
+        """Take the newest wording or, for a team, the shorter of two people's wordings that say the same."""
         fresh = [vote for vote in votes if not vote.echo]
         for vote in fresh:
             others = (other.payload for other in fresh if other.person != vote.person)

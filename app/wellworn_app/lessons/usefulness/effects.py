@@ -46,7 +46,10 @@ class Rated(Generic[Id]):
         failed: set[Id],
         weight: float = 1.0,
     ) -> "Rated[Id]":
-        """A session that went well although a lesson's command failed in it says nothing for that lesson."""
+        """Build a rated session.
+
+        One that went well although a lesson's command failed in it says nothing for that lesson.
+        """
         recovered_from = failed & served if reward > 0 else set()
         return cls(
             person, kind, reward, frozenset(served - recovered_from), frozenset(eligible - recovered_from), weight
@@ -62,7 +65,7 @@ class Effect:
 
     @property
     def interval(self) -> tuple[float, float]:
-        """90%."""
+        """The 90% credible interval."""
         return self.mean - _Z90 * self.spread, self.mean + _Z90 * self.spread
 
     @property
@@ -74,7 +77,10 @@ class Effect:
 
 
 def estimate(sessions: Sequence[Rated[Id]], *, shared: bool) -> dict[Id, Effect]:
-    """`sessions` are oldest first. `shared` says that several people get these lessons, so no one may dominate."""
+    """Estimate each lesson's effect from sessions, given oldest first.
+
+    `shared` says that several people get these lessons, so no one may dominate.
+    """
     chances = Counter(lesson for session in sessions for lesson in session.eligible)
     lessons = {lesson: at for at, (lesson, _) in enumerate(chances.most_common(_MOST_LESSONS))}
     count = len(lessons)
@@ -101,7 +107,7 @@ def estimate(sessions: Sequence[Rated[Id]], *, shared: bool) -> dict[Id, Effect]
 
 
 def _weights(sessions: Sequence[Rated[Id]], shared: bool) -> list[float]:
-    """One person weighs no more than everyone else together, or than six sessions."""
+    """Weigh sessions by age. One person weighs no more than everyone else together, or than six sessions."""
     weights = [session.weight * 0.5 ** ((len(sessions) - at) / _HALF_LIFE) for at, session in enumerate(sessions, 1)]
     if not shared:
         return weights

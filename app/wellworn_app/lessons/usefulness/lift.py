@@ -21,7 +21,7 @@ class Lift(msgspec.Struct, frozen=True):
 
 
 def lift(advised: Sequence[float], held_out: Sequence[float]) -> Lift:
-    """From the rewards of the two groups, with Newcombe's interval, which holds for small and lopsided ones."""
+    """Compare the two groups' rates of success. Newcombe's interval holds for small and lopsided groups."""
     if min(len(advised), len(held_out)) < _LEAST_A_SIDE:
         return Lift(len(advised), len(held_out), "not enough evidence yet")
     (rate, below, above), (base, base_below, base_above) = _wilson(advised), _wilson(held_out)

@@ -10,7 +10,7 @@ _STRENGTH_A_POINT = 0.1
 
 
 def strength(support: float, effect: Effect | None) -> float:
-    """From 0 to 1. `support` is how many sessions stand behind the lesson."""
+    """A lesson's strength from 0 to 1, by its effect and by `support`, the number of sessions behind it."""
     moved = 100 * _STRENGTH_A_POINT * (effect.mean - PRIOR_MEAN) if effect else 0
     return min(1.0, max(0.0, support / (support + 2) + moved))
 

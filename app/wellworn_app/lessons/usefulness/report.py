@@ -107,7 +107,7 @@ async def report(ctx: Context, *, scope: Scope | None = None, project: str | Non
 
 
 def _periods(days: Sequence[Day]) -> list[Period]:
-    """Counted back from today, so only the first can be short."""
+    """Group days into periods, counted back from today, so that only the first can be short."""
     length = 1 if len(days) <= 14 else 7 if len(days) <= 183 else 28
     runs = [days[max(end - length, 0) : end] for end in reversed(range(len(days), 0, -length))]
     return [Period(first_day=run[0].day, last_day=run[-1].day, **_summed(run)) for run in runs]

@@ -13,7 +13,7 @@ _RECOVERED = 5  # times in a row that it worked again, as after an outage
 
 
 def is_stale(tries: Iterable[tuple[Hashable, bool]], *, shared: bool) -> bool:
-    """A cumulative-sum test over (person, failed), oldest first.
+    """Whether a lesson's command has begun to fail, by a cumulative-sum test over (person, failed), oldest first.
 
     Where several people get the lesson, each further failure of one person counts less: it may be their machine.
     """

@@ -45,7 +45,7 @@ def suggestion(lesson: LessonRow) -> Suggestion | None:
 
 
 def _check_in(words: str) -> Check | None:
-    """From a rule that has no condition and names one flag, command or file."""
+    """Derive a check from a rule that has no condition and names one flag, command or file."""
     flags = re.findall(r"(?<![\w-])--[a-z][\w-]{1,60}", words)
     quoted = [each for each in re.findall(r"(?i)\brun `([^`]{2,80})`", words) if len(parse(each)) == 1]
     files = re.findall(r"(?i)\b(?:update|add to|bump) (?:the )?`?([\w/-]{1,80}\.[a-z]{1,5})\b", words)
