@@ -4,6 +4,7 @@
 
 CPU is the server's and PostgreSQL's together, from a session's start until all is learned from it. The work is made up:
 each session meets one of 200 errors and its fix, runs the usual commands, and is given orders that sometimes recur.
+Two servers are filled, one to each size, and then sampled by turns, so that other work on the machine slows both alike.
 """
 
 import argparse
@@ -50,7 +51,9 @@ class Worker:
         self.client, self.luck, self.loop = client, random.Random(0), asyncio.new_event_loop()
         self.owner = self.loop.run_until_complete(asyncpg.connect(database))
         self.postgres = psutil.Process(int((next(folder.rglob("postmaster.pid"))).read_text().split()[0]))
-        self.server = next(each for each in psutil.Process().children() if "serve" in each.cmdline())
+        servers = (each for each in psutil.Process().children() if "serve" in each.cmdline())
+        self.server = max(servers, key=psutil.Process.create_time)
+        self.begin()
 
     def begin(self):
         self.client.request("GET", "/v1/advice/lessons", params={"project": PROJECT})
@@ -69,14 +72,12 @@ class Worker:
         self.take_turn()
         self.client.end_session(self.session, "Mended.")
 
-    def cost(self, action, count):
-        """CPU in milliseconds and rows, for each of `count` actions."""
+    def repeat(self, action, count):
+        for n in range(count):
+            action(self)
+            if n % 20 == 0:
+                self.wait()
         self.wait()
-        rows, cpu = self.rows(), self.cpu()
-        for _ in range(count):
-            action()
-            self.wait()
-        return 1000 * (self.cpu() - cpu) / count, (self.rows() - rows) / count
 
     def wait(self):
         """Asking the server instead would be counted as its work."""
@@ -110,17 +111,24 @@ def worker():
         yield Worker(client, url, Path(folder))
 
 
-def compare(worker, name, action, early, late, sample):
-    found, done = [], 0
-    for at in (early, late):
-        for n in range(at - sample // 2 - done):
-            action()
-            if n % 20 == 0:
-                worker.wait()
-        found.append(worker.cost(action, sample))
-        done = at + sample // 2
-        print(f"A {name} at {at:,}: {found[-1][0]:.0f} ms of CPU, {found[-1][1]:.1f} rows", flush=True)
-    print(f"  {found[1][0] / found[0][0]:.2f} times the CPU, {found[1][1] / found[0][1]:.2f} times the rows")
+def sample(workers, action, count):
+    """For each worker, the CPU in milliseconds and the rows that one action takes."""
+    before = [(each.rows(), each.cpu()) for each in workers]
+    for _ in range(count):
+        for each in workers:
+            each.repeat(action, 1)
+    spent = [1000 * (each.cpu() - cpu) / count for each, (_, cpu) in zip(workers, before, strict=True)]
+    return spent, [(each.rows() - rows) / count for each, (rows, _) in zip(workers, before, strict=True)]
+
+
+def compare(name, action, early, late, count):
+    with worker() as small, worker() as large:
+        large.repeat(action, late - count // 2)
+        small.repeat(action, early - count // 2)
+        cpu, rows = sample([small, large], action, count)
+    print(f"A {name}, at {early:,} and at {late:,}")
+    for unit, (few, many) in (("ms of CPU", cpu), ("rows", rows)):
+        print(f"  {few:.1f} and {many:.1f} {unit}: {many / few:.2f} times", flush=True)
 
 
 def main():
@@ -128,11 +136,8 @@ def main():
     parser.add_argument("--sessions", type=int, default=5000)
     parser.add_argument("--turns", type=int, default=300)
     arguments = parser.parse_args()
-    with worker() as one:
-        one.begin()
-        compare(one, "turn", one.take_turn, 30, arguments.turns, 30)
-    with worker() as one:
-        compare(one, "session", one.work, 200, arguments.sessions, 100)
+    compare("turn", Worker.take_turn, 30, arguments.turns, 30)
+    compare("session", Worker.work, 200, arguments.sessions, 100)
 
 
 if __name__ == "__main__":

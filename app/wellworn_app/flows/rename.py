@@ -23,6 +23,7 @@ from wellworn_app.facts import store, versions
 from wellworn_app.facts.tables import claims
 from wellworn_app.flows.projects import known
 from wellworn_app.lessons.store import comparing, next_generation
+from wellworn_app.lessons.tables import lessons
 from wellworn_app.limits import Input, Label
 from wellworn_app.search import indexing
 
@@ -117,7 +118,8 @@ async def _move_episodes(ctx: Context, space: Space, old: str, new: str) -> bool
 async def _move_the_rest(tx: Tx, space: Space, old: str, new: str) -> None:
     # So that everyone's evidence moves with its lessons, and servers read those again.
     async with comparing(tx, space):
-        await next_generation(tx, space, removing=True)
+        generation = await next_generation(tx, space, removing=True)
+        await tx.execute(update(lessons).where(_of(lessons, space, old)).values(generation=generation))
         await store.lock(tx, [space.id])
         await _move_slots(tx, space, old, new)
         for table in _tables():

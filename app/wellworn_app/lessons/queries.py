@@ -14,7 +14,7 @@ from wellworn_app.db.pagination import Page, page
 from wellworn_app.db.rows import to_struct
 from wellworn_app.lessons import store
 from wellworn_app.lessons.advice import cards
-from wellworn_app.lessons.advice.cache import CachedLesson
+from wellworn_app.lessons.advice.cards import CachedLesson
 from wellworn_app.lessons.advice.visible import visible_in
 from wellworn_app.lessons.evidence.consolidation import unseal
 from wellworn_app.lessons.kinds.base import Statement
@@ -106,7 +106,7 @@ def _view(caller: Caller, row: LessonRow, replaced_by: UUID | None, quote: str |
         worded=bool(row.when),
         on=statement.on,
         check=statement.check,
-        start=cards.is_due_at_start(CachedLesson(space, row)),
+        start=CachedLesson(space, row).is_due_at_start,
         paths=statement.paths,
         replaced_by=replaced_by,
         quote=quote,

@@ -2,6 +2,7 @@
 
 import json
 import re
+from functools import lru_cache
 
 from wellworn.trace import programs
 from wellworn.trace.programs import after_flags, program_name
@@ -72,7 +73,7 @@ class Command:
         """Whether these are its leading words, whatever launchers and flags surround them."""
         if words in self.wrappers:
             return True
-        for wanted in parse(words)[:1]:
+        for wanted in _leading(words):
             typed = (*self.lead, *self.rest)
             flags = [word for word in (*wanted.lead[len(wanted.launcher) :], *wanted.rest) if word[0] == "-"]
             if not all(any(flag in (word, word.partition("=")[0]) for word in typed) for flag in flags):
@@ -86,6 +87,12 @@ class Command:
     def _has_launcher(self, words: tuple[str, ...]) -> bool:
         typed = [program_name(word) for word in (*self.lead, *self.rest)]
         return any(typed[at : at + len(words)] == list(map(program_name, words)) for at in self._starts[:-1])
+
+
+@lru_cache(maxsize=4096)
+def _leading(words: str) -> list[Command]:
+    """The command that a trigger names. Hundreds are held against each call."""
+    return parse(words)[:1]
 
 
 def _names(command: Command) -> list[str]:

@@ -3,8 +3,7 @@
 import asyncio
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Sequence
-from functools import cached_property
-from typing import Any
+from datetime import UTC, datetime
 from uuid import UUID
 
 from sqlalchemy import case
@@ -12,50 +11,33 @@ from sqlalchemy import case
 from wellworn_app.access.caller import Space
 from wellworn_app.context import Runtime, Tx
 from wellworn_app.lessons import store
+from wellworn_app.lessons.advice.cards import CachedLesson
 from wellworn_app.lessons.advice.topic_match import Matcher
-from wellworn_app.lessons.commands import advised_commands
-from wellworn_app.lessons.kinds.registry import all_kinds
 from wellworn_app.lessons.models import LessonRow
 from wellworn_app.lessons.tables import lessons
 
 _MOST_HELD = 100_000  # lessons, over all spaces
 _GENERATIONS = "SELECT space_id, generation, cleared FROM lesson_generations WHERE space_id = ANY($1)"
-
-
-class CachedLesson:
-    def __init__(self, space: Space, row: LessonRow) -> None:
-        self.space, self.row, self.kind = space, row, all_kinds()[row.kind]
-        self.statement = self.kind.served(row.statement)
-        self.topic = self.statement.on.prompt if self.statement.on else None
-
-    @cached_property
-    def payload(self) -> Any:
-        """The lesson in the form that its kind compares with evidence. None for a kind that is only mined."""
-        return self.kind.stated(self.row.statement)
-
-    @cached_property
-    def cues(self) -> set[str]:
-        return self.kind.cues(self.payload) if self.payload else set()
-
-    @cached_property
-    def _heads(self) -> set[str]:
-        return {command.head for command in advised_commands(self.row.text)}
-
-    def is_tried_by(self, heads: Collection[str]) -> bool:
-        """Whether turns that ran these commands can have put it to the test."""
-        return bool(self.statement.check) or not self._heads.isdisjoint(heads)
+_STORED = "SELECT project, id FROM lessons WHERE space_id = $1"
 
 
 class CachedSpace:
     def __init__(self, space: Space) -> None:
         self.space, self.generation = space, 0
+        self.day = datetime.now(UTC).date()  # Lessons weaken with age, so they are read anew each day.
         self.by_project: dict[str | None, dict[UUID, CachedLesson]] = defaultdict(dict)
         self.matchers: dict[str | None, Matcher] = defaultdict(Matcher)
 
     def put(self, row: LessonRow, vector: bytes | None) -> None:
         lesson = self.by_project[row.project][row.id] = CachedLesson(self.space, row)
-        if lesson.topic:
-            self.matchers[row.project].put(row.id, lesson.topic, row.text, vector)
+        if lesson.on.prompt:
+            self.matchers[row.project].put(row.id, lesson.on.prompt, row.text, vector)
+
+    def keep_only(self, stored: Collection[tuple[str | None, UUID]]) -> None:
+        for project, held in self.by_project.items():
+            for lesson_id in [each for each in held if (project, each) not in stored]:
+                if held.pop(lesson_id).on.prompt:
+                    self.matchers[project].drop(lesson_id)
 
 
 class LessonCache:
@@ -72,7 +54,7 @@ class LessonCache:
         found = []
         for space_id, generation, _ in sorted(map(tuple, await tx.raw.fetch(_GENERATIONS, [s.id for s in spaces]))):
             cached = self._held.get(space_id)
-            if cached is None or cached.generation != generation:
+            if cached is None or (cached.generation, cached.day) != (generation, datetime.now(UTC).date()):
                 async with self._loading[space_id]:
                     cached = self._held[space_id] = await self._catch_up(tx, tx.caller.space(space_id))
             self._held.move_to_end(space_id)
@@ -82,8 +64,10 @@ class LessonCache:
     async def _catch_up(self, tx: Tx, space: Space) -> CachedSpace:
         cached = self._held.get(space.id) or CachedSpace(space)
         for _, generation, cleared in await tx.raw.fetch(_GENERATIONS, [space.id]):
-            if not cleared <= cached.generation <= generation:
+            if cached.generation > generation or cached.day != datetime.now(UTC).date():
                 cached = CachedSpace(space)
+            elif 0 < cached.generation < cleared:
+                cached.keep_only(set(map(tuple, await tx.raw.fetch(_STORED, space.id))))
             changed = store.ROWS.where(lessons.c.space_id == space.id, lessons.c.generation > cached.generation)
             for at, row in enumerate(await tx.all(changed.add_columns(self._vector)), 1):
                 cached.put(store.typed(row), row.vector)

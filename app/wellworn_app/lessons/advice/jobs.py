@@ -9,7 +9,7 @@ from sqlalchemy import bindparam, update
 from wellworn_app.context import Context
 from wellworn_app.jobs.job import JobFailure, Postpone, job
 from wellworn_app.lessons import store
-from wellworn_app.lessons.advice.cache import CachedLesson
+from wellworn_app.lessons.advice.cards import CachedLesson
 from wellworn_app.lessons.tables import lessons
 from wellworn_app.llm.embed import EmbedderUnavailable, NoEmbedder
 
@@ -25,7 +25,7 @@ async def embed_lessons(ctx: Context, space_id: UUID) -> None:
         batch = await store.read(tx, waiting.limit(_BATCH))
     if not batch or isinstance(embedder, NoEmbedder):
         return
-    topics = {row.id: topic for row in batch if (topic := CachedLesson(space, row).topic)}
+    topics = {row.id: topic for row in batch if (topic := CachedLesson(space, row).on.prompt)}
     try:
         found = await embedder.embed(list(topics.values())) if topics else ()
     except EmbedderUnavailable as failure:

@@ -22,7 +22,7 @@ from wellworn_app.context import Context, Tx
 from wellworn_app.errors import TooLarge
 from wellworn_app.jobs.tables import jobs
 from wellworn_app.lessons.advice import cards, log, situations
-from wellworn_app.lessons.advice.cache import CachedLesson
+from wellworn_app.lessons.advice.cards import CachedLesson
 from wellworn_app.lessons.advice.visible import Visible, visible_in
 from wellworn_app.lessons.kinds.registry import all_kinds
 from wellworn_app.lessons.schemas import (
@@ -108,17 +108,12 @@ async def local_copy(ctx: Context, project: str | None) -> LocalCopy:
     async with ctx.transaction() as tx:
         # Asked first, so that the lessons hold all that a finished job has learned.
         learning = await _is_learning(tx)
-        visible, in_force = (
-            await visible_in(tx, project),
-            await settings.in_force(tx, ctx.caller.writable(None, project).id),
-        )
+        visible = await visible_in(tx, project)
+        in_force = await settings.in_force(tx, ctx.caller.writable(None, project).id)
     ctx.audit_later(LessonEvent.READ)
     # Past the limit, what only a topic makes due gives way first: the server still finds it at a prompt.
-    kept = set(
-        sorted(visible.served, key=lambda e: (not e.row.pinned, not e.kind.from_people, cards.is_topical(e)))[
-            :_MOST_COPIED
-        ]
-    )
+    ranked = sorted(visible.served, key=lambda each: (not each.row.pinned, not each.kind.from_people, each.is_topical))
+    kept = set(ranked[:_MOST_COPIED])
     copied = [dict(visible.card(each)) for each in visible.served if each in kept]
     return LocalCopy(copied, _budgets(), in_force.holdout, in_force.advice_threshold, learning)
 
@@ -155,7 +150,7 @@ async def _decide(ctx: Context, query: AdviceQuery, by_topic: bool = True) -> _D
     if moment == "done" and recent:
         told |= {card["id"] for card in checked if set(card["check"]) == {"ran"} and not breaches.get(card["id"])}
     held = Cards(
-        lessons=visible.triggered + [visible.card(lesson) for lesson in related if cards.is_topical(lesson)],
+        lessons=visible.triggered + [visible.card(lesson) for lesson in related if lesson.is_topical],
         budgets=_budgets(),
         holdout=in_force.holdout,
         threshold=in_force.advice_threshold if query.threshold is None else query.threshold,
@@ -181,7 +176,8 @@ async def _related(ctx: Context, visible: Visible, text: str, moment: Moment) ->
     found = {}
     for match in (each for matcher in visible.matchers for each in matcher.match(set(terms(text)), vector, moment)):
         lesson = visible.lessons.get(match.lesson_id)
-        if lesson in visible.served and lesson.topic and is_borne_out(text, f"{lesson.topic} {lesson.row.text}"):
+        topic = lesson and lesson.on.prompt
+        if lesson in visible.served and topic and is_borne_out(text, f"{topic} {lesson.row.text}"):
             found[lesson] = match.relevance, match.why
     return found
 

@@ -65,6 +65,9 @@ class Matcher:
         if vector:
             self._matrix.put(np.array([row]), np.frombuffer(vector, np.float16).astype(np.float32)[None])
 
+    def drop(self, lesson_id: UUID) -> None:
+        self._live[self._rows.pop(lesson_id)[0]] = False
+
     def match(self, asked: set[str], vector: Vectors | None, moment: str) -> list[Match]:
         size = len(self._ids)
         live, when_terms = self._live[:size], self._when_terms[:size]

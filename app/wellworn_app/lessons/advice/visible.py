@@ -2,7 +2,6 @@
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterator, Sequence
-from datetime import UTC, datetime
 from functools import cached_property
 from typing import Any
 from uuid import UUID
@@ -10,8 +9,8 @@ from uuid import UUID
 from wellworn.advice.cards import Card
 from wellworn_app.access.caller import Space
 from wellworn_app.context import Runtime, Tx
-from wellworn_app.lessons.advice import cards
-from wellworn_app.lessons.advice.cache import CachedLesson, CachedSpace, LessonCache
+from wellworn_app.lessons.advice.cache import CachedSpace, LessonCache
+from wellworn_app.lessons.advice.cards import CachedLesson
 from wellworn_app.lessons.kinds.base import Kind
 from wellworn_app.lessons.models import LessonRow, LogRow
 
@@ -20,15 +19,15 @@ _MOST_KEPT = 256
 
 class Visible:
     def __init__(self, spaces: Sequence[CachedSpace], project: str | None) -> None:
-        self.now, places = datetime.now(UTC), {project, None}
+        places = {project, None}
         self.matchers = [space.matchers[each] for space in spaces for each in places if each in space.matchers]
         held = (lesson for space in spaces for each in places for lesson in space.by_project.get(each, {}).values())
         # What was learned outside any project is not thereby about all of them.
         self.lessons = {each.row.id: each for each in held if each.row.project == project or each.statement.everywhere}
         self._by_key: dict[str, list[CachedLesson]] = defaultdict(list)
-        for lesson in sorted(self.lessons.values(), key=lambda each: not _is_own(each)):
+        for lesson in sorted(self.lessons.values(), key=lambda each: not each.is_own):
             self._by_key[lesson.row.key].append(lesson)
-        self._by_cue: dict[str, dict[str, list[CachedLesson]]] = {}
+        self._by_cue: dict[tuple[str, bool], dict[str, list[CachedLesson]]] = {}
 
     def has(self, space: Space | None, key: str) -> bool:
         return any(lesson.space == space for lesson in self._by_key.get(key, ()))
@@ -40,13 +39,13 @@ class Visible:
     def saying(self, kind: Kind[Any], payload: object, former_keys: Sequence[str] = ()) -> CachedLesson | None:
         """The lesson that this evidence is for, the caller's own if there are two."""
         keyed = (each for key in (kind.key(payload), *former_keys) for each in self._by_key.get(key, ()))
-        like = (each for each in self._like(kind, kind.cues(payload)) if kind.same(payload, each.payload))
+        like = (each for is_own in (True, False) for each in self._like(kind, payload, kind.cues(payload), is_own))
         return next((each for each in keyed if each.kind is kind), None) or next(like, None)
 
     def contradicted_by(self, kind: Kind[Any], payload: object) -> list[CachedLesson]:
         opposite = ((kind.name, terms, not is_for) for terms, is_for in kind.stances(payload))
         found = {each for stance in opposite for each in self._by_stance.get(stance, ())}
-        rivals = sorted(found, key=lambda each: (not _is_own(each), each.row.id))
+        rivals = sorted(found, key=lambda each: (not each.is_own, each.row.id))
         return [each for each in rivals if each.row.state == "active" and kind.contradicts(payload, each.payload)]
 
     @cached_property
@@ -56,12 +55,12 @@ class Visible:
         It is never stored, so pausing or forgetting a lesson brings back what it replaced.
         """
         replaced = {}
-        for lesson in filter(self._is_active, self.lessons.values()):
+        for lesson in self._active:
             rivals = self._by_key.get(lesson.row.replaces or "", [])
-            if lesson.kind.from_people and lesson.payload:
+            if any((lesson.kind.name, terms, not is_for) in self._by_stance for terms, is_for in lesson.stances):
                 rivals = [*rivals, *self.contradicted_by(lesson.kind, lesson.payload)]
-            for rival in (each for each in rivals if self._is_active(each) and each.row.key != lesson.row.key):
-                loser, winner = sorted((lesson, rival), key=lambda each: (_is_own(each), each.row.seen_at, each.row.id))
+            for rival in (each for each in rivals if each in self._active and each.row.key != lesson.row.key):
+                loser, winner = sorted((lesson, rival), key=lambda each: (each.is_own, each.row.seen_at, each.row.id))
                 replaced[loser.row.id] = winner.row.id
         return replaced
 
@@ -71,20 +70,19 @@ class Visible:
 
         Of an own and a shared lesson that say the same, only one is kept.
         """
-        active = {
-            each for each in self.lessons.values() if self._is_active(each) and each.row.id not in self.replaced_by
-        }
-        for own in [each for each in active if _is_own(each)]:
+        active = {each for each in self._active if each.row.id not in self.replaced_by}
+        owned = [each for each in active if each.is_own]
+        for own in owned if len(owned) < len(active) else ():
             for shared in [each for each in self._twins(own) if each in active and own in active]:
                 # The team's is measured for all, so it is served unless the person's own says more.
                 says_more = (own.kind.from_people or own.row.confirmed) and _words(own) != _words(shared)
                 active.remove(shared if says_more else own)
-        return dict.fromkeys(sorted(active, key=lambda e: (not _is_own(e), -cards.strength(e, self.now), e.row.id)))
+        return dict.fromkeys(sorted(active, key=lambda e: (not e.is_own, -e.strength, e.row.id)))
 
     @cached_property
     def triggered(self) -> list[Card]:
         """The cards that can be due by more than a topic. The others are found through `matchers`."""
-        return [self.card(each) for each in self.served if not cards.is_topical(each)]
+        return [self.card(each) for each in self.served if not each.is_topical]
 
     @cached_property
     def watched(self) -> list[CachedLesson]:
@@ -92,8 +90,9 @@ class Visible:
         return [each for each in self.lessons.values() if each.row.source == "mined" or each.statement.check]
 
     def card(self, lesson: CachedLesson) -> Card:
-        own = self._by_key[lesson.row.key][0]
-        return cards.card(lesson, self.now, unseen=_is_own(own) and cards.awaits_person(own))
+        """The team's copy of a lesson is unseen for as long as the caller's own is."""
+        is_unseen = self._by_key[lesson.row.key][0].awaits_person
+        return lesson.card if is_unseen == lesson.awaits_person else {**lesson.card, "unseen": is_unseen}
 
     @cached_property
     def _by_stance(self) -> dict[tuple[str, frozenset[str], bool], list[CachedLesson]]:
@@ -102,43 +101,39 @@ class Visible:
         Many rules share a word, so comparing all that do would take quadratic time.
         """
         index = defaultdict(list)
-        for lesson in (each for each in self.lessons.values() if each.payload):
-            for terms, is_for in lesson.kind.stances(lesson.payload):
+        for lesson in self.lessons.values():
+            for terms, is_for in lesson.stances:
                 index[lesson.kind.name, terms, is_for].append(lesson)
         return index
 
-    def _is_active(self, lesson: CachedLesson) -> bool:
-        """Whether a lesson is in force.
-
-        Pausing one copy of a lesson pauses the other, but nobody else pauses a person's own rule.
-        """
-        copies = [lesson] if _is_own(lesson) and lesson.kind.from_people else self._by_key[lesson.row.key]
-        return lesson.row.state == "active" and all(each.row.state != "paused" for each in copies)
+    @cached_property
+    def _active(self) -> dict[CachedLesson, None]:
+        """The lessons in force. Pausing one copy pauses the other, but nobody else pauses a person's own rule."""
+        paused = {each.row.key for each in self.lessons.values() if each.row.state == "paused"}
+        active = (each for each in self.lessons.values() if each.row.state == "active")
+        return {each: None for each in active if each.row.key not in paused or (each.is_own and each.kind.from_people)}
 
     def _twins(self, own: CachedLesson) -> set[CachedLesson]:
-        like = self._like(own.kind, own.cues) if own.kind.from_people else ()
-        worded = [each for each in like if not _is_own(each) and own.kind.same(own.payload, each.payload)]
-        return {each for each in (*self._by_key[own.row.key], *worded) if not _is_own(each)}
+        """The shared lessons that say the same."""
+        worded = self._like(own.kind, own.payload, own.cues, is_own=False) if own.kind.from_people else ()
+        return {*worded, *(each for each in self._by_key[own.row.key] if not each.is_own)}
 
-    def _like(self, kind: Kind[Any], cues: Collection[str]) -> Iterator[CachedLesson]:
-        """The lessons of this kind that share a cue, the caller's own first."""
-        if cues and kind.name not in self._by_cue:
+    def _like(self, kind: Kind[Any], payload: object, cues: Collection[str], is_own: bool) -> Iterator[CachedLesson]:
+        """Those of the caller's own lessons, or of the shared ones, that say the same in other words."""
+        if cues and (kind.name, is_own) not in self._by_cue:
             index = defaultdict(list)
-            for lesson in (each for each in self.lessons.values() if each.kind is kind):
+            for lesson in (each for each in self.lessons.values() if each.kind is kind and each.is_own == is_own):
                 for cue in lesson.cues:
                     index[cue].append(lesson)
-            self._by_cue[kind.name] = index
-        found = {each for cue in cues for each in self._by_cue[kind.name].get(cue, ())}
-        yield from sorted(found, key=lambda each: (not _is_own(each), each.row.id))
+            self._by_cue[kind.name, is_own] = index
+        found = {each for cue in cues for each in self._by_cue[kind.name, is_own].get(cue, ())}
+        return (each for each in sorted(found, key=lambda each: each.row.id) if kind.same(payload, each.payload))
 
 
 async def visible_in(tx: Tx, project: str | None) -> Visible:
     """The caller's lessons in a project, from the cache. Call it before the transaction changes any lesson."""
     spaces = await tx.runtime.cache(LessonCache).current(tx, tx.caller.readable())
-    kept, key = (
-        tx.runtime.cache(_kept),
-        (project, datetime.now(UTC).date(), *((each, each.generation) for each in spaces)),
-    )
+    kept, key = tx.runtime.cache(_kept), (project, *((each, each.generation) for each in spaces))
     found = kept[key] = kept.pop(key) if key in kept else Visible(spaces, project)
     if len(kept) > _MOST_KEPT:
         kept.popitem(last=False)
@@ -147,10 +142,6 @@ async def visible_in(tx: Tx, project: str | None) -> Visible:
 
 def _kept(_: Runtime) -> OrderedDict[object, Visible]:
     return OrderedDict()
-
-
-def _is_own(lesson: CachedLesson) -> bool:
-    return lesson.space.scope == "mine"
 
 
 def _words(lesson: CachedLesson) -> object:

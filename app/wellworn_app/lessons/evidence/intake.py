@@ -14,7 +14,7 @@ from wellworn.advice.words import content_words
 from wellworn_app.access.caller import Space
 from wellworn_app.context import Tx
 from wellworn_app.lessons import store
-from wellworn_app.lessons.advice.cache import CachedLesson
+from wellworn_app.lessons.advice.cards import CachedLesson
 from wellworn_app.lessons.advice.visible import Visible
 from wellworn_app.lessons.evidence import consolidation
 from wellworn_app.lessons.kinds.base import Kind, Source, Statement

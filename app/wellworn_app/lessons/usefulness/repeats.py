@@ -19,7 +19,7 @@ from wellworn.trace.errors import cause_line, error_line
 from wellworn_app.access.caller import Space
 from wellworn_app.context import Tx
 from wellworn_app.db.rows import Row, to_struct
-from wellworn_app.lessons.advice.cache import CachedLesson
+from wellworn_app.lessons.advice.cards import CachedLesson
 from wellworn_app.lessons.advice.visible import visible_in
 from wellworn_app.lessons.evidence.consolidation import unseal
 from wellworn_app.lessons.models import EvidenceRow
@@ -138,12 +138,11 @@ async def own(tx: Tx, *which: ColumnElement[bool]) -> list[Repeat]:
 
 def keys_of(lesson: CachedLesson) -> tuple[str, str | None]:
     """Those of the sightings that it is for."""
-    return lesson.row.key, lesson.statement.on.signature if lesson.statement.on else None
+    return lesson.row.key, lesson.on.signature
 
 
 def _is_for(lesson: CachedLesson, key: str, output: str) -> bool:
-    on = lesson.statement.on
-    return key in keys_of(lesson) or bool(on and on.error and on.error.lower() in output.lower())
+    return key in keys_of(lesson) or bool(lesson.on.error and lesson.on.error.lower() in output.lower())
 
 
 async def _said(tx: Tx, row: Row) -> str | None:

@@ -19,7 +19,7 @@ from wellworn_app.context import Context, Tx
 from wellworn_app.db.rows import Row, to_struct
 from wellworn_app.jobs.job import job
 from wellworn_app.lessons import store
-from wellworn_app.lessons.advice.cache import CachedLesson
+from wellworn_app.lessons.advice.cards import CachedLesson
 from wellworn_app.lessons.advice.visible import Visible
 from wellworn_app.lessons.kinds.registry import all_kinds
 from wellworn_app.lessons.models import LessonRow, LogRow, TrialRow
