@@ -49,6 +49,10 @@ await assert.rejects(memory.discardItem(id, ".."), /not an id or a name/);
 await assert.rejects(memory.brief(".."), /not an id or a name/);
 await memory.discardItem(id, "finding");
 assert.deepEqual((await memory.items(id)).items, []);
+await memory.addSteps(id, [{ seq: 0, kind: "prompt", text: "No, we always run the linter before a push." }]);
+const quote = "we always run the linter before a push";
+await memory.recordLesson(id, { kind: "rule", text: "Run the linter first.", quote, on: { command: "git push" } });
+assert.ok((await memory.api.GET("/v1/me")).data?.org);
 await memory.withdrawTeamNote(id);
 assert.ok((await memory.notes(id)).team_withdrawn);
 
@@ -74,10 +78,13 @@ def examples(page, language):
     return "\n".join(re.findall(rf"^```{language}\n(.*?)^```", (DOCS / page).read_text(), re.DOTALL | re.MULTILINE))
 
 
-def python(page, env):
-    done = subprocess.run([sys.executable, "-c", examples(page, "python")], env=env, capture_output=True, text=True)
+def run_python(page, env):
+    """Runs the page's Python, which must print each line that the page shows right after it. `…` cuts a line short."""
+    program = examples(page, "python").replace("http://127.0.0.1:8765", env["WELLWORN_URL"])
+    done = subprocess.run([sys.executable, "-c", program], env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    return done.stdout
+    shown = "".join(re.findall(r"(?s)\n```\n\n```text\n(.*?)```", (DOCS / page).read_text())).splitlines()
+    assert shown and [line for line in shown if line.removesuffix("…") not in done.stdout] == [], done.stdout
 
 
 @pytest.fixture
@@ -98,11 +105,13 @@ def package(server, tmp_path_factory):
     return folder
 
 
-def test_the_sdk_s_python_examples_run(env):
-    printed = python("sdk.md", env)
+@pytest.mark.parametrize("page", ["sdk.md"])
+def test_the_python_examples_print_what_the_page_shows(page, env):
+    run_python(page, env)
 
-    assert "Staging deploys need the VPN." in printed
-    assert "404 There is no such episode" in printed
+
+def test_the_amp_example_prints_what_the_page_shows(local_server, tmp_path):
+    run_python("amp.md", environment(tmp_path, url=local_server.url))
 
 
 async def test_the_tools_python_examples_run(env, kim):
@@ -111,9 +120,8 @@ async def test_the_tools_python_examples_run(env, kim):
     with Scripted.in_turn(
         *[(200, {"choices": [{"message": {"role": "assistant", **turn}}]}) for turn in turns]
     ) as model:
-        printed = python("tools.md", env | {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "unused"})
+        run_python("tools.md", env | {"OPENAI_BASE_URL": model.url, "OPENAI_API_KEY": "unused"})
 
-    assert printed.splitlines() == ["Noted.", "The orders list lacks an index on created_at."]
     assert len(await kim.search("vegetarian", end_user="rosa")) == 1
 
 

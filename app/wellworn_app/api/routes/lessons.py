@@ -33,7 +33,11 @@ from wellworn_app.lessons.usefulness import report
 
 @post("/v1/advice", policy=Policy.READ, status_code=200)
 async def get_advice(ctx: Ctx, data: JSONBody[AdviceQuery]) -> Advice:
-    """The lessons that are due at this moment; `""` and `[]` when there is nothing to say."""
+    """The lessons that are due at this moment; `""` and `[]` when there is nothing to say.
+
+    After the start, a call with no question leaves out what the session was given, but for the fix at hand and a
+    breach.
+    """
     return await advice.advise(ctx, data)
 
 
@@ -103,18 +107,24 @@ async def change_lesson(ctx: Ctx, lesson_id: FromPath[UUID], data: JSONBody[Less
 
 @post("/v1/lessons/{lesson_id:uuid}/approve", policy=Policy.WRITE, status_code=200)
 async def approve_lesson(ctx: Ctx, lesson_id: FromPath[UUID], data: JSONBody[Approval | None] = None) -> LessonRef:
-    """Confirm a lesson: one that waits for review is served, and a rule's check may stop a call."""
+    """Confirm a lesson: one that waits for review is served, and a rule's check may stop a call.
+
+    A service key may not do this.
+    """
     return await service.approve(ctx, lesson_id, data or Approval())
 
 
 @post("/v1/lessons/{lesson_id:uuid}/share", policy=Policy.WRITE, status_code=200)
 async def share_lesson(ctx: Ctx, lesson_id: FromPath[UUID], data: JSONBody[Sharing | None] = None) -> LessonRef:
-    """Give a lesson to the team or the org. Answers the shared lesson's id."""
+    """Give a lesson to the team or the org. Answers the shared lesson's id.
+
+    A lesson that you wrote moves, and a learned one is copied.
+    """
     return await service.share(ctx, lesson_id, data or Sharing())
 
 
 @delete("/v1/lessons/{lesson_id:uuid}", policy=Policy.WRITE, status_code=200)
 async def forget_lesson(ctx: Ctx, lesson_id: FromPath[UUID]) -> Forgotten:
-    """Forget a lesson. It will not be learned again."""
+    """Forget a lesson, and your own copy of a shared one. It is not learned again from the same words."""
     await service.forget(ctx, lesson_id)
     return Forgotten(lesson_id, {"lessons": 1})
