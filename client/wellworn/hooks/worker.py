@@ -28,8 +28,9 @@ def work(spool: Spool, lock: Lock) -> None:
         if not os.path.exists(spool.file("wake")) or not lock.acquire():
             break
     # Under a lock of its own, so that neither a hook nor a command waits while the server learns.
-    if server.taught and not server.is_down and Lock(spool, "refresh.lock").acquire(_REFRESH_SECONDS):
+    if server.taught and not server.is_down and (refreshing := Lock(spool, "refresh.lock")).acquire(_REFRESH_SECONDS):
         _start(server, refresh_once_learned).join(_REFRESH_SECONDS)
+        refreshing.release()
 
 
 def _work_until_idle(spool: Spool, server: Server) -> None:
