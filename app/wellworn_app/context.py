@@ -91,16 +91,31 @@ class Runtime:
         await self.database.close()
 
 
-class Tx(Db):
-    """A transaction that commits a change, its audit rows and its jobs together."""
+class Reader:
+    """Reads within the caller's reach. Each statement sees what was committed before it began."""
 
     def __init__(self, db: Db, ctx: "Context") -> None:
-        super().__init__(db.connection, db.raw)
         self.ctx = ctx
         self.caller = ctx.caller
         self.runtime = ctx.runtime
+        self._db = db
+
+    async def fetch(self, statement: str, *args: object) -> list[Any]:
+        return await self.runtime.database.read(self._db, self.caller.reach, statement, *args)
+
+
+class Tx(Db, Reader):
+    """A transaction that commits a change, its audit rows and its jobs together."""
+
+    def __init__(self, db: Db, ctx: "Context") -> None:
+        Db.__init__(self, db.connection, db.raw)
+        Reader.__init__(self, db, ctx)
         self.entries: list[audit.Entry] = []
         self.jobs: dict[Work, timedelta] = {}
+        self.after_commit: list[Callable[[], None]] = []
+
+    async def fetch(self, statement: str, *args: object) -> list[Any]:
+        return await self.raw.fetch(statement, *args)
 
     async def lock(self, name: str) -> None:
         """Wait for any other transaction that holds this name, and hold it until this one ends."""
@@ -132,18 +147,28 @@ class Context:
     @asynccontextmanager
     async def transaction(self, *, snapshot: bool = False) -> AsyncIterator[Tx]:
         """Only the outermost call opens one, and none stays open during a model call."""
-        share = self.runtime.connection_share(None if self.claim else self.caller.member_id)
-        async with share, self.runtime.database.transaction(self.caller.reach, snapshot=snapshot) as db:
+        async with self._share(), self.runtime.database.transaction(self.caller.reach, snapshot=snapshot) as db:
             tx = Tx(db, self)
             yield tx
             if tx.entries:
                 await audit.write(tx, tx.entries)
             if tx.jobs:
                 await queue.enqueue(tx, self.caller.org_id, tx.jobs)
+        for notify in tx.after_commit:
+            notify()
         if not all(tx.jobs.values()):
             self.runtime.wake_workers()
         if queue.SOON in tx.jobs.values():
             self.runtime.wake_workers_soon()
+
+    @asynccontextmanager
+    async def reading(self) -> AsyncIterator[Reader]:
+        """In place of a transaction, for a hot path that only reads: it saves two round trips."""
+        async with self._share(), self.runtime.database.connect() as db:
+            yield Reader(db, self)
+
+    def _share(self) -> AbstractAsyncContextManager[None]:
+        return self.runtime.connection_share(None if self.claim else self.caller.member_id)
 
     @asynccontextmanager
     async def finishing(self) -> AsyncIterator[Tx]:

@@ -113,7 +113,7 @@ class Bridge:
         if params.get("name") in _CHANGE_LESSONS:
             from wellworn.hooks.refresh import refresh_copies
 
-            refresh_copies(client.settings)
+            refresh_copies(client.settings, forgotten=[str((params.get("arguments") or {}).get("id"))])
         return answer
 
     def _handshake(self, message: Message) -> Message:

@@ -65,7 +65,7 @@ class _Relay(BaseHTTPRequestHandler):
             passed = {name: value for name, value in self.headers.items() if name != "Host"}
             answer = line.upstream.request(self.command, self.path, content=content, headers=passed)
             status, body = answer.status_code, answer.content
-            headers = {"Wellworn-Version": answer.headers["Wellworn-Version"]}
+            headers = {name: answer.headers[name] for name in ("Wellworn-Version", "Wellworn-Database")}
         with suppress(OSError):
             self.send_response(status)
             for name, value in (headers | line.headers | {"Content-Length": len(body)}).items():

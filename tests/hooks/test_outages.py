@@ -225,6 +225,35 @@ async def test_a_forgotten_session_stays_forgotten(laptop, kim):
     assert "After." not in laptop.stored() and "Before." not in laptop.stored()
 
 
+async def test_what_is_sent_again_after_a_restart_of_the_database_is_stored_once(laptop, line, kim):
+    claude = laptop.claude()
+    await claude.play()
+    await kim.settled()
+    before, steps = await claude.stored(kim), line.sent("/steps")
+
+    line.headers["Wellworn-Database"] = "2"
+    for _ in range(2):
+        await laptop.opened()
+
+    assert line.sent("/steps") == 2 * steps and await claude.stored(kim) == before
+
+
+async def test_what_the_server_has_is_kept_for_an_hour_or_until_it_is_forgotten(laptop, kim):
+    old, forgotten, recent = (laptop.claude(transcript=False) for _ in range(3))
+    await old.prompt("The oldest.")
+    await laptop.idle()
+    for path in laptop.home.glob("hooks/*/acknowledged/*/*"):
+        os.utime(path, (1, 1))
+    await forgotten.play("The secret.", "The secret is out.")
+    await recent.prompt("The newest.")
+    await laptop.idle()
+
+    await laptop.run("forget", (await forgotten.stored(kim))["id"])
+
+    kept = "".join(path.read_text() for path in laptop.home.glob("hooks/*/acknowledged/*/*"))
+    assert "The newest." in kept and "The oldest." not in kept and "The secret" not in kept
+
+
 async def test_what_was_captured_for_one_server_is_not_sent_to_another(laptop, line, kim):
     line.interfere = lambda request: (503, {})
     await laptop.claude().prompt("For the other server.")
@@ -244,11 +273,13 @@ def test_a_full_spool_drops_the_oldest_session_and_says_so(tmp_path, monkeypatch
         (spool.sessions / key).write("trace.json", {"about": {"external_id": key}, "outbox": ["x" * 1000]})
         spool.waiting.write(key, {})
     os.utime(spool.waiting.file("old"), (1, 1))
+    (spool.acknowledged / "1").add({})
 
     spool_limits.enforce_size_limit(spool)
 
     (note,) = map(spool.rejected.read, spool.rejected.names())
     assert spool.waiting.names() == ["middle", "new"] and "the spool was full" in note["reason"]
+    assert not (spool.acknowledged / "1").names()
 
 
 def test_each_org_of_a_server_has_its_own_spool_and_the_first_takes_what_came_before(tmp_path, monkeypatch):

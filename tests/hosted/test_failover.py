@@ -5,6 +5,8 @@ import time
 
 import pytest
 
+from tests.hooks.test_record import RULE, SAID, record
+from tests.hooks.test_transcripts import whole
 from tests.hosted.providers import Endpoint, PgBouncer, TlsPostgres
 from tests.support.laptop import Laptop
 from tests.support.server import SECRET, Server, eventually
@@ -96,4 +98,59 @@ async def test_the_server_follows_when_the_primary(how, primary, tmp_path, tmp_p
     await laptop.idle()
     assert [step["text"] for step in (await claude.stored(kim))["steps"]] == ["Typed during the failover."]
     await kim.settled()
+    await server.stop()
+
+
+@pytest.mark.thorough
+async def test_hooks_lose_nothing_and_bring_back_no_forgotten_session(primary, tmp_path, tmp_path_factory, request):
+    standby = await primary.standby(tmp_path_factory.mktemp("standby"))
+    request.addfinalizer(standby.stop)
+    url = f"postgresql://keeper:sesame@127.0.0.1:{standby.port},127.0.0.1:{primary.port}/memory?sslmode=require"
+    settings = {"database_url": url, "secret_key": SECRET, "embedding_provider": "none", "transcripts": "true"}
+    server = await Server(tmp_path, "serve", **settings).start()
+    request.addfinalizer(server.kill)
+    kim = (await server.org()).owner
+    laptop = Laptop(tmp_path_factory.mktemp("laptop"), kim)
+    begun, old_secret, whole_one, new_secret, running = (laptop.claude() for _ in range(5))
+
+    async def has(statement, count):
+        return await standby.as_superuser("memory", statement) == f"SELECT {count}"
+
+    async def story(claude):
+        session = await claude.stored(kim)
+        return session["steps"], session["ended_at"], session["outcome"], await whole(kim, claude)
+
+    await begun.prompt("Begun before the lag.")
+    await old_secret.play("The first quillon.")
+    await eventually(lambda: has("SELECT FROM sessions WHERE ended_at IS NOT NULL", 1))
+    await standby.configure("primary_conninfo = ''")
+    await asyncio.sleep(0.5)
+
+    (laptop.repository / "CLAUDE.md").write_text("The herons are deployed on Tuesdays.\n")
+    await begun.prompt(SAID)
+    assert (await record(begun, RULE))[0]
+    await begun.answer("Noted.")
+    await begun.end()
+    await whole_one.play()
+    await new_secret.play("The second quillon.")
+    await running.prompt("Still at work.")
+    await laptop.idle()
+    for claude in (old_secret, new_secret):
+        await kim.delete(f"/v1/sessions/{(await claude.stored(kim))['id']}")
+    before = [await story(claude) for claude in (begun, whole_one)]
+    assert await has("SELECT FROM sessions", 2) and await has("SELECT FROM lessons", 0)
+
+    await asyncio.to_thread(primary.stop)
+    await standby.as_superuser("postgres", "SELECT pg_promote()")
+    await eventually(lambda: has("SELECT FROM audit_log WHERE event = 'session.forgotten'", 2), RECOVERY_SECONDS)
+    await running.answer("Done.")
+    await running.end()
+    await kim.settled()
+
+    assert [await story(claude) for claude in (begun, whole_one)] == before
+    assert [step["text"] for step in (await running.stored(kim))["steps"]] == ["Still at work.", "Done."]
+    assert len((await kim.get("/v1/sessions"))["items"]) == 3 and "quillon" not in laptop.stored()
+    assert RULE["text"] in [lesson["text"] for lesson in (await kim.get("/v1/lessons"))["items"]]
+    assert await kim.search("herons deployed")
+    assert not list(laptop.home.glob("hooks/*/rejected/*"))
     await server.stop()

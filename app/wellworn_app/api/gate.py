@@ -67,6 +67,9 @@ class Gate:
                     (b"wellworn-version", VERSION.encode()),
                     (b"x-content-type-options", b"nosniff"),
                 ]
+                # The hooks send their latest writes again when this changes. The embedded database has no standby.
+                if self._runtime.config.database_url and (database := self._runtime.database.server):
+                    message["headers"].append((b"wellworn-database", database.encode()))
             await send(message)
 
         try:

@@ -1,9 +1,10 @@
 """Connections, and transactions that tell row-level security what they may touch."""
 
 import asyncio
+import functools
 import time
 from collections.abc import AsyncIterator, Callable, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from typing import Any
 from uuid import UUID
@@ -24,6 +25,7 @@ READY_SECONDS = 3
 
 # Tells servers apart: after a failover or a restore, ids and revisions that we have seen may be given out again.
 _SERVER = "extract(epoch FROM pg_postmaster_start_time())"
+_WRONG_SERVER = asyncpg.ReadOnlySQLTransactionError | asyncpg.PostgresConnectionError | ReadOnly
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,13 +87,13 @@ class Database:
         # The last one used goes out first: each server process costs memory and warms its own caches.
         self._idle: list[Db] = []
         self._busy_since: dict[Db, float] = {}
-        self._server: str | None = None
+        self.server: str | None = None
         self.on_new_server: list[Callable[[], None]] = []
 
     @asynccontextmanager
     async def connect(self) -> AsyncIterator[Db]:
         """A connection with no transaction and no access to spaces: each statement commits by itself."""
-        async with asyncio.timeout(WAIT_SECONDS):
+        async with asyncio.timeout(WAIT_SECONDS) if self._turns.locked() else nullcontext():
             await self._turns.acquire()
         try:
             db = await self._take()
@@ -100,7 +102,7 @@ class Database:
                 yield db
             except Exception as error:
                 # The address may lead to another server by now.
-                if isinstance(driver_error(error), asyncpg.ReadOnlySQLTransactionError | ReadOnly):
+                if isinstance(driver_error(error), _WRONG_SERVER):
                     _cut([db, *self._idle])
                 raise
             finally:
@@ -145,7 +147,7 @@ class Database:
         return raw
 
     def _meet(self, server: str, through: Db | None = None) -> None:
-        known, self._server = self._server, server
+        known, self.server = self.server, server
         if known not in (None, server):
             _cut([db for db in [*self._idle, *self._busy_since] if db is not through])
             for notify in self.on_new_server:
@@ -172,7 +174,7 @@ class Database:
         async with self.connect() as db:
             try:
                 # A pooler keeps our connection through a failover. The status of the last statement gives it away.
-                same_server = f"SELECT WHERE {_SERVER} = {self._server}"
+                same_server = f"SELECT WHERE {_SERVER} = {self.server}"
                 if await db.raw.execute(f"{begin};{reach.sql() if reach else ''};{same_server}") != "SELECT 1":
                     self._meet(await db.raw.fetchval(f"SELECT {_SERVER}::text"), through=db)
                 yield db
@@ -183,10 +185,22 @@ class Database:
             if await db.raw.execute("COMMIT") != "COMMIT":
                 raise RuntimeError("A statement failed and its error was swallowed, so nothing was committed.")
 
+    async def read(self, db: Db, reach: Reach, statement: str, *args: object) -> list[Any]:
+        """Run one SELECT under row-level security, in a transaction of its own and in one round trip."""
+        return await db.raw.fetch(_within_reach(statement, len(args)), *args, reach.org_id, reach.read, self.server)
+
     async def close(self) -> None:
         _cut(self._idle)
         while self._idle:
             await _discard(self._idle.pop())
+
+
+@functools.cache
+def _within_reach(statement: str, parameters: int) -> str:
+    """PostgreSQL tests a condition that names no column once, before it reads a row. OFFSET keeps it outside."""
+    org, spaces, server = (f"${parameters + number}" for number in (1, 2, 3))
+    begin = f"begin_read({org}, {spaces}, {_SERVER}::text = {server})"
+    return f"SELECT * FROM (SELECT * FROM ({statement}) given OFFSET 0) reached WHERE (SELECT {begin})"
 
 
 def _cut(connections: Sequence[Db]) -> None:

@@ -7,7 +7,7 @@ from uuid import UUID
 
 from wellworn.projects import normalise
 from wellworn_app.access.caller import Space
-from wellworn_app.context import Tx
+from wellworn_app.context import Reader, Tx
 from wellworn_app.episodes.models import EpisodeFields
 from wellworn_app.episodes.schemas import LABELS, Result, SearchQuery
 from wellworn_app.llm.embed import Vectors
@@ -18,12 +18,12 @@ from wellworn_app.search.service import Search
 
 MAX_DUPLICATES = 20
 
-# From `e.project` on, in the order of `Result`.
+# From `e.project` on, in the order of `Result`. With the array's length hidden, one plan serves every call.
 _RESULTS = """
 SELECT p.id, e.space_id, {more}, e.id, p.text, octet_length(p.text) < octet_length(e.text), e.project, e.kind,
     e.occurred_at, (SELECT name FROM members WHERE id = e.author_id), e.speaker, e.thread, e.source, e.document, e.tags,
     e.agent, e.end_user, e.session_id
-FROM unnest($1::int8[]) AS hit (id),
+FROM unnest((SELECT $1::int8[])) AS hit (id),
     LATERAL (SELECT id, episode_id, text FROM passages WHERE id = hit.id OFFSET 0) p,
     LATERAL (SELECT * FROM episodes WHERE id = p.episode_id OFFSET 0) e"""
 
@@ -56,10 +56,10 @@ async def results_of(tx: Tx, hits: Sequence[Hit], explain: bool) -> list[Result]
     return [result for result, _ in await results_with(tx, hits, explain, "NULL")]
 
 
-async def results_with(tx: Tx, hits: Sequence[Hit], explain: bool, more: str) -> list[tuple[Result, Any]]:
+async def results_with(reader: Reader, hits: Sequence[Hit], explain: bool, more: str) -> list[tuple[Result, Any]]:
     """Like `results_of`, each with the value of `more`, an SQL expression about its episode `e`."""
-    rows = await tx.raw.fetch(_RESULTS.format(more=more), [hit.passage for hit in hits]) if hits else []
-    by_passage, spaces = {row[0]: row for row in rows}, {space.id: space for space in tx.caller.spaces}
+    rows = await reader.fetch(_RESULTS.format(more=more), [hit.passage for hit in hits]) if hits else []
+    by_passage, spaces = {row[0]: row for row in rows}, {space.id: space for space in reader.caller.spaces}
     results = []
     for hit in hits:
         if row := by_passage.get(hit.passage):

@@ -14,7 +14,7 @@ from uuid import UUID
 
 from sqlalchemy import select
 
-from wellworn_app.context import Tx
+from wellworn_app.context import Reader, Tx
 from wellworn_app.episodes.schemas import Result
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.facts import patterns, wording
@@ -50,11 +50,11 @@ async def of_episodes(tx: Tx, episode_ids: Iterable[UUID]) -> dict[UUID, list[Ou
     return await _judged(tx, [each for note in notes for each in _stated(*note)], datetime.now(UTC))
 
 
-async def of_results(tx: Tx, results: Iterable[Result], now: datetime) -> dict[UUID, list[Outdated]]:
+async def of_results(reader: Reader, results: Iterable[Result], now: datetime) -> dict[UUID, list[Outdated]]:
     """For those of a search's results that are notes."""
     notes = [each for each in results if each.kind == "note"]
     stated = [each for note in notes for each in _stated(note.episode_id, note.text, note.occurred_at, note.project)]
-    return await _judged(tx, stated, now)
+    return await _judged(reader, stated, now)
 
 
 # The same notes are found again and again, and reading ten costs more than the rest of a search.
@@ -68,14 +68,14 @@ def _stated(episode_id: UUID, text: str, at: datetime, project: str | None) -> l
     ]
 
 
-async def _judged(tx: Tx, stated: Sequence[tuple[Claim, _Value]], now: datetime) -> dict[UUID, list[Outdated]]:
+async def _judged(reader: Reader, stated: Sequence[tuple[Claim, _Value]], now: datetime) -> dict[UUID, list[Outdated]]:
     if not stated:
         return {}
     values = defaultdict(list)
     for claim, said in stated:
         values[_key(claim)].append(said)
-    spaces = [space.id for space in tx.caller.spaces]
-    for subject, attribute, *fact in await tx.raw.fetch(_HOLDING, spaces, *zip(*values, strict=True), now):
+    spaces = [space.id for space in reader.caller.spaces]
+    for subject, attribute, *fact in await reader.fetch(_HOLDING, spaces, *zip(*values, strict=True), now):
         values[subject, attribute].append(_Value(*fact))
     outdated = defaultdict(list)
     for claim, said in stated:

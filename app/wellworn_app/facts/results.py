@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from wellworn.projects import normalise
-from wellworn_app.context import Tx
+from wellworn_app.context import Reader
 from wellworn_app.episodes.models import local
 from wellworn_app.episodes.schemas import LABELS, Result, SearchQuery, Stated
 from wellworn_app.episodes.search import MAX_DUPLICATES, results_with
@@ -84,16 +84,16 @@ AND other.project IS NOT DISTINCT FROM e.project AND other.document ~* $2
 AND other.occurred_at <= $3 AND (other.replaced_at > $3) IS NOT FALSE LIMIT 2"""
 
 
-async def page_of(tx: Tx, query: SearchQuery, search: Search, hits: Sequence[Hit]) -> tuple[list[Result], int]:
+async def page_of(reader: Reader, query: SearchQuery, search: Search, hits: Sequence[Hit]) -> tuple[list[Result], int]:
     """The hits as results, with their facts and what is outdated, and how many gave way and belong on the next page.
 
     It costs one indexed statement, unless a result is outdated or the question follows a link.
     """
-    found = [each for each in await results_with(tx, hits, query.explain, _CLAIMS) if search.admits(each[0].text)]
+    found = [each for each in await results_with(reader, hits, query.explain, _CLAIMS) if search.admits(each[0].text)]
     results = [result for result, _ in found]
     if not any(claims or result.kind == "note" for result, claims in found):
         return results, 0
-    page = _Page(tx, query, search.query, hits[0], results)
+    page = _Page(reader, query, search.query, hits[0], results)
     for result, claims in found:
         page.note(result, claims)
     await page.mark_outdated()
@@ -104,8 +104,8 @@ async def page_of(tx: Tx, query: SearchQuery, search: Search, hits: Sequence[Hit
 
 
 class _Page:
-    def __init__(self, tx: Tx, query: SearchQuery, parsed: Query, any_hit: Hit, results: list[Result]) -> None:
-        self._tx, self._query, self._hit, self._results = tx, query, any_hit, list(results)
+    def __init__(self, reader: Reader, query: SearchQuery, parsed: Query, any_hit: Hit, results: list[Result]) -> None:
+        self._reader, self._query, self._hit, self._results = reader, query, any_hit, list(results)
         self._claims: dict[UUID, list[_Claim]] = defaultdict(list)
         self._known = {result.episode_id: result for result in results}
         self._retired: dict[UUID, str] = {}
@@ -144,7 +144,7 @@ class _Page:
         for result in retired:
             status = self._retired[result.episode_id]
             pattern = _successor_pattern(result.document or "", status) if self._at == self._now else None
-            named = await self._tx.raw.fetch(_SIBLING, result.episode_id, pattern, self._now) if pattern else []
+            named = await self._reader.fetch(_SIBLING, result.episode_id, pattern, self._now) if pattern else []
             successor = await self._source(named[0]["id"], "") if len(named) == 1 else None
             changes.append(_Change(result, f"This document's status is: {markdown.plain(status)}", successor))
             # It may have been superseded in its turn.
@@ -157,7 +157,7 @@ class _Page:
         if not ended:
             return []
         slots, values = zip(*{(claim.slot, claim.value_key) for _, claim in ended}, strict=True)
-        rows = await self._tx.raw.fetch(_SUCCESSORS, slots, self._now, values)
+        rows = await self._reader.fetch(_SUCCESSORS, slots, self._now, values)
         successors = {(row["slot"], row[0]): _Claim(*row[1:]) for row in rows}
         changes = []
         for result, claim in ended:
@@ -173,7 +173,7 @@ class _Page:
         return changes
 
     async def _in_notes(self) -> list[_Change]:
-        found = await outdated.of_results(self._tx, self._results, self._now)
+        found = await outdated.of_results(self._reader, self._results, self._now)
         on_page = {each.episode_id: each for each in self._results}
         return [
             _Change(on_page[note], each.remark, on_page.get(each.newer_episode) if self._at == self._now else None)
@@ -249,16 +249,16 @@ class _Page:
 
     async def _about(self, keys: list[str]) -> list[_Claim]:
         project = self._query.project and normalise(self._query.project)
-        spaces = [space.id for space in self._tx.caller.readable(self._query.scope, project)]
-        rows = await self._tx.raw.fetch(_ABOUT, keys, self._at, spaces, project, self._tx.caller.org_id)
+        spaces = [space.id for space in self._reader.caller.readable(self._query.scope, project)]
+        rows = await self._reader.fetch(_ABOUT, keys, self._at, spaces, project, self._reader.caller.org_id)
         return [_Claim(*row) for row in rows]
 
     async def _source(self, episode_id: UUID, quote: str) -> Result | None:
         """The episode as a result: one that was found, or a new one if the query's filters let it through."""
         if episode_id not in self._known and not self._query.cursor:
-            passage = await self._tx.raw.fetchval(_PASSAGE, episode_id, quote)
-            hit = replace(self._hit, passage=passage, repeats=[])
-            for result, claims in await results_with(self._tx, [hit], False, _CLAIMS):
+            passages = await self._reader.fetch(_PASSAGE, episode_id, quote)
+            hits = [replace(self._hit, passage=passage, repeats=[]) for (passage,) in passages]
+            for result, claims in await results_with(self._reader, hits, False, _CLAIMS):
                 if _passes(result, self._query):
                     # No signal ranked it: it takes the score of the result that brought it in.
                     result.explain = {} if self._query.explain else None

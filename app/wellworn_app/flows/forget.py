@@ -2,6 +2,8 @@
 
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
+from datetime import UTC, datetime
+from functools import partial
 from uuid import UUID
 
 from msgspec import Struct
@@ -9,6 +11,7 @@ from sqlalchemy import select
 
 from wellworn_app import limits
 from wellworn_app.access import tombstones
+from wellworn_app.access.tables import audit_log
 from wellworn_app.access.tables import tombstones as graves
 from wellworn_app.briefs.tables import brief_sources, briefs
 from wellworn_app.cells.deletion import forget_copies
@@ -21,10 +24,13 @@ from wellworn_app.facts.queries import find as find_fact
 from wellworn_app.facts.tables import claims
 from wellworn_app.facts.wording import statement
 from wellworn_app.flows import duplicates
+from wellworn_app.flows.failover import AfterFailover
 from wellworn_app.lessons.evidence import deletion
 from wellworn_app.limits import Input
 from wellworn_app.sessions import service as sessions
 from wellworn_app.sessions import transcripts
+from wellworn_app.sessions.schemas import SessionEvent
+from wellworn_app.sessions.tables import sessions as session_rows
 
 Tally = dict[str, int]
 _COUNTED = [
@@ -106,9 +112,25 @@ async def preview(ctx: Context, episode_ids: Sequence[UUID], with_copies: bool =
 
 @idempotent
 async def forget_session(tx: Tx, session_id: UUID) -> Forgotten:
+    session = await sessions.find(tx, session_id)
+    again = partial(_forget_again, tx.ctx, session_id, session.harness, session.external_id, datetime.now(UTC))
+    tx.after_commit.append(partial(tx.runtime.shared(AfterFailover).add, again))
     async with count_deletions(tx) as removed:
         await remove_sessions(tx, [session_id])
     return Forgotten(session_id, removed)
+
+
+async def _forget_again(ctx: Context, session_id: UUID, harness: str, external_id: str, since: datetime) -> None:
+    """If a failover lost the forgetting, the session is back, or the hooks are about to send it under a new id."""
+    async with ctx.transaction() as tx:
+        logged = select(audit_log.c.id).filter_by(event=SessionEvent.FORGOTTEN, target=str(session_id))
+        if await tx.first(logged.where(audit_log.c.at >= since)):
+            return
+        await sessions.shut_out(tx, tx.caller.mine.id)
+        same = select(session_rows.c.id).filter_by(harness=harness, external_id=external_id)
+        await remove_sessions(tx, back := await tx.scalars(same.filter_by(space_id=tx.caller.mine.id)))
+        if session_id not in back:
+            await sessions.bury(tx, session_id, harness, external_id)
 
 
 @idempotent

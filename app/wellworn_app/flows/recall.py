@@ -37,9 +37,10 @@ async def search(ctx: Context, query: SearchQuery, any_of: Mapping[str, Sequence
         listed = _within(tasks[: query.k], query.max_chars) if query.max_chars else tasks[: query.k]
         return SearchResults(listed, str(end) if len(tasks) > query.k and end < DEEPEST else None)
     started = await start_search(ctx, redact(query.query), relevant_only=query.relevant_only, now=query.as_of)
-    async with ctx.transaction() as tx:
-        hits = await started.hits(tx, [space.id for space in spaces], episode_search.filter_of(query, any_of), end + 1)
-        results, pushed_out = await page_of(tx, query, started, hits[start:end])
+    async with ctx.reading() as reader:
+        wanted = episode_search.filter_of(query, any_of)
+        hits = await started.hits(reader, [space.id for space in spaces], wanted, end + 1)
+        results, pushed_out = await page_of(reader, query, started, hits[start:end])
     end -= pushed_out
     if query.max_chars:
         results = _within(results, query.max_chars)

@@ -13,28 +13,31 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 from uuid import UUID
 
-from wellworn_app.context import Runtime, Tx
-from wellworn_app.search.index import SpaceIndex
+from wellworn_app.context import Reader, Runtime
+from wellworn_app.search.index import SpaceIndex, Stored
 
 # Changes are kept for twice this, so an index that has been idle for longer is loaded afresh.
 IDLE_LIMIT = timedelta(hours=12)
 LOAD_ROWS = 2000
 
-# At least one row. `xid < xmax` passes over what a restore has brought from a cluster with higher ids.
+# At least one row. `xid < xmax` passes over what a restore has brought from a cluster with higher ids. The sub-selects
+# hide the arrays' lengths, which would make PostgreSQL plan the statement anew each time.
 _CHANGES = """
 SELECT pg_current_snapshot()::text, pg_current_xact_id_if_assigned() IS NULL, space, passage_ids FROM (SELECT) always
-LEFT JOIN (unnest($1::uuid[], $2::text[]::pg_snapshot[]) AS known (space, seen) CROSS JOIN LATERAL (
-    SELECT passage_ids FROM passage_changes WHERE space_id = space
-    AND xid >= pg_snapshot_xmin(seen) AND xid < pg_snapshot_xmax(pg_current_snapshot())
-    AND NOT pg_visible_in_snapshot(xid, seen) OFFSET 0
-) change) ON true"""
+LEFT JOIN (
+    unnest((SELECT $1::uuid[]), (SELECT $2::text[]::pg_snapshot[])) AS known (space, seen) CROSS JOIN LATERAL (
+        SELECT passage_ids FROM passage_changes WHERE space_id = space
+        AND xid >= pg_snapshot_xmin(seen) AND xid < pg_snapshot_xmax(pg_current_snapshot())
+        AND NOT pg_visible_in_snapshot(xid, seen) OFFSET 0
+    ) change
+) ON true"""
 # In the order of `Stored`.
 _PASSAGES = """
 SELECT id, uuid_send(episode_id), postings, traits, thread, wording, importance, date_part('epoch', occurred_at),
     coalesce(date_part('epoch', replaced_at), 'Infinity'), date_part('epoch', used_at),
     (SELECT halfvec_send(embedding) FROM vectors WHERE passage_id = passages.id AND model = $2)
-FROM passages WHERE """
-_NEXT = f"FETCH {LOAD_ROWS} FROM loading"
+FROM unnest($1::int8[]) AS wanted, LATERAL (SELECT * FROM passages WHERE id = wanted OFFSET 0) passages"""
+_IDS = "SELECT ARRAY(SELECT id FROM passages WHERE space_id = $1 ORDER BY id)"
 
 
 @dataclass(slots=True)
@@ -62,13 +65,13 @@ class Mirror:
         # Least recently searched first.
         self._copies: OrderedDict[UUID, Copy] = OrderedDict()
 
-    async def current(self, tx: Tx, space_ids: Sequence[UUID]) -> list[SpaceIndex]:
+    async def current(self, reader: Reader, space_ids: Sequence[UUID]) -> list[SpaceIndex]:
         """The spaces' indexes, with everything that was committed before this call. One round trip if none changed."""
         # Row-level security would make such a space look empty and unchanged, to later callers too.
-        assert {space.id for space in tx.caller.spaces}.issuperset(space_ids)
+        assert {space.id for space in reader.caller.spaces}.issuperset(space_ids)
         copies = {space_id: self._copy(space_id) for space_id in space_ids}
         known = {space_id: copy.seen for space_id, copy in copies.items() if copy.usable}
-        snapshot, changes = await self._changes(tx, known)
+        snapshot, changes = await self._changes(reader, known)
         behind = []
         for space_id, copy in copies.items():
             if space_id not in known or space_id in changes:
@@ -77,7 +80,7 @@ class Mirror:
                 copy.reflects(snapshot)
         for space_id in behind:
             async with copies[space_id].lock:
-                await self._catch_up(tx, space_id, copies[space_id])
+                await self._catch_up(reader, space_id, copies[space_id])
         if behind:
             self._evict(sparing=len(copies))
         return [copy.index for copy in copies.values()]
@@ -88,8 +91,8 @@ class Mirror:
         self._copies.move_to_end(space_id)
         return self._copies[space_id]
 
-    async def _changes(self, tx: Tx, known: dict[UUID, str | None]) -> tuple[str, dict[UUID, set[int]]]:
-        rows = await tx.raw.fetch(_CHANGES, list(known), list(known.values()))
+    async def _changes(self, reader: Reader, known: dict[UUID, str | None]) -> tuple[str, dict[UUID, set[int]]]:
+        rows = await reader.fetch(_CHANGES, list(known), list(known.values()))
         snapshot, only_reads, _, _ = rows[0]
         assert only_reads, "A transaction that has written may roll back, so it must not search."
         changes: dict[UUID, set[int]] = {}
@@ -98,32 +101,32 @@ class Mirror:
                 changes.setdefault(space_id, set()).update(ids)
         return snapshot, changes
 
-    async def _catch_up(self, tx: Tx, space_id: UUID, copy: Copy) -> None:
+    async def _catch_up(self, reader: Reader, space_id: UUID, copy: Copy) -> None:
         # The rows read below may be newer than the snapshot. They are then read once more, which does no harm.
         usable = copy.usable
-        snapshot, changes = await self._changes(tx, {space_id: copy.seen} if usable else {})
+        snapshot, changes = await self._changes(reader, {space_id: copy.seen} if usable else {})
         if usable:
             changed = sorted(changes.get(space_id, ()))
             for start in range(0, len(changed), LOAD_ROWS):
                 ids = changed[start : start + LOAD_ROWS]
-                rows = await tx.raw.fetch(_PASSAGES + "id = ANY($1)", ids, self._model)
+                rows = await reader.fetch(_PASSAGES, ids, self._model)
                 copy.index.put(rows)
                 copy.index.remove(list(set(ids).difference(row[0] for row in rows)))
         else:
-            copy.index = await self._load(tx, space_id)
+            copy.index = await self._load(reader, space_id)
         copy.reflects(snapshot)
         copy.nbytes = copy.index.nbytes
 
-    async def _load(self, tx: Tx, space_id: UUID) -> SpaceIndex:
-        index = SpaceIndex()
-        index.reserve(await tx.raw.fetchval("SELECT count(*) FROM passages WHERE space_id = $1", space_id))
-        # The driver's own cursor would leave a prepared statement behind in a pooler.
-        await tx.raw.execute(f"DECLARE loading CURSOR FOR {_PASSAGES} space_id = $1", space_id, self._model)
-        rows = await tx.raw.fetch(_NEXT)
-        while rows:
+    async def _load(self, reader: Reader, space_id: UUID) -> SpaceIndex:
+        [(ids,)] = await reader.fetch(_IDS, space_id)
+        index, rows = SpaceIndex(), list[Stored]()
+        index.reserve(len(ids))
+        for start in range(0, len(ids), LOAD_ROWS):
             # Nobody else has this index yet, so a thread can fill it while the database reads on.
-            rows, _ = await asyncio.gather(tx.raw.fetch(_NEXT), asyncio.to_thread(index.put, rows))
-        await tx.raw.execute("CLOSE loading")
+            reading = reader.fetch(_PASSAGES, ids[start : start + LOAD_ROWS], self._model)
+            rows, _ = await asyncio.gather(reading, asyncio.to_thread(index.put, rows))
+        if rows:
+            await asyncio.to_thread(index.put, rows)
         return index
 
     def _evict(self, sparing: int) -> None:

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from functools import cached_property
 from uuid import UUID
 
-from wellworn_app.context import Context, Runtime, Tx
+from wellworn_app.context import Context, Reader, Runtime
 from wellworn_app.llm.embed import Vectors
 from wellworn_app.search import relevance
 from wellworn_app.search.index import Filter, SpaceIndex
@@ -25,7 +25,7 @@ class _Calibrations:
 
 
 class Search:
-    """Made by `start_search`, before the transaction opens. That transaction must not have written anything."""
+    """Made by `start_search`, before a connection is taken. A transaction that has written must not search."""
 
     def __init__(
         self,
@@ -43,13 +43,13 @@ class Search:
         """Parsed at its first use, by when the embedding thread has had the interpreter's lock and is running."""
         return Query.read(self.text, self._now)
 
-    async def indexes(self, tx: Tx, space_ids: Sequence[UUID]) -> list[SpaceIndex]:
-        return await tx.runtime.cache(Mirror).current(tx, space_ids)
+    async def indexes(self, reader: Reader, space_ids: Sequence[UUID]) -> list[SpaceIndex]:
+        return await reader.runtime.cache(Mirror).current(reader, space_ids)
 
-    async def hits(self, tx: Tx, space_ids: Sequence[UUID], wanted: Filter, count: int) -> list[Hit]:
+    async def hits(self, reader: Reader, space_ids: Sequence[UUID], wanted: Filter, count: int) -> list[Hit]:
         if self._calibration and relevance.is_chatter(self.text):
             return []
-        indexes = await self.indexes(tx, space_ids)
+        indexes = await self.indexes(reader, space_ids)
         if self._calibration is None:
             return Ranking(indexes, self.query, wanted, count).best(await self.vector)
         hits = Ranking(indexes, self.query, wanted, max(count, CONSIDERED)).best(await self.vector)

@@ -118,8 +118,13 @@ async def rate(tx: Tx, session_id: UUID, rating: Rating) -> SessionRow:
 async def remove(tx: Tx, session_id: UUID) -> None:
     row = await find(tx, session_id, lock=True)
     await tx.execute(delete(sessions).where(sessions.c.id == session_id))
-    space = tx.caller.space(row.space_id)
-    await tombstones.bury(tx, space, {tombstones.digest(space, "session", row.harness, row.external_id): row.id})
+    await bury(tx, session_id, row.harness, row.external_id)
+
+
+async def bury(tx: Tx, session_id: UUID, harness: str, external_id: str) -> None:
+    """Record that a session of the caller's is forgotten, so that it is never opened again."""
+    mine = tx.caller.mine
+    await tombstones.bury(tx, mine, {tombstones.digest(mine, "session", harness, external_id): session_id})
     tx.audit(SessionEvent.FORGOTTEN, session_id)
 
 

@@ -63,7 +63,7 @@ def command(words: tuple[str, ...], scope: Scope | None, team: str | None, proje
         lines += [f"Forgot its copy {each}." for each in removed.get("copies", ())]
         lines += [f"{each} says it too, and stays." for each in removed.get("repeated_by", ()) if each not in ids]
         show(removed, as_json, "\n".join(lines))
-    refresh_copies(client.settings)
+    refresh_copies(client.settings, forgotten=[*ids, *gone])
     return None
 
 

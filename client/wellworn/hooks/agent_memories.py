@@ -53,7 +53,7 @@ def send_memories(server: Server, root: str, project: str) -> bool:
     changed = [origin for origin in sorted({*sent, *found}) if sent.get(origin) != digests.get(origin)]
     for origin in changed:
         document: Json = {"project": project, "origin": origin, "lessons": found.get(origin, [])}
-        server.request("PUT", "/v1/lessons/evidence", document)
+        server.write("PUT", "/v1/lessons/evidence", document)
         sent = {name: digest for name, digest in (sent | {origin: digests.get(origin)}).items() if digest is not None}
         server.spool.write(ledger, sent)
     return bool(changed)

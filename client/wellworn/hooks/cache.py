@@ -73,9 +73,10 @@ def still_unsent(spool: Spool, project: str | None) -> list[Card]:
 
 
 def drop(spool: Folder) -> None:
-    """Delete every project's copy, and the answers that no hook has taken yet."""
-    sessions = spool / "sessions"
-    for folder in (spool / "lessons", *(sessions / key / "answers" for key in sessions.names())):
+    """Delete every project's copy, the answers that no hook has taken yet, and the writes that the server has."""
+    sessions, acknowledged = spool / "sessions", spool / "acknowledged"
+    answers = (sessions / key / "answers" for key in sessions.names())
+    for folder in (spool / "lessons", *answers, *(acknowledged / name for name in acknowledged.names())):
         for name in folder.names():
             folder.remove(name)
 

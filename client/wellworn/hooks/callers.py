@@ -35,8 +35,8 @@ def caller_of(spool: Spool, arguments: Json, project: str) -> Caller | None:
         return None
     folder = spool.sessions / latest.pop("key")
     is_at_work_here = latest["about"]["project"] == project and folder.age("hook.json") < _AT_WORK_SECONDS
-    named = arguments.get("session_id")
-    is_it = folder.read("opened.json").get("id") == named if named else is_at_work_here
+    named, opened = arguments.get("session_id"), folder.read("opened.json")
+    is_it = named in (opened.get("id"), opened.get("first_id")) if named else is_at_work_here
     return latest if is_it else None
 
 

@@ -45,7 +45,7 @@ def record_lesson(settings: Settings, caller: Caller, arguments: Json) -> str:
     try:
         if key in spool.waiting.names() or (not server.has_answered and spool.events.names()):
             raise Unavailable("The session's steps have not been sent.")
-        made = server.request("POST", f"/v1/sessions/{server.session(about)['id']}/lessons", lesson)
+        made = server.write("POST", "/lessons", lesson, about)
     except Unavailable:
         spool.events.add({"kind": "lessons", "about": about, "body": lesson | {"late": True}})
         if is_quoted or _is_quote_in_spool(spool, key, lesson):

@@ -136,6 +136,19 @@ class OpenedSession(TypedDict):
     id: str
     next_seq: int | None
     last_step_at: str | None
+    first_id: NotRequired[str]
+    """The id that the agent was told, if a failover has changed it."""
+
+
+class Request(TypedDict):
+    method: str
+    path: str
+    body: Json | None
+    query: Json
+    about: About | None
+    """The session within which the path lies."""
+    key: NotRequired[str]
+    """Its Idempotency-Key."""
 
 
 QuestionKind = Literal["lessons", "session", "key_facts", "advice", "memories"]

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from wellworn.advice.words import content_words
 from wellworn.errors import WellwornError
-from wellworn.hooks import cache, staleness
+from wellworn.hooks import acknowledged, cache, staleness
 from wellworn.hooks.agent_memories import memories
 from wellworn.hooks.agents import HARNESSES
 from wellworn.hooks.instructions import loaded_by, starter_files
@@ -18,6 +18,8 @@ from wellworn.settings import Settings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from wellworn.advice.cards import Card
     from wellworn.hooks.records import About
 
@@ -27,10 +29,14 @@ _PAUSES = (0.1, 0.3, 1, 2, 4, 8)
 _NEGATION = r"(?i)\b(?:not|no|never|avoid|without|instead)\b|n['’]t\b"
 
 
-def refresh_copies(settings: Settings | None = None) -> None:
-    """Refresh every local copy after a change to a lesson. A copy that cannot be refreshed is dropped."""
+def refresh_copies(settings: Settings | None = None, forgotten: Iterable[str] = ()) -> None:
+    """Refresh every local copy after a change to a lesson. A copy that cannot be refreshed is dropped.
+
+    What the hooks still keep of the `forgotten` ids is deleted.
+    """
     settings = settings or Settings()
     spool = Spool(settings)
+    acknowledged.drop(spool, *(id.lower() for id in forgotten))
     server = Server(settings, spool)
 
     def refresh_or_drop(name: str) -> None:

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import time
 from functools import cached_property
 
 from wellworn.errors import NotSignedIn, Refused, Unreachable, WellwornError
-from wellworn.hooks import cache
-from wellworn.hooks.spool import session_key
+from wellworn.hooks import acknowledged, cache
+from wellworn.hooks.spool import Lock, session_key
 from wellworn.redaction import redact
 from wellworn.sdk.client import Client
 from wellworn.version import VERSION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from wellworn.hooks.records import About, Json, OpenedSession
-    from wellworn.hooks.spool import Spool
+    from wellworn.hooks.records import About, Json, OpenedSession, Request
+    from wellworn.hooks.spool import Folder, Spool
     from wellworn.settings import Settings
 
 _TIMEOUT = 5
+_RESEND_PATIENCE = 10
 
 
 class Unavailable(WellwornError):
@@ -40,13 +42,31 @@ class Server:
     def client(self) -> Client:
         return Client(self.settings.url, timeout=_TIMEOUT, retries=0)
 
-    def request(self, method: str, path: str, body: Json | None = None, **query: str | None) -> Json:
-        """Send a request. Raises `Refused` for what is wrong with this request, and `Unavailable` for anything else."""
+    @property
+    def database(self) -> str:
+        """The database server behind the last answer, as a folder's name. Empty for one that has no standby."""
+        return "".join(filter(str.isalnum, self.client.server_database or ""))[:64]
+
+    def request(
+        self, method: str, path: str, body: Json | None = None, about: About | None = None, **query: str | None
+    ) -> Json:
+        """Send a request, within the session `about` if one is given.
+
+        Raises `Refused` for what is wrong with this request, and `Unavailable` for anything else.
+        """
+        return self._exchange({"method": method, "path": path, "body": body, "about": about, "query": query})
+
+    def write(self, method: str, path: str, body: Json, about: About | None = None) -> Json:
+        """Like `request`, for what a failover must not lose."""
+        return self._exchange({"method": method, "path": path, "body": body, "about": about, "query": {}}, keep=True)
+
+    def send(self, request: Request, session_id: str | None = None) -> Json:
+        """One attempt, which pays no heed to failovers."""
         if self.is_down:
             raise Unavailable("The server is down.")
         self._asked_at[threading.get_ident()] = time.monotonic()
         try:
-            answer = self._request(method, path, body, query)
+            return self._send(request, f"/v1/sessions/{session_id}" if session_id else "")
         except WellwornError as error:
             if isinstance(error, Refused) and not isinstance(error, NotSignedIn):
                 raise
@@ -56,16 +76,13 @@ class Server:
             raise Unavailable(str(error)) from error
         finally:
             del self._asked_at[threading.get_ident()]
-        self.has_answered = True
-        return answer
 
     def session(self, about: About) -> OpenedSession:
         """The server's session for an agent's, opened at the first need."""
         folder = self.spool.sessions / session_key(about["harness"], about["external_id"])
         with self._opening:
             if not (opened := folder.read("opened.json")):
-                started_at = folder.read("hook.json").get("started_at") or about["at"]
-                found = self.request("POST", "/v1/sessions", new_session_body(about, started_at))
+                found = self._exchange(_opening(folder, about))
                 opened = {
                     "id": found["id"],
                     "next_seq": found.get("next_seq"),
@@ -78,6 +95,14 @@ class Server:
                     self.spool.write("findings.json", {"reach_the_team": True})
                     self.spool.write("untold-findings.json", {})
         return opened
+
+    def reopen(self, about: About) -> str:
+        """The id of a session after a failover. One that was lost gets a new id, and its steps keep their numbers."""
+        folder = self.spool.sessions / session_key(about["harness"], about["external_id"])
+        session_id: str = self.send(_opening(folder, about))["id"]
+        if (opened := folder.read("opened.json")) and opened["id"] != session_id:
+            folder.write("opened.json", {"first_id": opened["id"], **opened, "id": session_id})
+        return session_id
 
     def is_stalled(self) -> bool:
         """Whether a request has hung. A trickling answer or a hung name lookup outlasts the timeout of a socket."""
@@ -96,9 +121,40 @@ class Server:
             if is_shared:
                 self.spool.write("untold-sharing.json", self.spool.read("untold-sharing.json") | {project: True})
 
-    def _request(self, method: str, path: str, body: Json | None, query: Json) -> Json:
+    def _exchange(self, request: Request, *, keep: bool = False, may_repeat: bool = True) -> Json:
+        """If the answer tells of a failover, make good what may have been lost and ask again, so that order holds."""
+        databases = self.spool.acknowledged.names() if may_repeat else []
+        session_id = self.session(request["about"])["id"] if request["about"] else None
+        request["key"] = os.urandom(16).hex()
         try:
-            answer = self.client.request(method, path, json=body and without_nulls(body), params=query)
+            answer = self.send(request, session_id)
+        except Refused:
+            if not self._has_failed_over(databases):
+                raise
+        else:
+            if not self._has_failed_over(databases):
+                if keep:
+                    acknowledged.keep(self, request, session_id, answer)
+                self.has_answered = True
+                return answer
+        if not (lock := Lock(self.spool, "resend.lock")).acquire(_RESEND_PATIENCE):
+            raise Unavailable("Earlier writes are still being sent again.")
+        try:
+            acknowledged.resend(self)
+        finally:
+            lock.release()
+        return self._exchange(request, keep=keep, may_repeat=False)
+
+    def _has_failed_over(self, databases: list[str]) -> bool:
+        return bool(self.database and set(databases) - {self.database})
+
+    def _send(self, request: Request, prefix: str) -> Json:
+        body = request["body"] and without_nulls(request["body"])
+        path, key = prefix + request["path"], request.get("key")
+        try:
+            answer = self.client.request(
+                request["method"], path, json=body, params=request["query"], idempotency_key=key
+            )
         except Refused as error:
             version = self.client.server_version
             if error.status in (400, 404, 405, 422, 426) and (advice := which_to_upgrade(version)):
@@ -108,6 +164,11 @@ class Server:
                 raise Unreachable(str(error)) from error
             raise
         return answer if isinstance(answer, dict) else {}
+
+
+def _opening(folder: Folder, about: About) -> Request:
+    body = new_session_body(about, folder.read("hook.json").get("started_at") or about["at"])
+    return {"method": "POST", "path": "/v1/sessions", "body": body, "about": None, "query": {}}
 
 
 def new_session_body(about: About, started_at: str) -> Json:

@@ -6,6 +6,7 @@ hooks/SERVER/                one spool for each server and org, so that nothing 
     lessons/                 the local copy of each project's lessons
     sessions/KEY/            hook.json (the hooks' state), trace.json (the worker's, with what is unsent), answers/
     waiting/KEY              sessions that have something to send
+    acknowledged/DATABASE/   what the server took in the last hour, in case of a failover
     rejected/                what the server refused
 """
 
@@ -77,9 +78,11 @@ class Folder:
 
     def add(self, content: Mapping[str, object]) -> str:
         """Write under a new name that sorts last."""
-        name = f"{time.time_ns()}-{os.urandom(3).hex()}.json"
-        self.write(name, content)
+        self.write(name := self.next_name(), content)
         return name
+
+    def next_name(self) -> str:
+        return f"{time.time_ns()}-{os.urandom(3).hex()}.json"
 
     def remove(self, name: str) -> bool:
         try:
@@ -134,7 +137,7 @@ class Spool(Folder):
         elif settings.org and first["org"] != settings.org:
             self.path += f"-{_file_name(settings.org)}"
         self.events, self.questions = self / "events", self / "questions"
-        self.lessons = self / "lessons"
+        self.lessons, self.acknowledged = self / "lessons", self / "acknowledged"
         self.sessions, self.waiting, self.rejected = self / "sessions", self / "waiting", self / "rejected"
 
     def worker_lock(self) -> Lock:

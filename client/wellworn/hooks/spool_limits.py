@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 
+from wellworn.hooks import acknowledged
 from wellworn.hooks.spool import Spool, now, session_key
 
 TYPE_CHECKING = False
@@ -41,7 +42,7 @@ def requeue_rejected(spool: Spool, scope: str | None) -> None:
 
 
 def enforce_size_limit(spool: Spool) -> None:
-    """Drop the sessions that have waited longest, if the spool is too large.
+    """If the spool is too large, drop acknowledged writes, and then the sessions that have waited longest.
 
     Their transcripts can still be imported.
     """
@@ -53,6 +54,7 @@ def enforce_size_limit(spool: Spool) -> None:
             reason = "the spool was full, so this session was dropped; `wellworn import --history` brings it back"
             reject(spool, folder.read("trace.json").get("about"), [("session", {})], reason)
             _drop(spool, key)
+    acknowledged.trim(spool, room)
 
 
 def prune(spool: Spool) -> None:

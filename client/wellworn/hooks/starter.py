@@ -68,8 +68,8 @@ def _send(server: Server, place: Json, name: str, file: File | None, at: str | N
     state = {"removed": [document_key(name)]}
     if file:
         episode = {"text": redact(file.text), "source": name, "document": document_key(name), "occurred_at": at}
-        state = {"current": [server.request("POST", "/v1/episodes", place | episode)["id"]]}
-    server.request("POST", "/v1/documents/sync", place | state)
+        state = {"current": [server.write("POST", "/v1/episodes", place | episode)["id"]]}
+    server.write("POST", "/v1/documents/sync", place | state)
 
 
 def _times(files: dict[str, File]) -> dict[str, str]:

@@ -30,11 +30,11 @@ _SWITCHES, _ALWAYS, _NOT_NOW = "transcripts.json", "", "never"
 _TIMELY_SECONDS = 20
 
 
-def begin_turn(server: Server, session_path: str, about: About, began: str) -> None:
+def begin_turn(server: Server, about: About, began: str) -> None:
     """Learn whether transcripts are on as a turn begins. One goes up only if they were on from then to its end."""
     switches, project = server.spool.read(_SWITCHES), str(about["project"])
     on_since = switches.get(project, _ALWAYS)
-    if not server.request("GET", f"{session_path}/transcript")["enabled"]:
+    if not server.request("GET", "/transcript", about=about)["enabled"]:
         on_since = _NOT_NOW
     elif on_since == _NOT_NOW:
         is_timely = time.time() - datetime.fromisoformat(began).timestamp() < _TIMELY_SECONDS
@@ -42,13 +42,13 @@ def begin_turn(server: Server, session_path: str, about: About, began: str) -> N
     server.spool.write(_SWITCHES, switches | {project: on_since})
 
 
-def send_transcript(server: Server, folder: Folder, session_path: str, about: About, source: TranscriptRange) -> None:
+def send_transcript(server: Server, folder: Folder, about: About, source: TranscriptRange) -> None:
     """Send what is new. The last part is sent again as it grows, from `start`; the server has it as far as `sent`."""
     path, size, since, project = source["path"], source["size"], source["since"], str(about["project"])
     place = folder.read("transcript.json")
     if not os.path.isfile(path):
         return
-    kept, began = server.request("GET", f"{session_path}/transcript"), source.get("began", about["at"])
+    kept, began = server.request("GET", "/transcript", about=about), source.get("began", about["at"])
     # A machine that was offline may have missed a time when they were off, which only the server knows of.
     on_since = kept.get("on_since")
     if began < server.spool.read(_SWITCHES).get(project, _ALWAYS) or not is_after(began, on_since):
@@ -74,7 +74,7 @@ def send_transcript(server: Server, folder: Folder, session_path: str, about: Ab
         if not text or cursor.get("end", 0) <= place["sent"].get("end", 0):
             break
         try:
-            server.request("PUT", f"{session_path}/transcript/{place['part']}", {"text": text})
+            server.write("PUT", f"/transcript/{place['part']}", {"text": text}, about)
             place["sent"] = cursor
         except Refused as error:
             if error.status not in (_OFF, _FORGOTTEN, _FULL):

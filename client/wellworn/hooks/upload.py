@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from itertools import takewhile
 
 from wellworn.errors import NotFound, Refused
+from wellworn.hooks import acknowledged
 from wellworn.hooks.agent_memories import send_memories
 from wellworn.hooks.cache import unsent_id
 from wellworn.hooks.entries import is_after
@@ -30,14 +32,14 @@ _GONE = 410
 def upload(server: Server) -> None:
     spool = server.spool
     _fold_events(spool)
-    try:
+    with suppress(Unavailable):
         for key in spool.waiting.names():
             Upload(server, key).run()
-    except Unavailable:
-        enforce_size_limit(spool)
+    enforce_size_limit(spool)
     if server.has_answered and not server.is_down:
         spool.remove("problem.json")
         spool.remove("told.json")
+        acknowledged.expire(server)
     prune(spool)
 
 
@@ -102,6 +104,7 @@ class Upload:
             return 0
         if needs_session and error.status == _GONE:
             self.state.pop("answer", None)
+            acknowledged.drop(self.server.spool, self.key)
             return len(self.outbox)
         if needs_session and not self.folder.read("opened.json"):
             items = self.outbox
@@ -119,27 +122,27 @@ class Upload:
                 fetch(self.server, self.state["about"])
             send_starter(self.server, body)
             return
-        opened = self.server.session(self.state["about"])
+        opened = self.server.session(about := self.state["about"])
         # The server may know the session from an import; numbers go on from there, and no step comes twice.
-        path, first_seq = f"/v1/sessions/{opened['id']}", opened["next_seq"] or 0
+        first_seq = opened["next_seq"] or 0
         if kind == "step":
             new = [step for _, step in items if is_after(step["at"], opened["last_step_at"])]
             if steps := [step | {"seq": first_seq + step["seq"]} for step in new]:
-                self.server.request("POST", f"{path}/steps", {"steps": steps, "make_room": True})
+                self.server.write("POST", "/steps", {"steps": steps, "make_room": True}, about)
                 if any(step["kind"] == "answer" for step in steps):
-                    self.server.taught.add(self.state["about"]["project"])
+                    self.server.taught.add(about["project"])
         elif kind == "turn":
-            begin_turn(self.server, path, self.state["about"], body["began"])
+            begin_turn(self.server, about, body["began"])
         elif kind == "transcript":
-            send_transcript(self.server, self.folder, path, self.state["about"], body)
+            send_transcript(self.server, self.folder, about, body)
         else:
-            answer = self.server.request("POST", f"{path}/{kind}", body)
+            answer = self.server.write("POST", f"/{kind}", body, about)
             if kind == "end":
-                self.server.taught.add(self.state["about"]["project"])
+                self.server.taught.add(about["project"])
             elif kind == "lessons":
                 if answer.get("state") == "review":
                     self.server.spool.write("untold-review.json", {})
-                fetch(self.server, self.state["about"], unsent_id(self.key, body["quote"]))
+                fetch(self.server, about, unsent_id(self.key, body["quote"]))
 
     def _may_pass(self, items: list[Unsent]) -> bool:
         """Whether to try again later after a 500. It counts against the item only if it repeats on a healthy server."""

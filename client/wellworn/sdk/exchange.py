@@ -67,6 +67,7 @@ class Target:
         self.timeout = timeout
         self.retries = retries
         self.server_version: str | None = None
+        self.server_database: str | None = None
 
 
 class Blocking(Target):
@@ -117,6 +118,7 @@ class Exchange:
 
     def answer(self, reply: Reply) -> Any:
         self.target.server_version = reply.headers.get("wellworn-version")
+        self.target.server_database = reply.headers.get("wellworn-database")
         if 300 <= reply.status < 400:
             # Following it would take the token to a server that did not issue it.
             moved = reply.headers.get("location", "elsewhere")

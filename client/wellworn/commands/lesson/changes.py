@@ -183,7 +183,7 @@ def forget(typed_id: str, as_json: bool) -> None:
     client = connect()
     lesson = find(client, typed_id)
     forgotten = client.forget_lesson(lesson["id"])
-    refresh_copies(client.settings)
+    refresh_copies(client.settings, forgotten=[lesson["id"]])
     left = _copies_left(client, lesson, "active", "forget")
     show(forgotten, as_json, f"Forgot {short_id(lesson['id'])}: {lesson['text']}{left}")
 

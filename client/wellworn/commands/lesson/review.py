@@ -56,7 +56,7 @@ def _decide(client: Client, lesson: Lesson) -> bool:
         try:
             try:
                 click.echo(_apply(client, lesson, choice))
-                refresh_copies(client.settings)
+                refresh_copies(client.settings, forgotten=[lesson["id"]] if choice == "discard" else [])
                 if choice != "edit":
                     return True
             except Refused as error:
