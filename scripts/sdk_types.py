@@ -26,6 +26,7 @@ WHOLE = {
     "LessonDetail": "LessonDetail",
     "LessonRef": "LessonRef",
     "ListedItem": "ListedItem",
+    "Me": "Me",
     "Neighbours": "Neighbours",
     "NewEpisode": "NewEpisode",
     "Notes": "Notes",
@@ -130,7 +131,11 @@ class Writer:
 
     def alternatives(self, schema, sent):
         if "$ref" in schema:
-            yield self.whole(schema["$ref"].rpartition("/")[2], sent=sent)
+            title = schema["$ref"].rpartition("/")[2]
+            if "enum" in self.schemas[title]:
+                yield from self.alternatives(self.schemas[title], sent)
+            else:
+                yield self.whole(title, sent=sent)
         elif "oneOf" in schema:
             for each in schema["oneOf"]:
                 yield from self.alternatives(each, sent)

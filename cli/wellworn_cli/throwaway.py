@@ -9,7 +9,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from unittest.mock import patch
 
 from wellworn import Client
@@ -29,9 +29,16 @@ def throwaway_server(**settings: str) -> Iterator[Client]:
         yield client
 
 
+class ThrowawayTeam(NamedTuple):
+    folder: Path
+    url: str
+    keys: dict[str, str]
+    """Each member's API key, by name."""
+
+
 @contextmanager
-def throwaway_team(*names: str, **settings: str) -> Iterator[tuple[Path, str, dict[str, str]]]:
-    """Run a team server with one org, owned by the first of `names`. Yields its folder, URL and each member's key."""
+def throwaway_team(*names: str, **settings: str) -> Iterator[ThrowawayTeam]:
+    """Run a team server with one org, owned by the first of `names`."""
 
     async def enrol(runtime: "Runtime") -> dict[str, str]:
         from wellworn_app.accounts import keys, members, orgs
@@ -43,7 +50,7 @@ def throwaway_team(*names: str, **settings: str) -> Iterator[tuple[Path, str, di
         return made
 
     with _serving([], settings) as (folder, url):
-        yield folder, url, operate(enrol)
+        yield ThrowawayTeam(folder, url, operate(enrol))
 
 
 @contextmanager

@@ -5,7 +5,7 @@ import subprocess
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 from wellworn import project_history
 from wellworn.errors import NotSignedIn, WellwornError
@@ -17,11 +17,10 @@ from wellworn.installers import agents
 from wellworn.installers.definitions import TRUST_STEPS
 from wellworn.projects import former_names, normalise, project_of
 from wellworn.sdk.client import Client
+from wellworn.sdk.types import Json, Me, Status
 from wellworn.settings import Settings
 from wellworn.shared_projects import teams_sharing
 from wellworn.version import VERSION
-
-Json = dict[str, Any]
 
 _REJECTED_SHOWN = 5
 
@@ -91,14 +90,14 @@ def _round_trip(client: Client) -> Finding:
     )
 
 
-def _workers(status: Json) -> Iterator[Finding]:
+def _workers(status: Status) -> Iterator[Finding]:
     embeddings, llm, jobs = status["embeddings"], status["model"], status["jobs"]
     if embeddings["problem"] or not embeddings["model"]:
         yield Finding("search", "warn", f"by keyword only. {embeddings['problem'] or ''}".strip())
     else:
         yield Finding("search", "ok", f"by keyword and meaning ({embeddings['model']})")
     if llm["model"]:
-        troubles = [llm[kind] for kind in ("problem", "warning") if llm[kind]]
+        troubles = [each for each in (llm["problem"], llm["warning"]) if each]
         used = f"{llm['model']}, {llm['tokens_today']:,} of {llm['daily_tokens']:,} tokens today."
         yield Finding("model", "warn" if troubles else "ok", " ".join([used, *troubles]))
     else:
@@ -111,7 +110,7 @@ def _workers(status: Json) -> Iterator[Finding]:
     )
 
 
-def _project(settings: Settings, me: Json) -> Finding:
+def _project(settings: Settings, me: Me) -> Finding:
     project = project_of(os.getcwd())
     sharing = teams_sharing(me["teams"], project)
     if not settings.captures(project):

@@ -1,10 +1,11 @@
 """Which of a person's teams share a project."""
 
 from fnmatch import fnmatchcase
-from typing import Any
+
+from wellworn.sdk.types import MyTeam
 
 
-def teams_sharing(teams: list[dict[str, Any]], project: str | None) -> list[str]:
+def teams_sharing(teams: list[MyTeam], project: str | None) -> list[str]:
     """The names of the `teams`, as `/v1/me` gives them, that share a project.
 
     It goes to a team only if there is one.

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
-from sqlalchemy import ColumnElement, Select, delete, func, select, update
+from sqlalchemy import ColumnElement, Select, Table, delete, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from wellworn_app.access import former_projects, tombstones
@@ -119,7 +119,7 @@ async def is_buried(tx: Tx, space: Space, project: str | None, keys: Iterable[st
     return bool(await tombstones.buried(tx, [tombstone(space, name, key) for key in keys for name in names]))
 
 
-def keyed(table: Any, space_id: UUID, project: str | None, key: str) -> ColumnElement[bool]:
+def keyed(table: Table, space_id: UUID, project: str | None, key: str) -> ColumnElement[bool]:
     """A condition for one lesson's rows in `table`, which holds lessons or evidence."""
     found: ColumnElement[bool] = (table.c.space_id == space_id) & (table.c.key == key) & (table.c.project == project)
     return found

@@ -1,4 +1,4 @@
-"""Searches, episodes and transcripts as the reading tools answer them: fenced, attributed, and a page at a time."""
+"""Renders searches, episodes, transcripts and working items for the reading tools, a page at a time."""
 
 from contextlib import suppress
 from uuid import UUID
@@ -9,7 +9,7 @@ from wellworn.fence import fence
 from wellworn_app import limits
 from wellworn_app.context import Context
 from wellworn_app.episodes.schemas import Episode, SearchQuery
-from wellworn_app.errors import NotFound
+from wellworn_app.errors import Invalid, NotFound
 from wellworn_app.flows import recall
 from wellworn_app.sessions import transcripts
 
@@ -48,6 +48,14 @@ async def transcript_list(ctx: Context) -> str:
     ]
     heading = "Your newest transcripts. A session's id lists its parts."
     return fence("\n".join([heading, *lines])) if lines else "You have no transcripts."
+
+
+def item_page(text: str, offset: int) -> str:
+    """A page of a working item. It is the model's own text, so it has no fence."""
+    end = offset + _PART_CHARS
+    if offset >= len(text):
+        raise Invalid(f"The text has only {len(text):,} characters. Read it from a smaller offset.")
+    return text[offset:end] + (f"\n[{len(text) - end:,} more characters from offset={end}]" if end < len(text) else "")
 
 
 def _page(heading: str, text: str, offset: int, chars: int) -> str:

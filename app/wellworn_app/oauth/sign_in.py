@@ -70,7 +70,7 @@ async def _join(request: AnyRequest, secret: str) -> Page:
     try:
         password, through_provider = await pages.read_form(request, "password", "provider")
         if through_provider:
-            return _to_provider(request, *await single_sign_on.begin(visit, link.org, browser.HOME, link=secret))
+            return _to_provider(request, await single_sign_on.begin(visit, link.org, browser.HOME, link=secret))
         cookie = await accept_link.with_password(visit, browser.read_cookie(request), link, password)
     except Gone:
         raise
@@ -87,7 +87,7 @@ async def start_single_sign_on(request: AnyRequest) -> Page:
     """
     org, next_path = await pages.read_form(request, "org", "next")
     begun = await single_sign_on.begin(browser.visit_of(request), org, browser.safe_next(next_path))
-    return _to_provider(request, *begun)
+    return _to_provider(request, begun)
 
 
 @get("/sso/callback/{org:str}", policy=Policy.PUBLIC)
@@ -115,7 +115,7 @@ async def change_account(request: AnyRequest) -> Page:
             await single_sign_on.unlink(visit, who)
             return pages.redirect("/account")
         if link_org:
-            return _to_provider(request, *await single_sign_on.begin(visit, who.org, "/account", linking=who.member_id))
+            return _to_provider(request, await single_sign_on.begin(visit, who.org, "/account", linking=who.member_id))
         cookie = await passwords.change(visit, browser.read_cookie(request), who, current, new)
     except Problem as problem:
         return await _account(request, problem)
@@ -141,8 +141,8 @@ async def _account(request: AnyRequest, problem: Problem | None = None) -> Page:
     return pages.render(request, "account", problem, changed=changed, **values)
 
 
-def _to_provider(request: AnyRequest, url: str, state: str) -> Page:
-    return pages.redirect(url, browser.cookie(request, state, "journey"))
+def _to_provider(request: AnyRequest, begun: single_sign_on.Redirect) -> Page:
+    return pages.redirect(begun.url, browser.cookie(request, begun.cookie, "journey"))
 
 
 HANDLERS = [sign_in_page, sign_in, sign_out, switch_org, join_page, join]

@@ -111,7 +111,7 @@ def _runs(steps: Sequence[Step], written: set[str]) -> Iterator[Run]:
 
 
 def _is_scratch(command: Command, written: Collection[str]) -> bool:
-    """The file is the program, or the first operand of `go run`, `bun` and the like."""
+    """Whether a command runs a test file or one that the session wrote, itself or by `go run` and the like."""
     runs_operand = command.head.endswith((" run", "bun", "deno", "java"))
     file = command.rest[0] if runs_operand and command.rest else command.program
     return is_path(file) and (_file_name(file) in written or bool(_TEST_FILE.search(_file_name(file))))

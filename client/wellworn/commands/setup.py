@@ -2,7 +2,6 @@ import os
 import sys
 import time
 from contextlib import suppress
-from typing import Any
 
 import click
 
@@ -18,6 +17,7 @@ from wellworn.login import address, sign_in
 from wellworn.projects import project_of, root_of
 from wellworn.sdk.client import Client
 from wellworn.sdk.routes import segment
+from wellworn.sdk.types import Me
 from wellworn.shared_projects import teams_sharing
 from wellworn.terminal import printable
 
@@ -78,7 +78,7 @@ def command(
         raise SystemExit(1)
 
 
-def _sign_in(server: str | None, org: str | None) -> dict[str, Any]:
+def _sign_in(server: str | None, org: str | None) -> Me:
     url = settings.Settings(server and address(server)).url or ""
     if (overriding := settings.Settings().url) != url and os.environ.get("WELLWORN_URL"):
         raise WellwornError(f"WELLWORN_URL names {overriding}, and would outrank {url}: unset it.")
@@ -97,13 +97,13 @@ def _sign_in(server: str | None, org: str | None) -> dict[str, Any]:
     return me
 
 
-def _me(url: str | None, org: str | None = None) -> dict[str, Any]:
+def _me(url: str | None, org: str | None = None) -> Me:
     with Client(url, org=org, timeout=10, retries=0) as client:
-        me: dict[str, Any] = client.request("GET", "/v1/me")
+        me: Me = client.request("GET", "/v1/me")
     return me
 
 
-def _local_server(as_service: bool | None) -> dict[str, Any] | None:
+def _local_server(as_service: bool | None) -> Me | None:
     with suppress(NotConfigured, Unreachable):
         if not as_service:
             return _me(None)
@@ -147,7 +147,7 @@ def _connect_agents() -> int:
     return failures
 
 
-def _offer_sharing(me: dict[str, Any], share: bool | None) -> None:
+def _offer_sharing(me: Me, share: bool | None) -> None:
     project = project_of(os.getcwd())
     # A repository with no remote has a name that no teammate's clone would have.
     if not project or project.startswith("local/"):

@@ -10,11 +10,12 @@ from wellworn.errors import NotSignedIn, Refused, WellwornError
 from wellworn.hooks.agents import Agent
 from wellworn.hooks.entries import is_after, read_entries
 from wellworn.hooks.origin import Origin
-from wellworn.hooks.records import About, Json, Step
+from wellworn.hooks.records import About, Step
 from wellworn.hooks.server import new_session_body, without_nulls
 from wellworn.hooks.spool import Spool, hooks_folder, now, session_key
 from wellworn.hooks.trace import Trace
 from wellworn.sdk.client import Client
+from wellworn.sdk.types import MyTeam
 from wellworn.shared_projects import teams_sharing
 
 _AT_ONCE = 4
@@ -44,7 +45,7 @@ def transcripts_of(agents: list[Agent]) -> list[tuple[Agent, Path]]:
 class History:
     def __init__(self, client: Client, to_teams: bool) -> None:
         self.client, self.spool = client, Spool(client.settings)
-        self.teams: list[Json] = client.request("GET", "/v1/me")["teams"] if to_teams else []
+        self.teams: list[MyTeam] = client.request("GET", "/v1/me")["teams"] if to_teams else []
 
     def run(self, transcripts: list[tuple[Agent, Path]]) -> Iterator[Attempt]:
         pool = ThreadPoolExecutor(_AT_ONCE)

@@ -5,6 +5,7 @@ import posixpath
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from wellworn.advice.cards import Check, Trigger
 from wellworn.repository import workflows
@@ -37,7 +38,12 @@ class RequiredCommand:
         return "lint" if self.command.program == "pre-commit" else self.command.purpose or ""
 
 
-def commands(branch: Branch) -> tuple[list[Lesson], list[Lesson]]:
+class CommandLessons(NamedTuple):
+    in_ci: list[Lesson]
+    in_tasks: list[Lesson]
+
+
+def commands(branch: Branch) -> CommandLessons:
     """Make lessons of a repository's required commands: those of CI, and those of the task files."""
     in_ci = _chosen([gate for script in workflows.scripts(branch) for gate in _required_commands(script)], _MOST)
     known = {gate.purpose for gate in in_ci if not gate.paths}
@@ -48,7 +54,9 @@ def commands(branch: Branch) -> tuple[list[Lesson], list[Lesson]]:
     in_tasks = _chosen(
         [gate for gate in offered if gate in others.values() and gate.command.head not in named], _MOST - len(in_ci)
     )
-    return [_required(gate, branch) for gate in in_ci], [_task_lesson(gate, branch) for gate in in_tasks]
+    return CommandLessons(
+        [_required(gate, branch) for gate in in_ci], [_task_lesson(gate, branch) for gate in in_tasks]
+    )
 
 
 def _required_commands(script: workflows.Script) -> Iterator[RequiredCommand]:

@@ -528,6 +528,24 @@ class ListedItem(TypedDict):
     preview: str
 
 
+class MyTeam(TypedDict):
+    name: str
+    admin: bool
+    projects: list[str]
+    accepted: bool
+
+
+class Me(TypedDict):
+    member_id: str | None
+    name: str
+    org: str
+    role: Literal["admin", "member", "owner"]
+    service: bool
+    abilities: list[Literal["manage", "read", "record", "write"]]
+    teams: list[MyTeam]
+    local: bool
+
+
 class Node(TypedDict):
     name: str
     kind: Literal["name", "path", "service", "ticket"]

@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from uuid import UUID
 
 from msgspec import Meta, Struct
-from sqlalchemy import delete, func, insert, select
+from sqlalchemy import Select, delete, func, insert, select
 
 from wellworn_app.access.caller import Role
 from wellworn_app.access.policy import Policy
@@ -108,7 +108,7 @@ async def first_link(operator: Context, member: str, base_url: str) -> str | Non
     return await sign_in_link(operator, member, base_url)
 
 
-def usable_links() -> Any:
+def usable_links() -> Select[*tuple[Any, ...]]:
     """A query for the links that still work.
 
     An invitation lapses when its inviter could no longer issue it, or a removed admin could let themselves back.

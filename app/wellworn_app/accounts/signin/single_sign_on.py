@@ -4,7 +4,7 @@ import base64
 import hashlib
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 from uuid import UUID
 
 import msgspec
@@ -47,9 +47,22 @@ class SignInState(msgspec.Struct):
     linking: UUID | None
 
 
+class Redirect(NamedTuple):
+    """Where to send the browser, and the cookie to set on the way."""
+
+    url: str
+    cookie: str
+
+
+class LinkStatus(NamedTuple):
+    issuer: str | None
+    """Of the member's org, if it has a provider."""
+    is_linked: bool
+
+
 async def begin(
     visit: Visit, org: str, next_path: str, *, link: str | None = None, linking: UUID | None = None
-) -> tuple[str, str]:
+) -> Redirect:
     """Start a sign-in.
 
     Returns the provider's URL and the state's cookie. `linking` is a member who adds this identity.
@@ -59,10 +72,10 @@ async def begin(
     kept = begun["state"], begun["nonce"], begun["code_verifier"]
     saved = SignInState(_version(provider), *kept, time.time() + _SECONDS, next_path, link, linking)
     sealed = visit.runtime.sealer.seal(msgspec.msgpack.encode(saved), b"journey")
-    return begun["url"], base64.urlsafe_b64encode(sealed).decode().rstrip("=")
+    return Redirect(begun["url"], base64.urlsafe_b64encode(sealed).decode().rstrip("="))
 
 
-async def finish(visit: Visit, cookie: str, sealed: str, org: str, answer: Mapping[str, str]) -> tuple[str, str]:
+async def finish(visit: Visit, cookie: str, sealed: str, org: str, answer: Mapping[str, str]) -> Redirect:
     """Handle the provider's callback. Returns the path to go on to, and the browser's new cookie."""
     provider, who = await _provider(visit, org), None
     try:
@@ -79,20 +92,20 @@ async def finish(visit: Visit, cookie: str, sealed: str, org: str, answer: Mappi
         who = await providers.client(visit.runtime, provider).identify(back, answer, saved.nonce, saved.verifier)
         async with visit.in_org(provider.org_id).transaction() as tx:
             member_id = await _member(tx, provider, who, link, saved.linking)
-            return saved.next_path, await cookies.begin(visit, tx, cookie, [member_id], "provider")
+            return Redirect(saved.next_path, await cookies.begin(visit, tx, cookie, [member_id], "provider"))
     except Problem:
         named = {"email": who.email[:254]} if who and who.email else {}
         visit.in_org(provider.org_id).audit_later(SignInEvent.REFUSED, method="provider", ip=visit.ip, **named)
         raise
 
 
-async def link_status(visit: Visit, sign_in: cookies.SignIn) -> tuple[str | None, bool]:
-    """The issuer of the member's org, if it has one, and whether they have linked an identity there."""
+async def link_status(visit: Visit, sign_in: cookies.SignIn) -> LinkStatus:
+    """Whether the member has linked an identity at their org's provider."""
     if not (provider := await providers.of_org(visit.runtime, sign_in.org)):
-        return None, False
+        return LinkStatus(None, False)
     theirs = select(identities).where(identities.c.member_id == sign_in.member_id)
     async with visit.runtime.database.connect() as db:
-        return provider.issuer, bool(await db.first(theirs.where(identities.c.issuer == provider.issuer)))
+        return LinkStatus(provider.issuer, bool(await db.first(theirs.where(identities.c.issuer == provider.issuer))))
 
 
 async def unlink(visit: Visit, sign_in: cookies.SignIn) -> None:

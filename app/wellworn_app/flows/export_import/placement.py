@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 import msgspec
-from sqlalchemy import func, select
+from sqlalchemy import Table, func, select
 
 from wellworn_app.access.caller import Space
 from wellworn_app.accounts.tables import members, orgs
@@ -89,6 +89,6 @@ async def buried(tx: Tx, ids: Collection[UUID]) -> set[UUID]:
     return {row[0] for row in await tx.raw.fetch("SELECT target_id FROM tombstones WHERE target_id = ANY($1)", ids)}
 
 
-def columns(record: msgspec.Struct, table: Any, **others: object) -> dict[str, Any]:
+def columns(record: msgspec.Struct, table: Table, **others: object) -> dict[str, Any]:
     """The record's fields that are columns of the table."""
     return {name: value for name, value in msgspec.structs.asdict(record).items() if name in table.c} | others

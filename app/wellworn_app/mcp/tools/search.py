@@ -10,10 +10,12 @@ from wellworn_app.limits import Input, Time
 from wellworn_app.mcp import texts
 from wellworn_app.mcp.tool import Project, tool
 
+RESULTS = 8
+
 
 class SearchArgs(Input):
     query: str
-    k: Annotated[int, Meta(ge=1, le=50)] = 8
+    k: Annotated[int, Meta(ge=1, le=50)] = RESULTS
     scope: Scope | None = None
     project: Project | None = None
     as_of: Annotated[Time, Meta(description="Search the memory as it stood then.")] | None = None
