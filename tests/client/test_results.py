@@ -121,7 +121,7 @@ def test_the_real_error_line_is_signed_however_much_follows_it():
         ("grep x y", "no such file"),
         ("pytest", "FAILED a.py::b - assert 1 == 2\n=== 1 failed, 3 passed ==="),
         ("go test ./...", "--- FAIL: TestA (0.00s)\nFAIL"),
-        ("cd web && make", "bash: cd: web: No such file or directory"),
+        ("cd /srv && make", "bash: cd: /srv: No such file or directory"),
         ("make", ""),
         ("make", fence("make: command not found")),
     ],

@@ -36,7 +36,9 @@ def test_a_person_needs_two_sessions_that_were_not_told():
     assert text(votes("kim", "just test", "just test")) == "Use `just test`."
 
 
-@pytest.mark.parametrize("line", ["go test ./...", "cargo build", "npm run lint", "python -m pytest a.py", "npx tsc"])
+@pytest.mark.parametrize(
+    "line", ["go test ./...", "cargo build", "npm run lint:fix", "python -m pytest a.py", "npx tsc", "make build"]
+)
 def test_what_a_newcomer_would_try_anyway_is_not_taught(line):
     assert text(votes("kim", *[line] * 5)) is None
 
@@ -54,8 +56,8 @@ def test_a_folder_s_command_is_due_in_that_folder():
 
 def test_a_task_for_one_part_does_not_pass_for_the_whole():
     lesson = KIND.agree(votes("kim", *["npm run docs:build"] * 2), shared=False)
-    assert (lesson.when, lesson.on.prompt, lesson.start) == ("building (docs)", "docs", False)
-    assert KIND.agree(votes("kim", *["make test-e2e"] * 2), shared=False).when == "running tests (e2e)"
+    assert (lesson.when, lesson.on.prompt, lesson.start) == ("building the docs code", "docs", False)
+    assert KIND.agree(votes("kim", *["make test-e2e"] * 2), shared=False).when == "running the e2e tests"
 
 
 def test_only_the_project_s_commands_that_worked_are_evidence():

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from itertools import groupby
 
+from wellworn.trace.programs import TASK_RUNNERS, purpose_of
 from wellworn.trace.shell import Command, is_path
 from wellworn_app.sessions.analysis import Run
 
@@ -52,6 +53,18 @@ def targets(command: Command) -> set[str]:
     pairs = zip(("", *command.rest), command.rest, strict=False)
     aimed = (word for previous, word in pairs if word[0] != "-" and not _is_value(previous, word))
     return {word.strip("'\"").removeprefix("./").rstrip("/") for word in aimed} - {".", "...", "run"}
+
+
+def part_of(head: str) -> str:
+    """What a task covers, if not the whole project: `css` for `npm run css:build`."""
+    program, _, task = head.partition(" ")
+    words = re.findall(r"[a-z0-9]+", task.lower()) if program in TASK_RUNNERS else []
+    return " ".join(word for word in words if word == "e2e" or not (purpose_of(word) or word in ("all", "type", "run")))
+
+
+def job_of(head: str) -> str:
+    """The same for one program's rival ways to do one thing, such as its tasks `test` and `test:ci`."""
+    return f"{head.partition(' ')[0]} {purpose_of(head)} {part_of(head)}"
 
 
 def commonest(forms: Iterable[tuple[str, Hashable]], quorum: int) -> str | None:

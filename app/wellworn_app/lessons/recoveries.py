@@ -1,7 +1,6 @@
 """What an agent did that made a failing command work. Where the trace does not show that clearly, nothing."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -17,16 +16,17 @@ How = Literal["first", "instead", "without", "root"]
 
 _WINDOW, _NEAR = 10, 6  # shell calls: until the same command works, and until another takes its place
 _CHECKS = ("test", "lint", "types")
+_SYNCS = ("git pull", "git rebase", "git merge", "git push", "gh auth")
 _MENDS = re.compile(r"--(?:fix|write|apply|auto-?correct)\S*|-[waA]")
 # To give up, to skip a check or to aim it at less makes its failure go away, and fixes nothing.
 _BYPASSES = re.compile(
-    r"no[-_]?(?:verify|check|hook)|skip|force|ignore|insecure|allow|with-?no|sign|husky|^-(?:[fnpwF]|pl)$"
+    r"no[-_]?(?:verify|check|hook)|skip|force|ignore|insecure|allow|with-?no|sign|husky|^-(?:[fnpwDF]|pl)$"
     r"|filter|package|workspace|exclude|short|abort|quit|cancel",
     re.IGNORECASE,
 )
 _LOST = r"(?i)no such file|enoent|(?:could ?n.t|cannot) find|not found|not (?:contain|match)|no (?:targets|\S+ file)"
 # A dependency that was added stays added, and Go builds what it needs by itself.
-_FOR_GOOD = re.compile(r"(?:p?npm|yarn|bun) (?:add|i|install)|(?:uv|poetry|cargo) add|go (?:get|build)")
+_FOR_GOOD = re.compile(r"(?:p?npm|yarn|bun|uv|poetry|cargo) add\b|(?:p?npm|bun) i(?:nstall)? [^-]|go (?:get|build)\b")
 _SUITES = re.compile(r"unit\b|fast|quick|short|smoke|e2e|integration|functional|acceptance")
 _LANGUAGES = {
     "python": "pytest unittest tox nox pip uv poetry ruff flake8 mypy black",
@@ -49,47 +49,53 @@ class Recovery:
     worked: Run
     """The run that shows that the error is gone."""
     how: How
-    forms: tuple[str, ...]
-    remedies: tuple[Run, ...]
+    forms: tuple[str, ...] = ()
+    remedies: tuple[Run, ...] = ()
     change: str = ""
     """The variable, launcher, folder or flag that made the difference, when the command is otherwise the same."""
 
 
 def recoveries(analysis: Analysis) -> Iterator[Recovery]:
-    by_agent: dict[str | None, list[Run]] = defaultdict(list)
-    for run in analysis.runs:
-        by_agent[run.step.agent].append(run)
-    for runs in by_agent.values():
-        for at, run in enumerate(runs):
-            if run.error and (not run.scratch or run.error.origin == "absent"):
-                later = [each for each in runs[at + 1 : at + 10 * _WINDOW] if each.step is not run.step]
-                if found := _recovery(run, run.error, later):
-                    yield found
+    for at, failed in enumerate(analysis.runs):
+        if failed.error and (not failed.scratch or failed.error.origin == "absent"):
+            own = (run for run in analysis.runs[at : at + 20 * _WINDOW] if run.step.agent == failed.step.agent)
+            if found := _recovery(failed, failed.error, [run for run in own if run.step is not failed.step]):
+                yield found
 
 
 def _recovery(failed: Run, error: Error, later: Sequence[Run]) -> Recovery | None:
-    # A look is repeated all the time for other reasons, so only the very next call can be its retry.
-    later = _within(later, 1 if failed.command.program in LOOKS else _WINDOW)
+    head, near = failed.command.head, _within(later, _NEAR)
+    # Looking into a failure may take any number of calls. But `cat` is run all the time, so only the next is a retry.
+    acts = [run for run in later if run.command.role != "look" or run.command.head == head]
+    later = _within(later, 1) if head in LOOKS else _within(acts, _WINDOW)
     for at, run in enumerate(later):
-        if run.error and run.error.signature == error.signature and run.command.head == failed.command.head:
+        if run.error and run.error.signature == error.signature and run.command.head == head:
             return None  # what follows belongs to that failure
         if _is_retry(failed, error, run) and (run.state == "worked" or _got_further(error, run)):
-            if error.origin == "style":
-                return _mended(failed, error, later[: at + 1])
-            if error.absent in set(failed.command.wrappers) - set(run.command.wrappers):
-                return Recovery(failed, error, run, "without", (error.absent,), (run,))
-            steps = _preparations(failed, error, later[:at], run)
-            if set(_spelling(run)) == set(_spelling(failed)):
-                is_lost = error.origin == "absent" or re.search(_LOST, failed.step.result or "")
-                if is_lost and run.folder != failed.folder:
-                    found = None if steps else _moved(failed, error, run)
-                else:
-                    found = _prepared(failed, error, steps, run) if steps else None
-            else:
-                # With both a new spelling and a step before it, nobody can say which it was.
-                found = None if steps else _respelt(failed, error, run)
+            found = _retried(failed, error, later[:at], run)
             return found or _replaced(failed, error, later[:at] if error.origin == "absent" else [])
-    return _replaced(failed, error, _within(later, _NEAR))
+    return _replaced(failed, error, near)
+
+
+def _retried(failed: Run, error: Error, between: Sequence[Run], again: Run) -> Recovery | None:
+    """What made the difference, now that the same command has worked."""
+    if error.origin == "style":
+        return _mended(failed, error, [*between, again])
+    if error.origin == "folder":
+        return Recovery(failed, error, again, "root") if failed.step.folder else None
+    if error.absent.startswith("-"):
+        return _reflagged(failed, error, again)
+    if error.absent in set(failed.command.wrappers) - set(again.command.wrappers):
+        return Recovery(failed, error, again, "without", (error.absent,), (again,))
+    steps = _preparations(failed, error, between, again)
+    if steps and failed.command.role == "look":  # Its flags only change what it shows.
+        return _prepared(failed, error, steps, again) if again.folder == failed.folder else None
+    if set(_spelling(again)) != set(_spelling(failed)):
+        # With both a new spelling and a step before it, nobody can say which it was.
+        return None if steps else _respelt(failed, error, again)
+    if again.folder != failed.folder and (error.origin == "absent" or re.search(_LOST, failed.step.result or "")):
+        return None if steps else _moved(failed, error, again)
+    return _prepared(failed, error, steps, again) if steps else None
 
 
 def _within(runs: Sequence[Run], calls: int) -> Sequence[Run]:
@@ -101,12 +107,11 @@ def _is_retry(failed: Run, error: Error, run: Run) -> bool:
     """The same command, aimed at no less. One that could not start would have failed whatever its aim."""
     if (run.command.head, run.command.role) != (failed.command.head, failed.command.role):
         return False
-    if error.origin == "absent" or run.command.program == "git":
+    if error.origin == "absent" or (run.command.program, run.command.role) == ("git", "work"):
         return True
     before, now = targets(failed.command), targets(run.command)
-    return not now or (
-        bool(before) and all(any(old.endswith(new) or old.startswith(new) for new in now) for old in before)
-    )
+    is_covered = all(any(old.endswith(new) or old.startswith(new) for new in now) for old in before)
+    return before == now if run.command.role == "look" else not now or (bool(before) and is_covered)
 
 
 def _got_further(error: Error, run: Run) -> bool:
@@ -118,35 +123,44 @@ def _got_further(error: Error, run: Run) -> bool:
     return is_missing and run.state == "failed" and is_past
 
 
+def _reflagged(failed: Run, error: Error, again: Run) -> Recovery | None:
+    """A flag that was refused was dropped, or another took its place."""
+    before, now = ({_name(word) for word in (*run.command.lead, *run.command.rest)} for run in (failed, again))
+    flags = [word for word in settings(again.command) if _name(word) not in before]
+    if error.absent in now or any(map(_BYPASSES.search, flags)):
+        return None
+    if again.command.program in LOOKS:
+        form = flags and " ".join([again.command.program, *flags])
+    elif before - now != {error.absent} or len(now - before) > 1:
+        return None  # with more changed than the flag, the command no longer asks the same
+    elif not flags:
+        return Recovery(failed, error, again, "without", (error.absent,), (again,))
+    else:
+        form = form_of(again)
+    return Recovery(failed, error, again, "instead", (form,), (again,), _name(flags[0])) if form else None
+
+
 def _respelt(failed: Run, error: Error, again: Run) -> Recovery | None:
     """The command worked with another launcher, variable or flag."""
-    before, now, is_absent = failed.command, again.command, error.origin == "absent"
-    if again.state != "worked" or (again.edits != failed.edits and not is_absent):
-        return None
-    if is_absolute(before.lead[0]) or is_absolute(now.lead[0]):
+    was, now, is_absent = failed.command.lead[0], again.command.lead[0], error.origin == "absent"
+    is_edited = again.edits != failed.edits and not (is_absent or (error.is_lack and was != now))
+    if again.state != "worked" or is_edited or is_absolute(was) or is_absolute(now):
         return None
     added = [_name(word) for word in _spelling(again) if word not in _spelling(failed)]
     dropped = [_name(word) for word in _spelling(failed) if word not in _spelling(again)]
-    if error.absent.startswith("-"):
-        flags = [word for word in added if word[0] == "-"]
-        if error.absent not in dropped or (now.program in LOOKS and not flags):
-            return None
-        if now.program in LOOKS:
-            return Recovery(failed, error, again, "instead", (" ".join([now.head, *flags]),), (again,))
-        if not flags:
-            # If more went than the flag, such as its value or a launcher, the command no longer asks the same.
-            lost = {_name(word) for word in {*before.lead, *before.rest} - {*now.lead, *now.rest}}
-            return Recovery(failed, error, again, "without", (error.absent,), (again,)) if len(lost) == 1 else None
-    elif is_absent:
-        wrapper = before.lead[0]
-        if wrapper in dropped and wrapper not in (*LAUNCHERS, *LAUNCHING, before.program) and wrapper.isidentifier():
-            return Recovery(failed, error, again, "without", (wrapper,), (again,))
-        if error.absent in INTERPRETERS and program_name(now.lead[0]) == error.absent and added[:1] == [now.lead[0]]:
-            return Recovery(failed, error, again, "instead", (now.lead[0],), (), now.lead[0])
-        # No flag makes a program appear.
+    if (
+        is_absent
+        and was in dropped
+        and was.isidentifier()
+        and was not in (*LAUNCHERS, *LAUNCHING, again.command.program)
+    ):
+        return Recovery(failed, error, again, "without", (was,), (again,))
+    if error.absent in INTERPRETERS and program_name(now) == error.absent and added[:1] == [now]:
+        return Recovery(failed, error, again, "instead", (now,), (), now)
+    if is_absent:  # No flag makes a program appear.
         added, dropped = ([word for word in words if word[0] != "-"] for words in (added, dropped))
     changes = [*added, *(f"no {word}" for word in dropped if is_absent)]
-    form = form_of(again) if changes and now.program not in LOOKS and not any(map(_BYPASSES.search, added)) else None
+    form = form_of(again) if changes and now not in LOOKS and not any(map(_BYPASSES.search, added)) else None
     return Recovery(failed, error, again, "instead", (form,), (again,), changes[0]) if form else None
 
 
@@ -154,8 +168,8 @@ def _moved(failed: Run, error: Error, again: Run) -> Recovery | None:
     """What the command could not find, it found from another folder."""
     if not again.is_placed or again.command.role != "work":
         return None
-    if not again.folder:
-        return Recovery(failed, error, again, "root", (), (again,)) if failed.is_placed else None
+    if not again.folder:  # A file may be missing for many reasons, but a task or a module is there or not.
+        return Recovery(failed, error, again, "root") if failed.is_placed and error.is_lack else None
     # One package may do well without a module that the whole project lacks.
     is_narrower = error.origin == "setup" and error.phrase.endswith("not found")
     form = form_of(again) if again.state == "worked" and not is_narrower else None
@@ -176,7 +190,7 @@ def _prepared(failed: Run, error: Error, steps: Sequence[Run], again: Run) -> Re
     """The command worked once others had been run. After an edit, that is the likelier cure."""
     steps = list({run.command.head: run for run in steps}.values())
     forms = tuple(form for run in steps if (form := form_of(run, whole=True)))
-    if len(forms) < len(steps) or len(steps) > (2 if error.is_lack else 1) or error.absent.startswith("-"):
+    if len(forms) < len(steps) or len(steps) > (2 if error.is_lack else 1):
         return None
     if again.edits != failed.edits and not (error.is_lack and all(run.command.purpose for run in steps)):
         return None
@@ -202,28 +216,28 @@ def _preparations(failed: Run, error: Error, between: Sequence[Run], again: Run)
     usual = [each.text for each in (*failed.setup, *again.setup)]
     acts = [run for run in between if run.command.role != "look" and run.command.text not in usual]
     # Any command will do if nothing else at all was done, and the failure is not one that tests have by chance.
-    is_alone = len(acts) == 1 and (again.edits, again.turn) == (failed.edits, failed.turn) and error.origin != "tests"
+    is_alone = len(acts) == 1 and again.edits == failed.edits and error.origin != "tests"
+    is_alone &= again.turn == failed.turn or failed.command.role == "look"
     ran = [run for run in acts if run.state == "worked" or (run.state == "unknown" and run.step.ok)]
     return [run for run in ran if not run.scratch and _prepares(run.command, failed.command, is_alone)]
 
 
 def _prepares(command: Command, failed: Command, is_alone: bool) -> bool:
+    named = " ".join((command.head, *(word for word in command.rest if word[0] != "-")))
+    if failed.role == "look":  # It runs no code of the project's, so only its own tool mends it.
+        return is_alone and (command.program, command.role) == (failed.program, "work")
     if _mends(command):
         return failed.program == "git"  # its hooks check the code
-    if command.purpose in _CHECKS or command.head == failed.head or "kill" in command.program:
-        return False
-    if _FOR_GOOD.fullmatch(command.head) and (command.head == "go build" or targets(command)):
+    if command.purpose in _CHECKS or command.head == failed.head or "kill" in command.program or _FOR_GOOD.match(named):
         return False
     if command.program in ("git", "gh") and not command.head.startswith(("git submodule", "git lfs")):
-        syncs = ("git pull", "git rebase", "git merge", "git push", "gh auth")
-        return failed.program in ("git", "gh") and command.head in syncs
-    named = " ".join((command.head, *command.rest[:1]))
+        return failed.program in ("git", "gh") and command.head in _SYNCS
     return bool(is_alone or command.purpose or command.role == "setup" or _PREPARES.match(named))
 
 
 def _replaced(failed: Run, error: Error, later: Sequence[Run]) -> Recovery | None:
     """Another command did the same job, and this one was given up."""
-    if error.origin == "style" or error.absent.startswith("-") or failed.command.role != "work":
+    if error.origin in ("style", "folder") or error.absent.startswith("-") or failed.command.role != "work":
         return None
     others = [run for run in later if run.command.role == "work" and not run.scratch]
     if error.origin != "absent":
@@ -238,8 +252,10 @@ def _stands_in(failed: Command, worked: Command, error: Error) -> bool:
     """Whether it is another command for the same job. One linter or build is no stand-in for another."""
     is_same = worked.head == failed.head if error.is_lack else worked.program == failed.program
     languages = {name for name, tools in _LANGUAGES.items() if {failed.program, worked.program} & set(tools.split())}
-    if is_same or failed.purpose != worked.purpose or len(languages) > 1:
+    if is_same or len(languages) > 1:
         return False
+    if failed.purpose != worked.purpose:  # A task's name was guessed wrongly, and the real one tells no purpose.
+        return error.origin == "absent" and not worked.purpose and bool(_objects(failed) & _objects(worked))
     if error.origin != "absent":
         suites = [set(_SUITES.findall(command.text)) for command in (failed, worked)]
         if suites[0] != suites[1] or not targets(worked) <= targets(failed):

@@ -14,7 +14,7 @@ _NAME = r"""['"`]?([\w./\\@+:-]{0,200}[\w+])['"`]?"""
 _ABSENT = (
     rf"(?:command not found|unknown command|no module named|failed to spawn|no such file or directory|locate executable"
     rf"|missing script|script not found|no rule to make target|no such command|unrecognized subcommand):? {_NAME}"
-    rf"|(?<![\w./\\@+:-]){_NAME}(?=: (?:command )?not found|: no such file or directory| is not recognized as)"
+    rf"|(?<![\w./\\@+:-]){_NAME}(?=: command not found|: not found$|: no such file or directory| is not recognized as)"
 )
 _BAD_FLAG = (
     r"(?:illegal|invalid|unknown|unrecogni[sz]ed|unexpected|no such) (?:option|flag|argument|switch)s?"
@@ -22,14 +22,14 @@ _BAD_FLAG = (
 )
 # Causes that lie in the set-up and not in the code, so they outrank whatever is printed after them.
 CAUSE = (
-    r"command not found|: not found|is not recognized as|no module named|cannot find (?:module|package)(?! ['\"][./])"
+    r"command not found|: not found$|is not recognized as|no module named|cannot find (?:module|package)(?! ['\"][./])"
     r"|cannot load such file|missing script|script not found|no rule to make target|could not locate|failed to spawn"
     r"|connection refused|permission denied|address already in use|out of memory|no such (?:table|command|module)"
     r"|(?:unknown|unrecognized) (?:sub)?command|not installed|(?:could not|cannot|failed to|unable to) connect"
     r"|could not resolve host|missing go\.sum entry|inconsistent vendoring|migrations are pending|shared libraries"
-    r"|relation(?= \S+ does not exist)|not trusted|build constraints exclude|(?:cannot find|not contain) main module"
-    r"|executable doesn't exist|externally-managed-environment|not a git repository|failed to load native"
-    rf"|\be(?:connrefused|resolve|acces|addrinuse)\b|{_BAD_FLAG}"
+    r"|relation(?= \S+ does not exist)|not trusted|build constraints exclude all go files|failed to load native"
+    r"|executable doesn't exist|externally-managed-environment|(?:cannot find|not contain) main module"
+    rf"|not a git repository|\be(?:connrefused|resolve|acces|addrinuse)\b|{_BAD_FLAG}"
 )
 _UNSET = (
     r"(?:[Mm]issing|KeyError:|[Ee]nvironment variable:?) ['\"`$]?[A-Z][A-Z\d]{0,30}_[A-Z\d_]{1,40}\b"
@@ -49,6 +49,7 @@ _BOILERPLATE = (
     r"^\W*(?:traceback|note:|hint:|help:|usage:|node\.js v|info |try |run with|build failed|failure:|aborting due"
     r"|fail\s|failed: |found \d|\d+ error)|complete log|\[help \d\]|re-run maven|full stack trace|more information"
     r"|exit(?:ed)?(?: with)? (?:code|status|\()|\*\*\* \[|elifecycle|could not compile|^\$ |^> "
+    r"|\b(?:task|script) failed|^fail$"
 )
 _RED_TESTS = (
     r"(?m)(?<!\d)\d+ (?:fail(?:ed|ing|ures?)?|pass(?:ed)?)\b(?<!0 failures)|assertion|^[- ]*fail(?:ed)?\b.(?!.*d\])"
@@ -59,19 +60,24 @@ _NOT_STYLE = (
 )
 _PASSING = r"timed? ?out|econnreset|connection reset|rate limit|index\.lock|temporar|\b50[234]\b|try again later"
 _RAISED = r"\b(?!Assert)[A-Z]\w{0,40}(?:Error|Exception): .+"
-_CODE = r"\b(?:[A-Z][A-Za-z]{2,24}(?:Error|Exception)|[A-Z]{1,6}\d{4})\b"
+# An error's class or code, or a stock complaint and the few plain words that end it.
+_SYMPTOM = (
+    r"\b(?:[A-Z][A-Za-z]{2,24}(?:Error|Exception)|[A-Z]{1,6}\d{4}|rejected"
+    r"|(?i:unable to|failed to|cannot|(?:could|did|does) not|missing|invalid|unknown|no)(?: [a-z]{2,12}\b){1,4}(?! [a-z]+\b))\b"
+)
 
 
 class Error:
     """`origin` says where the fault lies.
 
     absent: the program, task or flag is not there. setup: something else that the command needs is not.
-    style: a linter or formatter found faults. tests: they ran, and one raised an error. other: anything else.
+    style: a linter or formatter found faults. tests: they ran, and one raised an error. folder: the `cd` before it
+    failed. other: anything else.
     """
 
     def __init__(self, command: Command, origin: str, phrase: str, *identity: str, absent: str = "") -> None:
         self.command, self.origin = command, origin
-        # Output is untrusted, so this is only stock words and at most one name. It may be empty.
+        # Output is untrusted, so this is stock words and one name or a few plain words. It may be empty.
         self.phrase = phrase
         self.absent = absent  # the word of the command that is not there: a program, a task or a flag
         self.is_lack = origin in ("absent", "setup")  # so no edit of the code is likely to cure it
@@ -113,7 +119,7 @@ def refused(commands: list[Command], lines: list[str]) -> Error | None:
             for word in (*command.lead, *command.rest) if flag else ():
                 name = word.partition("=")[0]
                 if flag and name[:1] == "-" and name.lstrip("-").lower() == flag[1].lstrip("-"):
-                    return Error(command, "absent", f"no option {name}", command.program, name, absent=name)
+                    return Error(command, "absent", f"no option {name}", command.head, name, absent=name)
     return None
 
 
@@ -130,9 +136,9 @@ def error_of(command: Command, lines: list[str]) -> Error | None:
     if not (line := error_line(lines)) or re.search(_PASSING, line.lower()):
         return None
     raised = re.search(_RED_TESTS, text) and re.search(_RAISED, line)
-    code = re.search(_CODE, line)
+    symptom = re.search(_SYMPTOM, line)
     identity = _without_specifics(raised[0] if raised else line)
-    return Error(command, "tests" if raised else "other", code[0] if code else "", command.head, identity)
+    return Error(command, "tests" if raised else "other", symptom[0] if symptom else "", command.head, identity)
 
 
 def _caused(command: Command, line: str) -> Error:

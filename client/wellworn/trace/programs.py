@@ -67,7 +67,8 @@ _PURPOSES = {
 _SERVICES = _words("git gh kubectl helm systemctl service brew apt apt-get aws gcloud az")
 _LOOKING = _words(
     "status diff log logs show blame grep ls ls-files ls-tree rev-parse rev-list describe view list ps version info "
-    "inspect doc env checks api watch reflog merge-base cat-file check-ignore branch tag remote config"
+    "inspect doc env checks api watch reflog merge-base cat-file check-ignore branch tag remote config fsck "
+    "diff-index diff-tree show-ref for-each-ref ls-remote shortlog"
 )
 _GIT_EDITS = _words("checkout switch restore stash apply reset revert mv rm cherry-pick")
 

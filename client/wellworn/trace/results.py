@@ -94,7 +94,7 @@ def result_of(line: str, output: str, ok: bool | None) -> Result:
     if not commands or re.match(_UNFINISHED, text.lower()):
         return Result("unknown")
     work = [c for c in commands if c.role == "work" or (c.role, c.program) == ("edit", "git")]
-    if ok is False and not work and commands[-1].program == "gh":
+    if ok is False and not work and (commands[-1].program == "gh" or _last("^fatal: ", lines[:1])):
         work = commands[-1:]  # it only looks, but has its own ways to fail
     # An exit status vouches for a command only if all that follows it depends on it.
     hidden = [c for at, c in enumerate(commands) if any(each.then != "&&" for each in commands[at:-1])]
@@ -105,12 +105,15 @@ def result_of(line: str, output: str, ok: bool | None) -> Result:
             return Result("worked")
     elif error := refused(commands, lines if work or len(lines) <= 6 else []):
         return Result("failed", error)
-    elif _last(r"\bcd:.*no such file", lines):
-        return Result("failed")
+    elif lost := _last(r"\bcd:.*no such file", lines):
+        is_relative = not re.search(r"(?:cd|directory): [/~]", lost)
+        return Result("failed", Error((work or commands)[-1], "folder", "no such folder") if is_relative else None)
     if not work:
         return _of_looking(commands, lines, ok)
     verdict, success = _last(_FAILED, lines), _last(_WORKED, lines)
     complaint = None if success and ok is not False else cause_line(lines) or _last(_COMPLAINED, lines)
+    if complaint and not verdict and any(complaint.startswith(f"{c.program}:") for c in commands if c.role == "look"):
+        return Result("failed")  # a filter's own complaint says nothing of the command that feeds it
     if verdict or complaint or (ok is False and commands[-1] in work):
         culprit = _culprit(work, verdict or complaint or "")
         return Result("failed", error_of(culprit, lines), culprit)
@@ -128,7 +131,7 @@ def result_of(line: str, output: str, ok: bool | None) -> Result:
 def _of_looking(commands: list[Command], lines: list[str], ok: bool | None) -> Result:
     """What a look prints is a file's or a log's, so only a complaint in the program's own name counts."""
     names = "|".join({re.escape(command.program.lower()) for command in commands})
-    own = rf"^(?:\S*/)?(?:{names}|\(eval\)|zsh|bash):.*(?:no such|no match|illegal|invalid|cannot|denied)"
+    own = rf"^(?:\S*/)?(?:{names}|\(eval\)|zsh|bash):.*(?:no such|no match|not found|illegal|invalid|cannot|denied)"
     if any(command.role == "edit" for command in commands):
         own += r"|^traceback \(most"
     complained = _last(own, lines) or _last("^(?:fatal|error): ", lines[:1])

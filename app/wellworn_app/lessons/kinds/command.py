@@ -6,26 +6,26 @@ from collections.abc import Iterable, Sequence
 
 from msgspec import Struct
 
-from wellworn.trace.programs import PACKAGE_MANAGERS, TASK_RUNNERS, purpose_of
+from wellworn.trace.programs import PACKAGE_MANAGERS, TASK_RUNNERS
 from wellworn_app.lessons.commands import advised_commands, tried
 from wellworn_app.lessons.former_keys import former_command_key
-from wellworn_app.lessons.forms import commonest, form_of, settings
+from wellworn_app.lessons.forms import commonest, form_of, job_of, part_of, settings
 from wellworn_app.lessons.kinds.base import Found, Kind, Statement, Vote, digest
 from wellworn_app.lessons.triggers import Trigger
 from wellworn_app.sessions.analysis import Analysis, Run
 
 _WHEN = {
-    "test": "running tests",
-    "lint": "checking the code",
-    "types": "checking types",
-    "format": "formatting the code",
-    "build": "building",
-    "generate": "regenerating code",
+    "test": "running the {} tests",
+    "lint": "linting the {} code",
+    "types": "checking the {} types",
+    "format": "formatting the {} code",
+    "build": "building the {} code",
+    "generate": "regenerating the {} code",
 }
 _RECENT = 20  # sessions
 # What anyone would try first, who had seen which files the repository has.
 _USUAL_LAUNCHER = re.compile(r"|npx|bunx|python3? -m|(?:pnpm|npm|yarn) exec")
-_USUAL_TASK = re.compile(r"(?:test|lint|build|type-?check|format)")
+_USUAL_TASK = re.compile(r"(?:test|lint|build|type-?check|format)(?::(?:fix|check))?")
 
 
 class Usage(Struct, frozen=True, omit_defaults=True):
@@ -72,31 +72,24 @@ class CommandKind(Kind[Usage]):
         plainer = sum(count for each, count in recent.items() if not each.special) if usage.special else 0
         if 2 * plainer >= recent[usage] or (not usage.special and recent[usage] < max(3, 0.75 * recent.total())):
             return None
-        part = _part(usage.head)
-        text, when = f"Use `{form}`.", _WHEN[usage.purpose] + (f" ({part})" if part else "")
+        part, group = part_of(usage.head), job_of(usage.head) + usage.folder
+        text, when = f"Use `{form}`.", " ".join(_WHEN[usage.purpose].format(part).split())
         if usage.folder:
-            return Statement(text, f"{when} in {usage.folder}/", Trigger(path=usage.folder))
-        if part and usage.purpose != "test":
-            return Statement(text, when, Trigger(prompt=part))
-        return Statement(text, when, start=True)
+            return Statement(text, f"{when} in {usage.folder}/", Trigger(path=usage.folder), group=group)
+        on = Trigger(prompt=part) if part and usage.purpose != "test" else None
+        return Statement(text, when, on, start=not on, group=group)
 
     def tried(self, lesson: Statement, analysis: Analysis) -> bool | None:
         return tried(lesson.text, analysis)
-
-
-def _part(head: str) -> str:
-    """What a task covers, if not the whole project: `css` for `npm run css:build`."""
-    program, _, task = head.partition(" ")
-    words = re.findall(r"[a-z0-9]+", task.lower()) if program in TASK_RUNNERS else []
-    return " ".join(word for word in words if word == "e2e" or not (purpose_of(word) or word in ("all", "type", "run")))
 
 
 def _is_special(run: Run) -> bool:
     command = run.command
     if run.setup or command.env or not _USUAL_LAUNCHER.fullmatch(" ".join(command.launcher)):
         return True
-    if command.program in PACKAGE_MANAGERS:
-        return not _USUAL_TASK.fullmatch(command.head.partition(" ")[2])
+    task = command.head.partition(" ")[2]
+    if command.program in PACKAGE_MANAGERS or task == "build":
+        return not _USUAL_TASK.fullmatch(task)
     is_wrapper = command.program in ("gradle", "gradlew", "mvnw")
     return not is_wrapper and (command.program in TASK_RUNNERS or "/" in command.lead[len(command.launcher)])
 

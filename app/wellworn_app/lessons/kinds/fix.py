@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from wellworn_app.lessons.commands import advised_runs, tried
 from wellworn_app.lessons.former_keys import former_fix_keys
-from wellworn_app.lessons.forms import commonest, is_absolute
+from wellworn_app.lessons.forms import commonest, is_absolute, job_of
 from wellworn_app.lessons.kinds.base import Found, Kind, Statement, Vote, digest
 from wellworn_app.lessons.recoveries import How, Recovery, recoveries
 from wellworn_app.lessons.triggers import Trigger
@@ -26,10 +26,12 @@ class Fix(Struct, frozen=True, omit_defaults=True):
     forms: tuple[str, ...]
     remedy: str
     """What was done, however it was spelt."""
-    tests: bool = False
-    """The command that failed runs the project's tests."""
+    job: str = ""
+    """What the failed command is for, if it is one that most tasks run: it tests or checks the code."""
     sure: bool = False
     """It is spelt wrongly for this project, so it fails every time. One that needs a step first may not."""
+    obvious: bool = False
+    """The error itself says what to do."""
 
 
 class FixKind(Kind[Fix]):
@@ -39,16 +41,7 @@ class FixKind(Kind[Fix]):
 
     def mine(self, analysis: Analysis) -> Iterable[Found[Fix]]:
         for found in recoveries(analysis):
-            error, failed = found.error, _failed(found)
-            if re.fullmatch(r"[\w ./:@+-]{1,60}", failed):
-                heads = [run.command.head for run in found.remedies]
-                remedy = " ".join(found.forms if found.how in ("without", "root") else [found.change, *heads])
-                is_misspelt = found.how in ("instead", "without") and error.is_lack
-                sure = is_misspelt and not is_absolute(found.failed.command.lead[0])
-                tests = found.failed.command.purpose == "test"
-                fix = Fix(
-                    error.signature, error.origin, error.phrase, failed, found.how, found.forms, remedy, tests, sure
-                )
+            if re.fullmatch(r"[\w ./:@+-]{1,60}", (fix := _fix(found)).failed):
                 yield Found(fix, found.worked.step, former_fix_keys(found))
 
     def key(self, payload: Fix) -> str:
@@ -56,18 +49,23 @@ class FixKind(Kind[Fix]):
 
     def agree(self, votes: Sequence[Vote[Fix]], shared: bool) -> Statement | None:
         fresh = [(vote.payload, vote.person if shared else n) for n, vote in enumerate(votes) if not vote.echo]
-        quorum = 2 if shared else 1
-        remedy = commonest(((_advice(fix), witness) for fix, witness in fresh), quorum)
-        if remedy is None:
+        fix, quorum = fresh[0][0], 2 if shared else 1
+        is_habitual = len(votes) >= _HABITUAL and fix.how != "root" and fix.origin in ("absent", "setup", "style")
+        text = commonest(((_advice(each, is_habitual), witness) for each, witness in fresh), quorum)
+        if text is None or (fix.obvious and not is_habitual):
             return None
-        fix = fresh[0][0]
-        failed = commonest(((fix.failed, witness) for fix, witness in fresh), quorum)
-        phrase = commonest(((fix.phrase, witness) for fix, witness in fresh), quorum)
-        when = f"{f'`{failed}`' if failed else 'a command'} fails{f' ({phrase})' if phrase else ''}"
-        is_expected = any(vote.payload.sure for vote in votes) or (len(votes) >= _HABITUAL and fix.how != "root")
-        on = Trigger(signature=fix.signature, command=failed if is_expected else None)
-        start = is_expected and any(vote.payload.tests for vote in votes)
-        return Statement(remedy, when, on, start=start, group=fix.signature)
+        failed = commonest(((each.failed, witness) for each, witness in fresh), quorum)
+        phrase = commonest(((each.phrase, witness) for each, witness in fresh), quorum)
+        when = f"`{failed}` fails" if failed else "a command fails"
+        if failed and (fix.sure or is_habitual):
+            when = f"running `{failed}`, which {'fails' if fix.sure else 'often fails'} here"
+        # What is said before a call reaches most agents with its result, so only the start is early enough.
+        start = is_habitual or (fix.sure and bool(fix.job))
+        # A trigger sees past launchers, so it also fires on the right spelling. After the start, that costs nothing.
+        is_told_before = fix.sure and (start or fix.how == "without" or fix.phrase.startswith("no option"))
+        on = Trigger(signature=fix.signature, command=failed if is_told_before else None)
+        group = fix.job if fix.job and fix.sure and fix.how == "instead" else fix.signature
+        return Statement(text, f"{when} ({phrase})" if phrase else when, on, start=start, group=group)
 
     def tried(self, lesson: Statement, analysis: Analysis) -> bool | None:
         """It has also failed if its error came straight back."""
@@ -81,15 +79,30 @@ class FixKind(Kind[Fix]):
         return True
 
 
+def _fix(found: Recovery) -> Fix:
+    error, how, forms, command, worked = found.error, found.how, found.forms, found.failed.command, found.worked
+    remedy = " ".join(forms if how == "without" else [found.change, *(run.command.head for run in found.remedies)])
+    is_flag = error.absent.startswith("-")
+    job = job_of(command.head) if command.purpose in ("test", "lint", "types", "format") and not is_flag else ""
+    # A lack that a task, a variable or a flag got round may be met by only some of the tests.
+    is_relaunched = bool(found.change) and (worked.command.lead[0] != command.lead[0] or bool(worked.setup))
+    is_misspelt = error.origin == "absent" or (error.is_lack and is_relaunched)
+    sure = how in ("instead", "without") and is_misspelt and not is_absolute(command.lead[0])
+    obvious = is_flag if how == "without" else how == "first" and forms[0] in (found.failed.step.result or "")
+    return Fix(error.signature, error.origin, error.phrase, _failed(found), how, forms, remedy, job, sure, obvious)
+
+
 def _failed(found: Recovery) -> str:
     command = found.failed.command
+    if found.error.origin == "folder":
+        return "cd"
     if found.error.absent.startswith("-"):
-        return f"{command.program} {found.error.absent}"
+        return f"{command.head} {found.error.absent}"
     if found.error.absent in command.wrappers:
         return found.error.absent
     if found.how == "without" and command.launcher:
         return f"{command.lead[0]} {command.program}" if len(command.launcher) == 1 else command.lead[0]
-    if found.failed.scratch or not found.remedies:
+    if found.failed.scratch or (found.how == "instead" and not found.remedies):
         return command.lead[0].rpartition("/")[2]
     words = command.lead[len(command.launcher) + 1 :]
     named = command.head if any(word[0] == "-" for word in words) else " ".join((command.program, *words))
@@ -98,15 +111,14 @@ def _failed(found: Recovery) -> str:
     return " ".join((*command.launcher, named)) if found.change.startswith("no ") else named
 
 
-def _advice(fix: Fix) -> str:
+def _advice(fix: Fix, is_habitual: bool) -> str:
     commands = ", then ".join(f"`{form}`" for form in fix.forms)
-    if fix.origin == "style":
-        return f"Run {commands} first, and mend by hand only what is left."
+    then = ", and mend by hand only what is left" if fix.origin == "style" else ", then try again"
     return {
-        "first": f"Run {commands}, then try again.",
+        "first": f"Run {commands} first." if is_habitual else f"Run {commands}{then}.",
         "instead": f"Use {commands}.",
         "without": f"Leave out {commands}.",
-        "root": "Run it from the repository's root.",
+        "root": "An earlier `cd` may have left the shell in a subfolder. Go back to the repository's root first.",
     }[fix.how]
 
 
