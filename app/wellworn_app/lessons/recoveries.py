@@ -28,14 +28,11 @@ _LOST = r"(?i)no such file|enoent|(?:could ?n.t|cannot) find|not found|not (?:co
 # A dependency that was added stays added, and Go builds what it needs by itself.
 _FOR_GOOD = re.compile(r"(?:p?npm|yarn|bun|uv|poetry|cargo) add\b|(?:p?npm|bun) i(?:nstall)? [^-]|go (?:get|build)\b")
 _SUITES = re.compile(r"unit\b|fast|quick|short|smoke|e2e|integration|functional|acceptance")
-_LANGUAGES = {
-    "python": "pytest unittest tox nox pip uv poetry ruff flake8 mypy black",
-    "javascript": "npm pnpm yarn bun deno jest vitest mocha playwright eslint biome tsc prettier",
-    "go": "go golangci-lint gofmt",
-    "rust": "cargo",
-    "java": "mvn mvnw gradle gradlew",
-    "ruby": "rspec rake bundle rubocop",
-}
+_LANGUAGES = (
+    "pytest unittest tox nox pip uv poetry ruff flake8 mypy black",
+    "npm pnpm yarn bun deno jest vitest mocha playwright eslint biome tsc prettier",
+    *("go golangci-lint gofmt", "cargo", "mvn mvnw gradle gradlew", "rspec rake bundle rubocop"),
+)
 _PREPARES = re.compile(
     r"(?:cp|ln|mkdir|chmod|rm|createdb|git)\b"
     r"|.*\b(?:up|start|init|migrate|seed|tidy|download|vendor|get|add|update|upgrade|clean|configure|wheel|prepare)\b"
@@ -130,7 +127,7 @@ def _reflagged(failed: Run, error: Error, again: Run) -> Recovery | None:
     if error.absent in now or any(map(_BYPASSES.search, flags)):
         return None
     if again.command.program in LOOKS:
-        form = flags and " ".join([again.command.program, *flags])
+        form = " ".join([again.command.program, *flags]) if flags else None
     elif before - now != {error.absent} or len(now - before) > 1:
         return None  # with more changed than the flag, the command no longer asks the same
     elif not flags:
@@ -251,7 +248,7 @@ def _replaced(failed: Run, error: Error, later: Sequence[Run]) -> Recovery | Non
 def _stands_in(failed: Command, worked: Command, error: Error) -> bool:
     """Whether it is another command for the same job. One linter or build is no stand-in for another."""
     is_same = worked.head == failed.head if error.is_lack else worked.program == failed.program
-    languages = {name for name, tools in _LANGUAGES.items() if {failed.program, worked.program} & set(tools.split())}
+    languages = {tools for tools in _LANGUAGES if {failed.program, worked.program} & set(tools.split())}
     if is_same or len(languages) > 1:
         return False
     if failed.purpose != worked.purpose:  # A task's name was guessed wrongly, and the real one tells no purpose.

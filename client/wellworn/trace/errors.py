@@ -63,7 +63,8 @@ _RAISED = r"\b(?!Assert)[A-Z]\w{0,40}(?:Error|Exception): .+"
 # An error's class or code, or a stock complaint and the few plain words that end it.
 _SYMPTOM = (
     r"\b(?:[A-Z][A-Za-z]{2,24}(?:Error|Exception)|[A-Z]{1,6}\d{4}|rejected"
-    r"|(?i:unable to|failed to|cannot|(?:could|did|does) not|missing|invalid|unknown|no)(?: [a-z]{2,12}\b){1,4}(?! [a-z]+\b))\b"
+    r"|(?i:unable to|failed to|cannot|(?:could|did|does) not|missing|invalid|unknown|no)"
+    r"(?: [a-z]{2,12}\b){1,4}(?! [a-z]+\b))\b"
 )
 
 

@@ -72,7 +72,7 @@ class CommandKind(Kind[Usage]):
         plainer = sum(count for each, count in recent.items() if not each.special) if usage.special else 0
         if 2 * plainer >= recent[usage] or (not usage.special and recent[usage] < max(3, 0.75 * recent.total())):
             return None
-        part, group = part_of(usage.head), job_of(usage.head) + usage.folder
+        part, group = part_of(usage.head), digest(job_of(usage.head), usage.folder)
         text, when = f"Use `{form}`.", " ".join(_WHEN[usage.purpose].format(part).split())
         if usage.folder:
             return Statement(text, f"{when} in {usage.folder}/", Trigger(path=usage.folder), group=group)

@@ -49,7 +49,7 @@ class FixKind(Kind[Fix]):
 
     def agree(self, votes: Sequence[Vote[Fix]], shared: bool) -> Statement | None:
         fresh = [(vote.payload, vote.person if shared else n) for n, vote in enumerate(votes) if not vote.echo]
-        fix, quorum = fresh[0][0], 2 if shared else 1
+        fix, quorum = next((each for each, _ in fresh if each.sure), fresh[0][0]), 2 if shared else 1
         is_habitual = len(votes) >= _HABITUAL and fix.how != "root" and fix.origin in ("absent", "setup", "style")
         text = commonest(((_advice(each, is_habitual), witness) for each, witness in fresh), quorum)
         if text is None or (fix.obvious and not is_habitual):
@@ -64,7 +64,7 @@ class FixKind(Kind[Fix]):
         # A trigger sees past launchers, so it also fires on the right spelling. After the start, that costs nothing.
         is_told_before = fix.sure and (start or fix.how == "without" or fix.phrase.startswith("no option"))
         on = Trigger(signature=fix.signature, command=failed if is_told_before else None)
-        group = fix.job if fix.job and fix.sure and fix.how == "instead" else fix.signature
+        group = digest(fix.job, "") if fix.job and fix.sure and fix.how == "instead" else fix.signature
         return Statement(text, f"{when} ({phrase})" if phrase else when, on, start=start, group=group)
 
     def tried(self, lesson: Statement, analysis: Analysis) -> bool | None:
