@@ -2,11 +2,14 @@ import asyncio
 import os
 import re
 import subprocess
+from pathlib import Path
 
 import httpx2
 import pytest
 
 from tests.support.server import WELLWORN, environment
+
+README = (Path(__file__).parents[2] / "README.md").read_text(encoding="utf-8")
 
 
 def scratch(tmp_path):
@@ -25,6 +28,8 @@ async def test_the_demo_shows_a_correction_shared_and_checked_and_a_fix_and_leav
     assert "it must contain `--draft`" in learned and "Your team has it." in learned
     assert re.search(r"gh pr create --fill +stopped.*kim@example.com.*--draft +ok", second, re.DOTALL)
     assert "- When `pytest` fails" in third
+    shown = "".join(re.findall(r"(?s)```text\n(.*?)```", README)).splitlines()
+    assert shown and re.search(".*".join(re.escape(line.strip(" …")) for line in shown), done.stdout, re.DOTALL)
     assert os.listdir(tmp_path) == []
 
 
