@@ -181,7 +181,10 @@ class Context:
     async def once(
         self, change: Callable[[Tx], Awaitable[T]], reply_type: type[T], name: str, /, *args: object, **kwargs: object
     ) -> T:
-        """What `@idempotent` does, for a write that first prepares its text. The rest say what was asked for."""
+        """Run a write once for each Idempotency-Key, as `@idempotent` does, where it first prepares its text.
+
+        The other arguments say what was asked.
+        """
 
         async def attempt() -> T:
             async with self.transaction() as tx:

@@ -89,7 +89,10 @@ class Gate:
             self._log("request", request_id=request_id, method=method, route=route, status=status, ms=ms)
 
     def _refusal(self, headers: dict[bytes, bytes]) -> str | None:
-        """A web page can point its own name at loopback, or post there, and a local server has no sign-in."""
+        """Check Host and Origin.
+
+        A web page can point its own name at loopback, or post there, and a local server has no sign-in.
+        """
         host, origin = headers.get(b"host", b""), headers.get(b"origin", b"").decode("latin-1")
         if not self._runtime.config.public_url and not _LOOPBACK.fullmatch(host):
             return "This server answers only as localhost or 127.0.0.1. A team server takes WELLWORN_PUBLIC_URL."

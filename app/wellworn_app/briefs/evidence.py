@@ -18,7 +18,7 @@ from wellworn_app.episodes.search import by_keyword
 from wellworn_app.facts import queries, wording
 from wellworn_app.facts.schemas import Fact
 from wellworn_app.facts.sentences import sentences
-from wellworn_app.facts.subjects import from_a_stranger, naming
+from wellworn_app.facts.subjects import is_visited_web_page, naming
 from wellworn_app.facts.tables import claims
 
 MOST: dict[Part, int] = {"stands": 30, "changed": 10, "open": 6, "said": 10}
@@ -91,7 +91,7 @@ async def _sentences(tx: Tx, space: Space, subject: str, project: str | None) ->
     key, pattern = wording.name_key(subject), naming(subject)
     found = [hit.passage for hit in hits]
     rows = await tx.raw.fetch(_PASSAGES, space.id, key, project, _EPISODES, found, max(key.split(), key=len))
-    rows = [row for row in rows if not from_a_stranger(row["origin"], row["tags"])]
+    rows = [row for row in rows if not is_visited_web_page(row["origin"], row["tags"])]
     return [line for row in rows for line in islice(_naming(row, pattern, space), _AN_EPISODE)]
 
 

@@ -70,7 +70,10 @@ class Db:
 
 
 class Database:
-    """Keeps its connections checked out: a turn through SQLAlchemy's pool costs more than most of our queries."""
+    """The connection pool.
+
+    Keeps its connections checked out: a turn through SQLAlchemy's pool costs more than most of our queries.
+    """
 
     def __init__(self, address: Address, connections: int) -> None:
         self._address = address

@@ -123,7 +123,7 @@ async def paths(
     found: list[list[UUID]] = []
     async with ctx.transaction(snapshot=True) as tx:
         # Setting out from the quieter end.
-        step = 1 if await _is_quieter(tx, seen, *ends) else -1
+        step = 1 if await _has_fewer_edges(tx, seen, *ends) else -1
         for query in [_ONE_HOP, _TWO_HOPS, _THREE_HOPS][:hops]:
             if len(found) <= limit and ends[0] != ends[1]:
                 rows = await tx.raw.fetch(query, *seen, *ends[::step], limit + 1)
@@ -133,7 +133,7 @@ async def paths(
     return Paths([[edges[edge_id] for edge_id in path] for path in found[:limit]], len(found) > limit)
 
 
-async def _is_quieter(tx: Tx, seen: tuple[object, ...], one: str, other: str) -> bool:
+async def _has_fewer_edges(tx: Tx, seen: tuple[object, ...], one: str, other: str) -> bool:
     """Whether `one` has no more edges than `other`.
 
     It counts in growing steps, so a very busy subject is never counted in full beside a quiet one.

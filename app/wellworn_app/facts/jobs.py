@@ -1,4 +1,4 @@
-"""Reading episodes for facts: each new one by patterns, then by a model if there is one."""
+"""The jobs that extract facts from each new episode: by patterns, then by a model if there is one."""
 
 import asyncio
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from wellworn_app.facts import patterns, prompts, store, versions, wording
 from wellworn_app.facts.models import Episode
 from wellworn_app.facts.prompts import Shown
 from wellworn_app.facts.schemas import Claim, SubjectKind
-from wellworn_app.facts.subjects import from_a_stranger, subjects_in
+from wellworn_app.facts.subjects import is_visited_web_page, subjects_in
 from wellworn_app.facts.tables import claims, unread, unrevised
 from wellworn_app.jobs.job import JobFailure, job
 from wellworn_app.llm.chat import MOST_ROOM
@@ -54,7 +54,7 @@ async def scan_episodes(ctx: Context, space_id: UUID) -> None:
         batch, more = await _waiting(tx, space_id, "rules", _EPISODES, _BYTES)
     named, found = await compute(read_by_rules, batch, chars=sum(len(each.text) for each in batch))
     async with ctx.finishing() as tx:
-        alive = await _still_there(tx, space, batch)
+        alive = await _lock_remaining(tx, space, batch)
         await store.mention(tx, space, [each for each in named if each[0].id in alive])
         await store.record(tx, space, [each for each in found if each[0].id in alive], "rule")
         await versions.follow(tx, space, [episode for episode in batch if episode.id in alive])
@@ -62,7 +62,7 @@ async def scan_episodes(ctx: Context, space_id: UUID) -> None:
         for_model = [
             episode.id
             for episode in batch
-            if episode.kind == "text" and not from_a_stranger(episode.origin, episode.tags)
+            if episode.kind == "text" and not is_visited_web_page(episode.origin, episode.tags)
         ]
         await tx.raw.executemany("UPDATE unread SET stage = 'model' WHERE episode_id = $1", zip(for_model))
         await tx.raw.executemany("DELETE FROM unread WHERE episode_id = $1", zip(alive.difference(for_model)))
@@ -82,7 +82,7 @@ async def revise_facts(ctx: Context, space_id: UUID) -> None:
         batch = await tx.all(select(episodes).where(episodes.c.id.in_(ids)))
     _, found = await compute(read_by_rules, batch, chars=sum(len(each.text) for each in batch))
     async with ctx.finishing() as tx:
-        alive = await _still_there(tx, space, batch)
+        alive = await _lock_remaining(tx, space, batch)
         await store.revise(tx, space, alive, [each for each in found if each[0].id in alive])
         await store.settle(tx, space_id)
         await tx.execute(delete(unrevised).where(unrevised.c.episode_id.in_(ids)))
@@ -119,7 +119,7 @@ async def _queued_episodes(tx: Tx, ids: Sequence[UUID]) -> Sequence[Row]:
     return [row for row in await tx.all(query) if row.passages_read is not None] if ids else []
 
 
-async def _still_there(tx: Tx, space: Space, batch: Sequence[Episode]) -> set[UUID]:
+async def _lock_remaining(tx: Tx, space: Space, batch: Sequence[Episode]) -> set[UUID]:
     """Lock the space and the batch's episodes, and return the ids of those that were not forgotten meanwhile."""
     await store.lock(tx, [space.id])
     return {row["id"] for row in await tx.raw.fetch(_HELD, [episode.id for episode in batch])}
@@ -130,7 +130,7 @@ def read_by_rules(
 ) -> tuple[list[tuple[Episode, str, SubjectKind]], list[tuple[Episode, Claim]]]:
     named, found = [], []
     for episode in batch:
-        if from_a_stranger(episode.origin, episode.tags):
+        if is_visited_web_page(episode.origin, episode.tags):
             continue
         named += [(episode, *subject) for subject in subjects_in(strip_served(episode.text)).values()]
         # A stated fact comes with its claim, and a note repeats what an agent said.
@@ -169,7 +169,7 @@ async def extract_facts(ctx: Context, target: UUID) -> None:
     found = await compute(prompts.grounded, reply, shown, chars=sum(len(each.text) for each in batch))
     async with ctx.finishing() as tx:
         await model_use.count_rejected(tx, len(reply.facts) - len(found))
-        alive = await _still_there(tx, space, batch)
+        alive = await _lock_remaining(tx, space, batch)
         found = await _new(tx, [each for each in found if each[0].id in alive])
         await store.record(tx, space, found, "model")
         await versions.follow(tx, space, [episode for episode, _ in found])

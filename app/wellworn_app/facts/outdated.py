@@ -44,14 +44,14 @@ class _Value(NamedTuple):
 
 
 async def of_episodes(tx: Tx, episode_ids: Iterable[UUID]) -> dict[UUID, list[Outdated]]:
-    """For those of the episodes that are notes."""
+    """Find the outdated values in those of the episodes that are notes."""
     said = select(episodes.c.id, episodes.c.text, episodes.c.occurred_at, episodes.c.project)
     notes = await tx.all(said.where(episodes.c.id.in_(set(episode_ids)), episodes.c.kind == "note"))
     return await _judged(tx, [each for note in notes for each in _stated(*note)], datetime.now(UTC))
 
 
 async def of_results(reader: Reader, results: Iterable[Result], now: datetime) -> dict[UUID, list[Outdated]]:
-    """For those of a search's results that are notes."""
+    """Find the outdated values in those of a search's results that are notes."""
     notes = [each for each in results if each.kind == "note"]
     stated = [each for note in notes for each in _stated(note.episode_id, note.text, note.occurred_at, note.project)]
     return await _judged(reader, stated, now)

@@ -114,7 +114,7 @@ class _Page:
         self._at = parsed.now if query.relevant_only else parsed.about
 
     def note(self, result: Result, rows: Sequence[Sequence[Any]]) -> None:
-        """Keep those of an episode's claims that the result's passage makes."""
+        """Add to a result those of its episode's claims that its passage makes."""
         passage = " ".join(result.text.split()) if rows and result.partial else ""
         for claim in map(_Claim._make, rows):
             if not claim.fact_id:
@@ -182,7 +182,10 @@ class _Page:
         ]
 
     def _is_left_out(self, result: Result) -> bool:
-        """Nobody is told unasked what is wholly out of date, and a stated fact is nothing but that."""
+        """Whether to drop a wholly outdated result.
+
+        It is dropped from unasked recall, and a stated fact from any search.
+        """
         if result.episode_id in self._retired:
             return self._query.relevant_only
         return (
@@ -193,7 +196,7 @@ class _Page:
         )
 
     async def follow_links(self) -> None:
-        """From "Billing is owned by Payments" to what else the question asks of Payments."""
+        """Add results that lie a link away: from "Billing is owned by Payments" to what is asked of Payments."""
         question = f" {wording.name_key(re.sub(_PUNCTUATION, ' ', self._query.query))} "
         starts = [(r, c) for r in self._results[:_STARTS] for c in self._claims[r.episode_id] if c.links]
         reached = {key for _, c in starts for key in (c.subject_key, c.value_key) if f" {key} " in question}
@@ -221,7 +224,7 @@ class _Page:
                     starts.append((source, claim))
 
     def without_repeats(self) -> list[Result]:
-        """A text that only rewords the facts of a better one becomes one of its duplicates."""
+        """Fold each result that only rewords the facts of a better one into that one's duplicates."""
         kept: list[Result] = []
         first: dict[frozenset[UUID], Result] = {}
         for result in self._results:
@@ -267,7 +270,7 @@ class _Page:
         return self._known.get(episode_id)
 
     def _place(self, result: Result, at: int, score: float) -> None:
-        """No further down than `at`."""
+        """Move a result up to position `at`, unless it ranks higher already."""
         if result not in self._results[:at]:
             result.score = score
             self._results[at:] = [result, *(each for each in self._results[at:] if each is not result)]

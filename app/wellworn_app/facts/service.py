@@ -68,8 +68,8 @@ async def propose(
     if not proposals:
         return []
     proposed = [_claim(proposal, exclusive=True) for proposal in proposals]
-    new = await unknown(tx, proposed, session.project, session.started_at)
-    printed = only_printed(await traces.read(tx, session.id))
+    new = await without_known(tx, proposed, session.project, session.started_at)
+    printed = printed_only_by_tools(await traces.read(tx, session.id))
 
     def verdict(claim: Claim) -> str:
         if is_intent(f"it {claim.attribute} {claim.value}"):
@@ -87,13 +87,13 @@ async def propose(
     return [verdict(claim) for claim in proposed]
 
 
-def only_printed(steps: Sequence[Step]) -> set[tuple[str, ...]]:
+def printed_only_by_tools(steps: Sequence[Step]) -> set[tuple[str, ...]]:
     """The phrases that only a tool printed, and the person never used. Anyone may have planted them."""
     typed = [step.text or "" for step in steps if step.kind == "prompt"] + [step.args or "" for step in steps]
     return wording.word_runs(step.result or "" for step in steps) - wording.word_runs(typed)
 
 
-async def unknown(tx: Tx, found: Sequence[Claim], project: str | None, since: datetime | None) -> list[Claim]:
+async def without_known(tx: Tx, found: Sequence[Claim], project: str | None, since: datetime | None) -> list[Claim]:
     """Drop the claims that only repeat a fact which the caller could have been served since then, or ever.
 
     Subject and value are compared, because whoever repeats a fact words its attribute in their own way.

@@ -52,7 +52,7 @@ def naming(name: str) -> re.Pattern[str]:
     return re.compile(rf"(?<![A-Za-z\d_-]){spelt}(?![A-Za-z\d_]|[.-][A-Za-z\d])", re.IGNORECASE)
 
 
-def from_a_stranger(origin: str | None, tags: Sequence[str]) -> bool:
+def is_visited_web_page(origin: str | None, tags: Sequence[str]) -> bool:
     """Whether an episode is a web page that was only visited, which must not plant facts.
 
     A highlight is the person's own choice.

@@ -30,7 +30,7 @@ from wellworn_app.lessons import store as lesson_store
 from wellworn_app.lessons.evidence import deletion as lesson_forgetting
 from wellworn_app.lessons.tables import lessons
 from wellworn_app.registry.tables import pack_creators
-from wellworn_app.sessions.service import shut_out
+from wellworn_app.sessions.service import lock_person
 from wellworn_app.sessions.tables import sessions
 
 _AT_ONCE = 500
@@ -48,7 +48,7 @@ async def forget_person(ctx: Context, member: str) -> forget.Removed:
     theirs = (episodes.c.author_id == row.id) | episodes.c.coauthor_ids.contains([row.id])
     async with eraser.transaction() as tx, forget.count_deletions(tx) as removed:
         # In the order in which learning takes them: the person, then the spaces' lessons, then their facts.
-        await shut_out(tx, row.id)
+        await lock_person(tx, row.id)
         await lesson_store.lock_spaces(tx, [each for each in everywhere if each.scope != "mine" or each.id == row.id])
         await membership.find_for_change(tx, member, None, removed_too=True)
         await orgs.revoke_service_keys(tx, credentials.c.made_by == row.id)

@@ -126,7 +126,7 @@ async def _forget_again(ctx: Context, session_id: UUID, harness: str, external_i
         logged = select(audit_log.c.id).filter_by(event=SessionEvent.FORGOTTEN, target=str(session_id))
         if await tx.first(logged.where(audit_log.c.at >= since)):
             return
-        await sessions.shut_out(tx, tx.caller.mine.id)
+        await sessions.lock_person(tx, tx.caller.mine.id)
         same = select(session_rows.c.id).filter_by(harness=harness, external_id=external_id)
         await remove_sessions(tx, back := await tx.scalars(same.filter_by(space_id=tx.caller.mine.id)))
         if session_id not in back:

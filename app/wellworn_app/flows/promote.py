@@ -43,5 +43,5 @@ async def promote(ctx: Context, session_id: UUID, key: str, how: Promotion) -> E
 @idempotent
 async def _keep(tx: Tx, session_id: UUID, key: str, draft: NewEpisode) -> EpisodeRef:
     [ref] = await episode_store.add(tx, [draft])
-    await working.tie(tx, session_id, key, ref.id)
+    await working.link_episode(tx, session_id, key, ref.id)
     return ref

@@ -52,7 +52,7 @@ async def search(ctx: Context, query: SearchQuery, any_of: Mapping[str, Sequence
 
 
 async def unasked(ctx: Context, text: str, project: str | None, session_id: UUID, max_chars: int) -> list[Result]:
-    """What to put before an agent that is about to work on `text`: only the relevant, and within the budget."""
+    """Search for what to show an agent that is about to work on `text`: only the relevant, and within the budget."""
     text = text.strip()[: limits.QUERY_CHARS]
     if not text:
         return []
@@ -65,7 +65,7 @@ def cited(results: Sequence[Result]) -> str:
 
 
 def _within(results: Sequence[Result], budget: int) -> list[Result]:
-    """Whole results, best first. One that does not fit gives way to shorter ones."""
+    """Keep the whole results that fit a budget, best first. One that does not fit gives way to shorter ones."""
     kept = []
     for result in results:
         if len(result.text) <= budget:

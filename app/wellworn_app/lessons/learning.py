@@ -1,4 +1,4 @@
-"""What a session's new turns teach, and how the advice fared in them."""
+"""Mines a session's new turns for evidence, and records how the advice fared in them."""
 
 import math
 from collections.abc import Collection, Sequence
@@ -32,7 +32,7 @@ class Shown:
 
 
 def read(session: SessionRow, analysis: Analysis, visible: Visible, logged: Collection[UUID]) -> Shown:
-    """Pure, so that it can run off the event loop."""
+    """Mine the new turns, and see how the lessons fared in them. It is pure, so that it can run off the event loop."""
     pieces, said_again = [], []
     first_call = min((step.seq for step in analysis.steps if step.kind == "tool"), default=math.inf)
     for kind in all_kinds().values():
@@ -51,7 +51,7 @@ def read(session: SessionRow, analysis: Analysis, visible: Visible, logged: Coll
                 former_keys=each.former_keys,
             )
             pieces.append(piece)
-            if kind.from_people and step.seq > first_call and (rule := visible.saying(kind, each.payload)):
+            if kind.from_people and step.seq > first_call and (rule := visible.lesson_for(kind, each.payload)):
                 said_again += [rule.row.id] * (rule.row.id in logged and rule.row.created_at < session.started_at)
     heads = {run.command.head for run in analysis.runs}
     watched = [each for each in visible.watched if each.row.created_at < session.started_at and each.is_tried_by(heads)]

@@ -50,7 +50,7 @@ async def get(ctx: Context, lesson_id: UUID) -> LessonDetail:
 
 
 async def list_lessons(ctx: Context, filters: Filters, cursor: UUID | None = None, size: int = 50) -> Page[Lesson]:
-    """Newest first."""
+    """List lessons, newest first."""
     async with ctx.transaction() as tx:
         query = store.ROWS.where(*await _matching(tx, filters), *([lessons.c.id < cursor] if cursor else []))
         shown = await _views(tx, await store.read(tx, query.order_by(lessons.c.id.desc()).limit(size + 1)))
@@ -68,12 +68,12 @@ async def counts(tx: Tx, filters: Filters) -> dict[str, int]:
 async def own_evidence(tx: Tx, lesson: LessonRow) -> list[OwnEvidence]:
     good = func.coalesce(sessions.c.reward, 0) > 0
     own = select(evidence.c.session_id, evidence.c.at, good, evidence.c.echo).join_from(evidence, sessions)
-    own = own.where(store.keyed(evidence, lesson.space_id, lesson.project, lesson.key))
+    own = own.where(store.with_key(evidence, lesson.space_id, lesson.project, lesson.key))
     return [OwnEvidence(*row) for row in await tx.all(own.order_by(evidence.c.echo, evidence.c.at.desc()).limit(20))]
 
 
 def may_change(caller: Caller, lesson: LessonRow, own: Sequence[OwnEvidence]) -> bool:
-    """Its author, the space's admins and, for a learned lesson, the people whose sessions taught it."""
+    """Whether the caller is the lesson's author, an admin of its space, or one whose sessions taught it."""
     taught = lesson.author_id is None and lesson.source != "person" and any(not each.was_advised for each in own)
     return caller.governs(lesson.space_id) or lesson.author_id == caller.member_id or taught
 
@@ -117,7 +117,7 @@ def _view(caller: Caller, row: LessonRow, replaced_by: UUID | None, quote: str |
 
 
 async def _quotes(tx: Tx, rows: Sequence[LessonRow]) -> dict[tuple[str | None, str], str]:
-    """Row-level security shows each person their own evidence alone."""
+    """The newest quote behind each lesson, by project and key. Row-level security shows each person only their own."""
     places = {
         (space_id, row.key) for row in rows if row.kind in _stated() for space_id in (row.space_id, tx.caller.mine.id)
     }

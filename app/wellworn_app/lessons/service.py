@@ -42,7 +42,7 @@ async def add(tx: Tx, draft: NewLesson) -> LessonRef:
         raise Invalid("A written lesson needs `when`. For a rule or a finding, give its `kind`.")
     space, payload = tx.caller.writable(draft.scope, project), payload_of(kind, _workable(statement))
     # To write a rule that was learned is to confirm it, in these words.
-    known = (await visible_in(tx, project)).saying(kind, payload) if kind.from_people else None
+    known = (await visible_in(tx, project)).lesson_for(kind, payload) if kind.from_people else None
     if (
         known
         and (known.space, known.row.project) == (space, project)
@@ -174,7 +174,7 @@ async def share(tx: Tx, lesson_id: UUID, sharing: Sharing) -> LessonRef:
         "doubt": null(),
     }
     rows = select(*(moved.get(column.name, column) for column in evidence.c))
-    rows = rows.where(store.keyed(evidence, source.id, lesson.project, lesson.key))
+    rows = rows.where(store.with_key(evidence, source.id, lesson.project, lesson.key))
     await tx.execute(insert(evidence).from_select(list(evidence.c), rows).on_conflict_do_nothing())
     if is_taken_back or lesson.source == "person":
         await _remove(tx, source, lesson, for_good=lesson.source != "person")
@@ -238,7 +238,7 @@ def written_key(origin: str | None, statement: Statement) -> str:
 
 
 async def has_twin(tx: Tx, lesson: LessonRow, key: str) -> bool:
-    twin = store.keyed(lessons, lesson.space_id, lesson.project, key) & (lessons.c.id != lesson.id)
+    twin = store.with_key(lessons, lesson.space_id, lesson.project, key) & (lessons.c.id != lesson.id)
     return bool(await tx.scalar(select(lessons.c.id).where(twin)))
 
 
@@ -287,6 +287,6 @@ async def _remove(tx: Tx, space: Space, lesson: LessonRow, *, for_good: bool) ->
         keys = (
             {lesson.key, written.KIND.key(lesson.statement), *map(kind.key, filter(None, payloads))} if for_good else ()
         )
-        await tx.execute(delete(evidence).where(store.keyed(evidence, space.id, lesson.project, lesson.key)))
-        await store.remove(tx, space, store.keyed(lessons, space.id, lesson.project, lesson.key))
+        await tx.execute(delete(evidence).where(store.with_key(evidence, space.id, lesson.project, lesson.key)))
+        await store.remove(tx, space, store.with_key(lessons, space.id, lesson.project, lesson.key))
         await tombstones.bury(tx, space, {store.tombstone(space, lesson.project, key): lesson.id for key in keys})

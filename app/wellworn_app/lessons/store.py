@@ -29,10 +29,10 @@ ROWS = select(*(lessons.c[name] for name in LessonRow.__struct_fields__ if name 
 
 async def read(tx: Tx, query: Select[*tuple[Any, ...]]) -> list[LessonRow]:
     """Fetch lessons. `query` is `ROWS` with conditions added."""
-    return list(map(typed, await tx.all(query)))
+    return list(map(to_lesson_row, await tx.all(query)))
 
 
-def typed(row: Row) -> LessonRow:
+def to_lesson_row(row: Row) -> LessonRow:
     nested = msgspec.convert((row.earlier, row.edits, row.effect), tuple[list[Revision], list[Edit], Effect | None])
     return to_struct(row, LessonRow, earlier=nested[0], edits=nested[1], effect=nested[2])
 
@@ -119,7 +119,7 @@ async def is_buried(tx: Tx, space: Space, project: str | None, keys: Iterable[st
     return bool(await tombstones.buried(tx, [tombstone(space, name, key) for key in keys for name in names]))
 
 
-def keyed(table: Table, space_id: UUID, project: str | None, key: str) -> ColumnElement[bool]:
+def with_key(table: Table, space_id: UUID, project: str | None, key: str) -> ColumnElement[bool]:
     """A condition for one lesson's rows in `table`, which holds lessons or evidence."""
     found: ColumnElement[bool] = (table.c.space_id == space_id) & (table.c.key == key) & (table.c.project == project)
     return found

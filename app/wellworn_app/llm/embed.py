@@ -1,4 +1,4 @@
-"""What every embedder offers."""
+"""The `Embedder` interface, and the embedder that stands for none."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Sequence

@@ -1,4 +1,4 @@
-"""The paging tools over plain HTTP, in the forms that the OpenAI and Anthropic APIs take."""
+"""The tools of `conversation.py` over plain HTTP, in the forms that the OpenAI and Anthropic APIs take."""
 
 from typing import Any, Literal
 

@@ -21,7 +21,7 @@ async def conclusion(tx: Tx, session: SessionRow, answer: str) -> str:
     The transaction must not have written anything.
     """
     said = [text[:_LONGEST] for text, _ in sentences(answer[: 8 * _LONGEST])][:_MOST_SENTENCES]
-    return shortened(" ".join(await provenance.new_among(tx, session, said)), _LONGEST)
+    return shortened(" ".join(await provenance.without_repeats_of_memory(tx, session, said)), _LONGEST)
 
 
 async def drafts(tx: Tx, session: SessionRow, turns: Sequence[Turn], seen: str) -> list[NewEpisode]:

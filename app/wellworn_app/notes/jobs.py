@@ -62,7 +62,7 @@ async def write_note(ctx: Context, session_id: UUID) -> None:
             return
         await lock_spaces(tx, [mine, scope] if proposed else [])
         await store.lock(tx, [mine.id])
-        gone = await _borrow(
+        gone = await _link_borrowed_names(
             tx, row, {name: [each.episode_id for each in found] for name, found in sources.items()}, written
         )
         if tainted := [key for key, words in proposed.items() if gone & provenance.code_names(words)]:
@@ -97,7 +97,9 @@ def _without(lines: Sequence[str], names: set[str]) -> str:
     return "\n".join(line for line in lines if names.isdisjoint(provenance.code_names(line)))
 
 
-async def _borrow(tx: Tx, session: SessionRow, sources: dict[str, list[UUID]], lines: Sequence[str]) -> set[str]:
+async def _link_borrowed_names(
+    tx: Tx, session: SessionRow, sources: dict[str, list[UUID]], lines: Sequence[str]
+) -> set[str]:
     """Tie notes and proposed lessons to the episodes whose names they use. Returns the names that were forgotten."""
     mine = tx.caller.mine
     digests = {

@@ -1,1 +1,1 @@
-"""The org's registry of signed packs, and importing a pack into memory."""
+"""The org's registry of signed packs."""

@@ -58,7 +58,7 @@ def relevance(hit: Hit, chance: float = 0) -> float:
     return (float(pool.cosine[hit.slot]) - chance) / (1 - chance) + SHARE_WEIGHT * share - luck
 
 
-def is_borne_out(prompt: str, passage: str) -> bool:
+def is_trustworthy_match(prompt: str, passage: str) -> bool:
     """Whether a match by meaning can be trusted.
 
     To a model of English, any two texts in another language are alike, so such a passage must share words as well.

@@ -40,7 +40,7 @@ class Search:
 
     @cached_property
     def query(self) -> Query:
-        """Parsed at its first use, by when the embedding thread has had the interpreter's lock and is running."""
+        """The parsed query. Parsing waits for its first use, so that the embedding thread gets started first."""
         return Query.read(self.text, self._now)
 
     async def indexes(self, reader: Reader, space_ids: Sequence[UUID]) -> list[SpaceIndex]:
@@ -56,8 +56,12 @@ class Search:
         return [hit for hit in hits if relevance.relevance(hit, self._calibration.chance) >= relevance.FLOOR][:count]
 
     def admits(self, passage: str) -> bool:
-        """The part of the floor that needs a hit's text, which the index does not hold."""
-        return not self._calibration or self._calibration.is_multilingual or relevance.is_borne_out(self.text, passage)
+        """Whether a hit passes the part of the relevance floor that needs its text, which the index does not hold."""
+        return (
+            not self._calibration
+            or self._calibration.is_multilingual
+            or relevance.is_trustworthy_match(self.text, passage)
+        )
 
 
 async def start_search(ctx: Context, text: str, *, relevant_only: bool = False, now: datetime | None = None) -> Search:

@@ -1,4 +1,4 @@
-"""One reading of a session's new turns, which lessons and notes share."""
+"""Parses a session's new turns into commands and their results, once, for lessons and notes alike."""
 
 import posixpath
 import re
@@ -56,7 +56,7 @@ class Analysis:
     runs: Sequence[Run] = ()
 
 
-def typed(step: Step) -> Step:
+def with_action_and_paths(step: Step) -> Step:
     """Fill in a tool step's action and paths, where the client left them out."""
     if step.kind != "tool":
         return step
@@ -78,7 +78,7 @@ def analyse(steps: Sequence[Step], first_seq: int, written: Collection[str] = ()
 
     `written` are the paths that the session's earlier turns wrote.
     """
-    steps = [typed(step) for step in steps]
+    steps = [with_action_and_paths(step) for step in steps]
     return Analysis(steps, first_seq, list(_runs(steps, {_file_name(path) for path in written})))
 
 

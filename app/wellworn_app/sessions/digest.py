@@ -1,4 +1,4 @@
-"""What a session's turns have shown so far. It is extended turn by turn, so no turn is read twice."""
+"""A running summary of a session's tasks, changes and commits. It grows by turn, so no turn is read twice."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence

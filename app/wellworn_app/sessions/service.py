@@ -21,7 +21,7 @@ from wellworn_app.sessions.tables import sessions
 async def find(tx: Tx, session_id: UUID, *, lock: bool = False) -> SessionRow:
     query = select(sessions).where(sessions.c.id == session_id)
     if lock:
-        await _keep_person(tx)
+        await _lock_person_shared(tx)
     row = await tx.first(query.with_for_update(key_share=True) if lock else query)
     if row is None:
         raise NotFound("You have no such session. Start one, and use the id that it answers.")
@@ -29,32 +29,35 @@ async def find(tx: Tx, session_id: UUID, *, lock: bool = False) -> SessionRow:
 
 
 async def get(tx: Tx, session_id: UUID) -> SessionRow | None:
-    """For a job. None if it has been forgotten."""
+    """Fetch a session for a job. None if it has been forgotten."""
     row = await tx.first(select(sessions).where(sessions.c.id == session_id))
     return to_struct(row, SessionRow) if row else None
 
 
 async def hold(tx: Tx, session_id: UUID) -> SessionRow | None:
-    """For a job: the session, which cannot be forgotten until the transaction ends. None if it already was."""
-    await _keep_person(tx)
+    """Fetch a session for a job, and keep it from being forgotten until the transaction ends.
+
+    None if it already was.
+    """
+    await _lock_person_shared(tx)
     row = await tx.first(select(sessions).where(sessions.c.id == session_id).with_for_update(key_share=True))
     return to_struct(row, SessionRow) if row else None
 
 
-async def shut_out(tx: Tx, member_id: UUID) -> None:
-    """Wait for whatever is writing to this person's sessions or learning from them, and keep the rest waiting."""
+async def lock_person(tx: Tx, member_id: UUID) -> None:
+    """Lock a person's sessions exclusively, against all that writes to them or learns from them."""
     await tx.lock(f"sessions of {member_id}")
 
 
-async def _keep_person(tx: Tx) -> None:
-    """The first lock that a writer takes, so that `shut_out` never waits in a circle with it."""
+async def _lock_person_shared(tx: Tx) -> None:
+    """Take the shared lock on the caller's sessions. It is a writer's first lock, so `lock_person` cannot deadlock."""
     if tx.caller.member_id:
         shared = "SELECT pg_advisory_xact_lock_shared(hashtextextended($1, 0))"
         await tx.raw.execute(shared, f"sessions of {tx.caller.member_id}")
 
 
 async def open_session(tx: Tx, draft: NewSession) -> SessionRow:
-    """A new session, or the one with this harness and external id, reopened. Its space never changes."""
+    """Create a session, or reopen the one with this harness and external id. Its space never changes."""
     mine, session_id = tx.caller.mine, new_id()
     project = draft.project and normalise(draft.project)
     external_id = draft.external_id or tx.ctx.idempotency_key or str(session_id)
@@ -69,7 +72,7 @@ async def open_session(tx: Tx, draft: NewSession) -> SessionRow:
     )
     key = ["space_id", "harness", "external_id"]
     same = {"harness": draft.harness}
-    await _keep_person(tx)
+    await _lock_person_shared(tx)
     row = to_struct(
         await tx.one(new.on_conflict_do_update(index_elements=key, set_=same).returning(sessions)), SessionRow
     )
@@ -129,7 +132,7 @@ async def bury(tx: Tx, session_id: UUID, harness: str, external_id: str) -> None
 
 
 def not_after_now(claimed: datetime | None) -> datetime:
-    """A client's clock may run ahead."""
+    """Cap a time at now, since a client's clock may run ahead."""
     now = datetime.now(UTC)
     return min(claimed or now, now)
 

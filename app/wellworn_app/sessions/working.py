@@ -2,13 +2,12 @@
 
 import re
 from datetime import datetime, timedelta
-from typing import Annotated, Any
+from typing import Annotated, Protocol
 from uuid import UUID
 
 from msgspec import Meta, Struct
 from sqlalchemy import (
     ColumnElement,
-    Row,
     Uuid,
     any_,
     delete,
@@ -118,7 +117,7 @@ async def discard(tx: Tx, session_id: UUID, key: str) -> None:
     tx.audit(WorkingEvent.DISCARDED, session_id)
 
 
-async def tie(tx: Tx, session_id: UUID, key: str, episode_id: UUID) -> None:
+async def link_episode(tx: Tx, session_id: UUID, key: str, episode_id: UUID) -> None:
     """Link an item to an episode whose text it holds, so that it goes when the episode does."""
     untied = items.c.session_id == session_id, items.c.key == key, ~items.c.episode_ids.contains([episode_id])
     await tx.execute(update(items).where(*untied).values(episode_ids=items.c.episode_ids + [episode_id]))  # noqa: RUF005
@@ -150,7 +149,16 @@ def _live(session_id: UUID) -> ColumnElement[bool]:
     return (items.c.session_id == session_id) & (items.c.expires_at > func.now())
 
 
-def text_of(ctx: Context, row: Row[Any]) -> str:
+class SealedItem(Protocol):
+    """A row of `working_items`."""
+
+    session_id: UUID
+    key: str
+    sealed: bytes
+
+
+def text_of(ctx: Context, row: SealedItem) -> str:
+    """Decrypt an item's text."""
     return ctx.runtime.sealer.open(row.sealed, _owner(row.session_id, row.key)).decode()
 
 

@@ -1,4 +1,4 @@
-"""What a hook spools of its event."""
+"""Writes a hook's event to the spool."""
 
 from __future__ import annotations
 

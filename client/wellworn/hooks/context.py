@@ -1,4 +1,4 @@
-"""The text that the model is given."""
+"""Composes the text that a hook adds to the model's context, within its budget."""
 
 from __future__ import annotations
 

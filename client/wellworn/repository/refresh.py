@@ -1,4 +1,4 @@
-"""What is read from a repository at most once a day, in the background."""
+"""Starts the daily background reads of a repository, and records when each last ran."""
 
 from __future__ import annotations
 

@@ -53,7 +53,7 @@ class Command:
 
     @property
     def purpose(self) -> str | None:
-        """test, format, types, lint, build, generate or install, where the command's name says so."""
+        """What the command is for, by its name: test, format, types, lint, build, generate or install."""
         return programs.purpose_of(self.head) if self.role == "work" else None
 
     @property
@@ -175,7 +175,7 @@ def _commands(words: list[str], writes: tuple[str, ...], before: str, after: str
 
 
 def _launched(words: list[str], at: int) -> int:
-    """Where the program stands that the one at `at` launches. Past the end if it launches none."""
+    """The index of the program that the one at `at` launches. Past the end if it launches none."""
     name, nowhere = program_name(words[at]), len(words)
     first = after_flags(name, words, at + 1)
     if first >= nowhere:
@@ -199,7 +199,7 @@ def _launched(words: list[str], at: int) -> int:
 
 
 def _subcommands(program: str, words: list[str], at: int) -> list[int]:
-    """Where the program's subcommands stand, past any flags before them."""
+    """The indexes of the program's subcommands, past any flags before them."""
     is_known = program.rpartition("/")[2] in programs.WITH_SUBCOMMANDS
     if not is_known and (program in programs.LOOKS | programs.EDITS or program in ("cd", "pushd")):
         return []

@@ -66,7 +66,7 @@ async def add_evidence(tx: Tx, placement: Placement, shown: records.Evidence, se
         if shown.project is msgspec.UNSET
         else shown.project and normalise(shown.project)
     )
-    has_lesson = await tx.scalar(select(lessons.c.id).where(store.keyed(lessons, space.id, project, shown.key)))
+    has_lesson = await tx.scalar(select(lessons.c.id).where(store.with_key(lessons, space.id, project, shown.key)))
     if has_lesson or (kind and not await store.is_buried(tx, space, project, [shown.key])):
         row = columns(shown, evidence, **space.columns, project=project, kind=kind, member_id=tx.caller.mine.id)
         row["sealed"] = consolidation.seal(tx, session.id if session else tx.caller.mine.id, payload)

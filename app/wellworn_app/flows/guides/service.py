@@ -35,9 +35,11 @@ async def update(ctx: Context, guide: GuideUpdate) -> GuideLessons:
         found = await asyncio.to_thread(lambda: [replace(each, at=guide.at) for each in grounded(reading, part)])
     async with ctx.transaction() as tx:
         await tx.lock(f"guides of {tx.caller.mine.id}")
-        earlier = await documents.held(tx, guide.project, guide.path)
+        earlier = await documents.list_evidence(tx, guide.project, guide.path)
         lessons = await asyncio.to_thread(_merged, earlier, found, text)
-        filed = await documents.give(tx, Document(origin=guide.path, project=guide.project, lessons=lessons))
+        filed = await documents.replace_evidence(
+            tx, Document(origin=guide.path, project=guide.project, lessons=lessons)
+        )
     return GuideLessons([each for each, verdict in zip(lessons, filed.lessons, strict=True) if verdict == "kept"])
 
 

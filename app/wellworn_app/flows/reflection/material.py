@@ -1,4 +1,4 @@
-"""A session in the compact form that a model reads. Pure."""
+"""Condenses a session for a model to read. Pure functions."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field

@@ -181,7 +181,7 @@ def _grounded_lines(reply: Reflection, steps: Sequence[Step]) -> list[Line]:
     if not reply.note:
         return []
     seen = content_words(" ".join(f"{step.text} {step.args} {step.result}" for step in steps))
-    printed, kept = facts.only_printed(steps), []
+    printed, kept = facts.printed_only_by_tools(steps), []
     for line in reply.note[:MOST_LINES]:
         text, words = " ".join(line.text.split()), content_words(line.text)
         invents = words.isdisjoint(seen) or not all(word.isalpha() for word in words - seen)
@@ -191,7 +191,7 @@ def _grounded_lines(reply: Reflection, steps: Sequence[Step]) -> list[Line]:
 
 
 async def _new_lines(tx: Tx, session: SessionRow, lines: Sequence[Line]) -> list[Line]:
-    new = await provenance.new_among(tx, session, [line.text for line in lines])
+    new = await provenance.without_repeats_of_memory(tx, session, [line.text for line in lines])
     return [line for line in lines if line.text in new]
 
 

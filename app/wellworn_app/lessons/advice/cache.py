@@ -70,7 +70,7 @@ class LessonCache:
                 cached.keep_only(set(map(tuple, await tx.raw.fetch(_STORED, space.id))))
             changed = store.ROWS.where(lessons.c.space_id == space.id, lessons.c.generation > cached.generation)
             for at, row in enumerate(await tx.all(changed.add_columns(self._vector)), 1):
-                cached.put(store.typed(row), row.vector)
+                cached.put(store.to_lesson_row(row), row.vector)
                 if at % 200 == 0:
                     await asyncio.sleep(0)
             cached.generation = generation

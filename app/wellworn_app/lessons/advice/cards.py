@@ -65,7 +65,7 @@ class CachedLesson:
 
     @cached_property
     def strength(self) -> float:
-        """From 0 to 1: the sessions behind it, old ones counting less, moved by what it has been measured to do."""
+        """A lesson's rank, from 0 to 1. It counts its sessions, old ones less, and is moved by its measured effect."""
         row, support = self.row, self.row.weight
         if row.source == "mined" and not self.kind.from_people:
             # All are aged to the day's end, so that those cached at different hours compare.
@@ -120,7 +120,10 @@ class CachedLesson:
 
 
 def heading(kind: str, statement: Statement, confirmed: bool) -> str:
-    """A habit is served as one until its person makes it a rule, so that the agent may see an exception."""
+    """The words that open a lesson's line.
+
+    A habit opens with "Usually" until its person confirms it, so that the agent may see an exception.
+    """
     when = opening(situation(statement))
     if statement.habit and not confirmed:
         return f"Usually, {when[0].lower()}{when[1:]}" if when else "Usually"
@@ -142,6 +145,6 @@ def situation(statement: Statement) -> str:
 
 
 def opening(when: str) -> str:
-    """`changing the schema` reads `When changing the schema`; `before a release` needs no such help."""
+    """Turn a situation into a line's opening: `changing the schema` becomes `When changing the schema`."""
     when = when.strip().rstrip(".:,")
     return when and (when[0].upper() + when[1:] if _OPENS.match(when) else f"When {when}")

@@ -36,7 +36,7 @@ from wellworn_app.lessons.schemas import (
     Preview,
     Status,
 )
-from wellworn_app.search.relevance import is_borne_out
+from wellworn_app.search.relevance import is_trustworthy_match
 from wellworn_app.search.terms import terms
 from wellworn_app.sessions import service as sessions
 from wellworn_app.sessions import traces
@@ -177,7 +177,7 @@ async def _related(ctx: Context, visible: Visible, text: str, moment: Moment) ->
     for match in (each for matcher in visible.matchers for each in matcher.match(set(terms(text)), vector, moment)):
         lesson = visible.lessons.get(match.lesson_id)
         topic = lesson and lesson.on.prompt
-        if lesson in visible.served and topic and is_borne_out(text, f"{topic} {lesson.row.text}"):
+        if lesson in visible.served and topic and is_trustworthy_match(text, f"{topic} {lesson.row.text}"):
             found[lesson] = match.relevance, match.why
     return found
 

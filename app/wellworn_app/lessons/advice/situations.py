@@ -12,7 +12,7 @@ from wellworn_app import limits
 from wellworn_app.compute import compute
 from wellworn_app.lessons.schemas import AdviceQuery, AskedStep, Moment
 from wellworn_app.sessions import traces
-from wellworn_app.sessions.analysis import analyse, typed
+from wellworn_app.sessions.analysis import analyse, with_action_and_paths
 from wellworn_app.sessions.schemas import Step
 
 _OUTPUT_CHARS = 40_000  # from each end
@@ -21,7 +21,7 @@ _OUTPUT_CHARS = 40_000  # from each end
 class Asked:
     def __init__(self, query: AdviceQuery, step: Step) -> None:
         # Shortened and redacted as a trace would hold it, so that signatures agree.
-        [step] = traces.all_captured([typed(step)])
+        [step] = traces.all_captured([with_action_and_paths(step)])
         step = replace(step, result=excerpt(step.result or "", step.ok))
         self.command = (step.args or "") if step.action == "shell" else ""
         result = result_of(self.command, step.result or "", step.ok)

@@ -36,7 +36,7 @@ class Visible:
         """The lessons that the log shows to have reached the agent."""
         return [self.lessons[e.lesson_id].row for e in log if e.reached_agent and e.lesson_id in self.lessons]
 
-    def saying(self, kind: Kind[Any], payload: object, former_keys: Sequence[str] = ()) -> CachedLesson | None:
+    def lesson_for(self, kind: Kind[Any], payload: object, former_keys: Sequence[str] = ()) -> CachedLesson | None:
         """The lesson that this evidence is for, the caller's own if there are two."""
         keyed = (each for key in (kind.key(payload), *former_keys) for each in self._by_key.get(key, ()))
         like = (each for is_own in (True, False) for each in self._like(kind, payload, kind.cues(payload), is_own))

@@ -21,10 +21,10 @@ from wellworn_app.sessions.service import not_after_now
 
 @idempotent
 async def sync(tx: Tx, document: Document) -> Filed:
-    return await give(tx, document)
+    return await replace_evidence(tx, document)
 
 
-async def give(tx: Tx, document: Document) -> Filed:
+async def replace_evidence(tx: Tx, document: Document) -> Filed:
     """Replace the caller's evidence from a document's origin with its lessons. What it no longer says is withdrawn."""
     project, origin = document.project and normalise(document.project), redact(document.origin)
     witness, visible = Witness(project, origin=origin), await visible_in(tx, project)
@@ -43,7 +43,7 @@ async def give(tx: Tx, document: Document) -> Filed:
     return Filed([verdict or ("kept" if filings.pop(0) else FORGOTTEN) for verdict in verdicts])
 
 
-async def held(tx: Tx, project: str, origin: str) -> list[Documented]:
+async def list_evidence(tx: Tx, project: str, origin: str) -> list[Documented]:
     """List the lessons that the caller has given from this origin, oldest first."""
     theirs = select(evidence).where(_from(tx, normalise(project), redact(origin))).order_by(evidence.c.id)
     rows = [to_struct(row, EvidenceRow) for row in await tx.all(theirs)]

@@ -77,7 +77,7 @@ async def file(tx: Tx, witness: Witness, pieces: Sequence[Piece], visible: Visib
     A piece that was forgotten before gives None. The caller has locked the spaces.
     """
     mine, scope = tx.caller.mine, witness.scope
-    known = [visible.saying(piece.kind, piece.payload, piece.former_keys) for piece in pieces]
+    known = [visible.lesson_for(piece.kind, piece.payload, piece.former_keys) for piece in pieces]
 
     def for_scope(piece: Piece, lesson: CachedLesson | None) -> bool:
         is_there = lesson is not None and visible.has(scope, lesson.row.key)

@@ -1,4 +1,4 @@
-"""Lessons in an agent's or a model's words. They propose, and this decides."""
+"""Checks and stores the lessons that an agent or a model proposes."""
 
 import asyncio
 from collections.abc import Sequence

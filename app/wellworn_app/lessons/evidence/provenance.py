@@ -22,12 +22,12 @@ _FEWEST_TERMS, _MOST_NAMES = 3, 20
 _CODE_NAME = re.compile(r"(?<![\w-])(?=[\w-]{0,60}\d)(?=[\w-]{0,60}[^\W\d]{3})[\w-]{6,60}(?![\w-])")
 
 
-async def new_among(tx: Tx, session: SessionRow, said: Sequence[str]) -> list[str]:
+async def without_repeats_of_memory(tx: Tx, session: SessionRow, said: Sequence[str]) -> list[str]:
     """Drop the sentences that only repeat what is stored."""
     stored, new = await _stored_like(tx, session, " ".join(said), tx.caller.spaces), []
     for sentence in said:
         stated = list(patterns.claims_in(sentence, session.started_at, session.project))
-        is_known = stated and not await service.unknown(tx, stated, session.project, None)
+        is_known = stated and not await service.without_known(tx, stated, session.project, None)
         if not is_known and not _is_among(sentence, stored, _REPEATS):
             new.append(sentence)
     return new

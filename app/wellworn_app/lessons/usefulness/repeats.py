@@ -61,7 +61,7 @@ class Repeat(Struct):
 
 
 def errors_in(session: SessionRow, analysis: Analysis) -> list[Sighting]:
-    """One for each error of the new turns."""
+    """Make a sighting of each distinct error in the new turns, with the calls that it cost."""
     calls = [step.seq for step in analysis.steps if step.kind == "tool"]
     spent: dict[str, set[int]] = {}
     first: dict[str, Run] = {}
@@ -98,7 +98,7 @@ async def record(tx: Tx, space: Space, session: SessionRow, seen: Sequence[Sight
 
 
 def among(space_ids: Sequence[UUID]) -> ColumnElement[bool]:
-    """The sightings that repeat a lesson, or what an earlier session of their project showed in these spaces."""
+    """A condition for the sightings that repeat a lesson, or what an earlier session showed in these spaces."""
     other = sightings.alias()
     earlier = exists().where(
         other.c.space_id.in_(space_ids),
@@ -111,7 +111,7 @@ def among(space_ids: Sequence[UUID]) -> ColumnElement[bool]:
 
 
 async def own(tx: Tx, *which: ColumnElement[bool]) -> list[Repeat]:
-    """The caller's costliest of each kind, with a lesson and without. Those without come first."""
+    """List the caller's costliest repeats of each kind. Those with no lesson come first."""
     seen, last = sightings.c, sightings.c.at.desc()
     query = select(
         *seen["kind", "project", "key"],
@@ -137,7 +137,7 @@ async def own(tx: Tx, *which: ColumnElement[bool]) -> list[Repeat]:
 
 
 def keys_of(lesson: CachedLesson) -> tuple[str, str | None]:
-    """Those of the sightings that it is for."""
+    """The keys of the sightings that a lesson answers: its own key, and its error's signature."""
     return lesson.row.key, lesson.on.signature
 
 
@@ -146,13 +146,13 @@ def _is_for(lesson: CachedLesson, key: str, output: str) -> bool:
 
 
 async def _said(tx: Tx, row: Row) -> str | None:
-    """Nothing once its rule has been forgotten."""
+    """The words of a repeated correction. None once its rule has been forgotten."""
     found = await tx.first(select(evidence).filter_by(session_id=row.session_id, key=row.key).limit(1))
     return str(unseal(tx, to_struct(found, EvidenceRow)).text) if found and found.kind else None
 
 
 async def _failed(tx: Tx, row: Row) -> tuple[str | None, str]:
-    """The error in a line, and the output that it was in."""
+    """Describe a repeated error in a line, and return that with the output that it was in."""
     steps = await traces.read(tx, row.session_id, last=1, before=row.seq + 1)
     for run in analyse(steps, row.seq).runs:
         if run.error and run.error.signature == row.key:

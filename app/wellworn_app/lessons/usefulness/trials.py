@@ -68,7 +68,10 @@ async def changes(
     tried: Mapping[UUID, bool],
     reward: SourcedReward | None,
 ) -> list[Change]:
-    """What is new in the session's trials. A private session tells other people nothing, not even numbers."""
+    """Work out how the session's trials have changed.
+
+    A private session tells other people nothing, not even numbers.
+    """
     rows = await tx.all(select(trials).where(trials.c.session_id == session.id))
     stored, scope = {row.lesson_id: to_struct(row, TrialRow) for row in rows}, session.scope_space(tx.caller)
     found = []
@@ -90,7 +93,7 @@ async def changes(
 
 
 async def record(tx: Tx, session: SessionRow, new: Sequence[Change]) -> None:
-    """Tallies move by the difference, so a trial costs the same however many came before."""
+    """Store changed trials. Tallies move by the difference, so a trial costs the same however many came before."""
     baseline = zlib.crc32(str(session.project).encode())
     for space in {each.lesson.space for each in new}:
         generation, here = await store.next_generation(tx, space), [each for each in new if each.lesson.space == space]
@@ -101,7 +104,9 @@ async def record(tx: Tx, session: SessionRow, new: Sequence[Change]) -> None:
             rows.append((*ids, *astuple(each.after), baseline, session.started_at, generation, *moves))
         await tx.raw.executemany(_RECORD, rows)
         doubtful = [e for e in here if e.after.worked is False or e.lesson.row.reason == STALE]
-        await _watch(tx, space, [each.lesson.row.id for each in doubtful if each.after.worked != each.before.worked])
+        await _pause_stale(
+            tx, space, [each.lesson.row.id for each in doubtful if each.after.worked != each.before.worked]
+        )
         weights = {each.after.weight for each in here if each.after.reward is not None}
         if 1 in weights:
             tx.enqueue(measure_lessons, space.id)
@@ -110,9 +115,9 @@ async def record(tx: Tx, session: SessionRow, new: Sequence[Change]) -> None:
 
 
 async def recount(tx: Tx, space: Space, lesson_ids: Sequence[UUID]) -> None:
-    """After trials were removed or imported."""
+    """Recompute the lessons' tallies, after trials were removed or imported."""
     await tx.raw.execute(_RECOUNT, lesson_ids, await store.next_generation(tx, space))
-    await _watch(tx, space, lesson_ids)
+    await _pause_stale(tx, space, lesson_ids)
 
 
 async def record_result(
@@ -124,7 +129,7 @@ async def record_result(
     recurred: int,
     repeated: int,
 ) -> None:
-    """The session's numbers, in the space of its scope. Its counts only ever add what new turns showed."""
+    """Store the session's numbers in the space of its scope. Its counts only ever add what new turns showed."""
     added = {"errors": errors, "recurred": recurred, "repeated": repeated}
     values = {
         "advice": len({entry.lesson_id for entry in log if entry.reached_agent}),
@@ -139,7 +144,7 @@ async def record_result(
 
 
 async def record_context(tx: Tx, session: SessionRow, total: int) -> None:
-    """`total` is for the whole session so far, so a report that comes twice or late changes nothing."""
+    """Store how many bytes of context a session has had in all. A report that comes twice or late changes nothing."""
     first = {"advice": 0, "errors": 0, "recurred": 0, "judged": False, "context_bytes": total}
     await _put_result(tx, session, first, {"context_bytes": func.greatest(results.c.context_bytes, total)})
 
@@ -154,7 +159,7 @@ async def _put_result(tx: Tx, session: SessionRow, first: Mapping[str, object], 
 
 @job(periodic=True)
 async def measure_lessons_later(ctx: Context, space_id: UUID) -> None:
-    """Many sessions that no person rated share one measurement. It waits for the clock, so it is no backlog."""
+    """Measure lessons once for many sessions that no person rated. It waits for the clock, so it is no backlog."""
     await measure_lessons.run(ctx, space_id)
 
 
@@ -188,8 +193,8 @@ def _tallies(trial: TrialRow) -> tuple[bool, ...]:
     )
 
 
-async def _watch(tx: Tx, space: Space, lesson_ids: Sequence[UUID]) -> None:
-    """Pause those that have gone stale, and bring back those that work again."""
+async def _pause_stale(tx: Tx, space: Space, lesson_ids: Sequence[UUID]) -> None:
+    """Pause the lessons that have gone stale, and resume those that work again."""
     for lesson in await store.read(tx, store.ROWS.where(lessons.c.id.in_(lesson_ids))) if lesson_ids else ():
         its = trials.c.lesson_id == lesson.id, trials.c.at >= lesson.measured_since, trials.c.worked.is_not(None)
         tries = await tx.all(
