@@ -225,6 +225,8 @@ async def _known(tx: Tx, shown: Sequence[Shown]) -> Sequence[Row]:
 async def _new(tx: Tx, found: Sequence[tuple[Episode, Claim]]) -> list[tuple[Episode, Claim]]:
     """Drop the model's claims that the patterns have already found in the same words."""
     said = select(claims.c.episode_id, claims.c.value_key, claims.c.attribute_key, claims.c.quote)
+    # A record's decision is a whole sentence, in which a model may find finer facts.
+    said = said.where(claims.c.attribute_key != wording.DECISION)
     stored = await tx.all(said.where(claims.c.episode_id.in_({episode.id for episode, _ in found})))
 
     def is_stored(episode: Episode, claim: Claim) -> bool:

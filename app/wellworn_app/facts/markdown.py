@@ -45,6 +45,13 @@ _UNDECIDED = re.compile(
     r"[\W_]*(?:propos|draft|wip|pending|open|deferred|postponed|(?:in|under) \w|on hold)", re.IGNORECASE
 )
 _DECISION = re.compile(r"[\W\d_]*(?:the )?decision(?: outcome)?\W*", re.IGNORECASE)
+_NO_TITLE = re.compile(r"^[\W\d_]*(?:date|status|title|context|summary|decision(?: outcome)?)\W*$|<%|{{", re.IGNORECASE)
+_AMENDED = re.compile(
+    r"\b(?:super[sc]eded|amended|revised|revisited|reversed|reverted|deprecated|obsolete|outdated|no longer)\b"
+    r"(?![\W_]{0,9}(?:by[\W_]{0,9})?(?:n/?a\b|none\b|$))|^[\W_]{0,9}(?:update|amendment|correction)\b",
+    re.IGNORECASE | re.MULTILINE,
+)
+_AMENDMENT = re.compile(r"[\W\d_]*(?:updates?|amendments?|addend(?:um|a)|revisions?|corrections?)\b", re.IGNORECASE)
 # Words in a heading or a file's path for what is not so yet, not so any more, or only made up.
 _PLANNED = re.compile(
     r"\b(?:to-?dos?|plan(?:s|ned|ning)?|propos\w+|ideas?|goals?|roadmap|next steps?|open|asked|wish\w*|options?"
@@ -82,11 +89,23 @@ class Paragraph(NamedTuple):
     """It is a step, or a list item that continues another line, so it may not be true by itself."""
 
 
+class Record(NamedTuple):
+    """A document that records one decision, which was accepted."""
+
+    title: str
+    preamble: str
+    """Its status, and whatever stands before its first section."""
+    decision: list[Paragraph]
+    holds: bool
+    """It has not been superseded or amended since."""
+
+
 class Document(NamedTuple):
     paragraphs: list[Paragraph]
-    has_headings: bool
-    retired: str | None
+    has_headings: bool = False
+    retired: str | None = None
     """Its status as written, if that says it is superseded, rejected or deprecated."""
+    record: Record | None = None
 
 
 def parse(text: str, path: str | None = None) -> Document:
@@ -109,7 +128,9 @@ def parse(text: str, path: str | None = None) -> Document:
         planned, in_force = standing[id(block.section)]
         paragraphs.append(Paragraph(block.text, planned, in_force and not block.quoted, block.dependent))
     retired = next((" ".join(each.split()) for each in root.status if _RETIRED.search(each)), None)
-    return Document(paragraphs, any(0 < each.level < _LABEL_LEVEL for each in sections), retired)
+    headings = [each for each in sections if 0 < each.level < _LABEL_LEVEL]
+    record = _record(front[2] if front else "", headings, root, list(zip(blocks, paragraphs, strict=True)))
+    return Document(paragraphs, bool(headings), retired, record)
 
 
 def plain(text: str) -> str:
@@ -126,6 +147,27 @@ class _Block(NamedTuple):
     section: _Section
     quoted: bool
     dependent: bool
+
+
+def _record(
+    front: str, headings: list[_Section], root: _Section, blocks: list[tuple[_Block, Paragraph]]
+) -> Record | None:
+    decisions = [each for each in headings if _DECISION.fullmatch(each.title)]
+    if len(decisions) != 1:
+        return None
+    first = headings[0]
+    is_titled = first.level == 1 or bool(re.search(r"\d", first.title))
+    titles = [*([first.title] if is_titled else []), *_TITLE.findall(front)]
+    title = next((each[:200] for each in titles if not _NO_TITLE.search(each)), "")
+    status = root.status + (first.status if is_titled else [])
+    was_accepted = any(_ACCEPTED.match(line) or _SUPERSEDED_BY.match(line) for line in status[:_MOST_STATUSES])
+    if not title or not was_accepted:
+        return None
+    opening = [block.text for block, _ in blocks if block.section is root or (is_titled and block.section is first)]
+    preamble = _COMMENT.sub("", "\n".join([front, *status, *opening]))
+    decision = [each for block, each in blocks if block.section is decisions[0] and each.in_force]
+    amended = _AMENDED.search(preamble) or any(_AMENDMENT.match(each.title) for each in headings[1:])
+    return Record(title, preamble, decision, bool(decision) and not amended)
 
 
 def _blocks(text: str, root: _Section) -> Iterator[_Block]:

@@ -10,7 +10,7 @@ from dataclasses import replace
 from datetime import datetime
 from typing import Literal, NamedTuple
 
-from wellworn_app.facts import markdown
+from wellworn_app.facts import decisions, markdown
 from wellworn_app.facts.schemas import Claim
 from wellworn_app.facts.sentences import sentences_of
 from wellworn_app.facts.wording import EVENT, RETIRED, project_name
@@ -149,6 +149,10 @@ _CUE = re.compile(
     r"|calls|talks|requires|belongs|moved|[a-z]+graded|switched|migrated|updated|bumped)s? |\d was ",
     re.IGNORECASE,
 )
+_OWN_DOCS = re.compile(r"(?:\w+:)?(?:[^/]*$|docs?/|documentation/|[.~/])", re.IGNORECASE)
+_HANDBOOK = re.compile(
+    r"(?:hand|play)book|(?<![a-z])(?:docs|documentation|guid(?:es?|ance)|manual|wiki)\b", re.IGNORECASE
+)
 _MOST_WORDS = 20
 _REPLACING = re.compile(r"\bnow\b", re.IGNORECASE)
 
@@ -160,6 +164,8 @@ class _Setting(NamedTuple):
     project: str | None
     in_document: bool
     """Among headings or much other text, which a sentence may lean on for its meaning."""
+    speaks_for_project: bool
+    """Its "we" is the project. That of a handbook or a website is a whole organisation."""
 
 
 def claims_in(
@@ -168,7 +174,17 @@ def claims_in(
     document = markdown.parse(text, path)
     if document.retired and (path or document.has_headings):
         yield Claim("this document", RETIRED, document.retired, document.retired, denies=True)
-    setting = _Setting(said_at, project, document.has_headings or len(text) > _STANDS_ALONE)
+    in_document = document.has_headings or len(text) > _STANDS_ALONE
+    is_own = _OWN_DOCS.match(path or "") and not _HANDBOOK.search(project_name(project))
+    setting = _Setting(said_at, project, in_document, not (in_document and path) or bool(is_own))
+    stated = list(_in_sentences(document, len(text), setting, speaker))
+    yield from stated
+    if document.record:
+        quoted = {claim.quote for claim in stated}
+        yield from (claim for claim in decisions.claims_in(document.record, path) if claim.quote not in quoted)
+
+
+def _in_sentences(document: markdown.Document, chars: int, setting: _Setting, speaker: str | None) -> Iterator[Claim]:
     for sentence in sentences_of(document):
         if sentence.intent or sentence.dependent or not sentence.in_force or len(sentence.text) > 3 * _LONGEST:
             continue
@@ -180,8 +196,8 @@ def claims_in(
             if claim := _dated(part, setting):
                 # "The server" of one page need not be that of another, and on a long page it may be any of several.
                 generic = bool(_GENERIC.fullmatch(claim.subject) and f"he {claim.subject}" in bare)
-                if not (generic and document.has_headings and len(text) > _ONE_TOPIC):
-                    exclusive = claim.exclusive and not (generic and len(text) > _STANDS_ALONE)
+                if not (generic and document.has_headings and chars > _ONE_TOPIC):
+                    exclusive = claim.exclusive and not (generic and chars > _STANDS_ALONE)
                     yield replace(claim, quote=sentence.text, exclusive=exclusive)
 
 
@@ -220,6 +236,8 @@ def _claim(sentence: str, setting: _Setting) -> Claim | None:
         subject, value = _bare(said["subject"] or "we") if "subject" in said else "we", _bare(said["value"])
         literal = attribute == "status" or value[0].isdigit() or found["value"].startswith("`")
         if subject.lower() == "we":
+            if not setting.speaks_for_project:
+                continue
             subject = project_name(setting.project)
         elif not _is_name(subject) or _NO_SUBJECTS.issuperset(subject.lower().split()):
             continue

@@ -12,6 +12,7 @@ _MOST_NAME_WORDS = 4
 # "X uses Y" says less than any other attribute with the same value, so it joins such a fact.
 VAGUE = "use"
 EVENT = "event"
+DECISION = "decision"
 # The attribute of a document's own word that it is superseded or rejected. That is a denial, so never a listed fact.
 RETIRED = "document retired"
 
@@ -28,7 +29,7 @@ _LISTS = re.compile(
     rf"{VAGUE}|{EVENT}|has|used|called|(?:depend|call|contain|include|require|need|support|import|like|know)s?(?: on)?"
     r"|(?:talk|relate|connect|link)(?:s|d|ed)? to|member(?: of)?|works (?:on|with)|dependency|tag|note"
 )
-_NO_LINK = re.compile(rf"(?:.* )?(?:{EVENT}|status|state|command|priority|level|colou?r)")
+_NO_LINK = re.compile(rf"(?:.* )?(?:{EVENT}|{DECISION}|status|state|command|priority|level|colou?r)")
 _NOT_A_NAME = re.compile(r"[\W_]*\d.*|true|false|yes|no|on|off|none|enabled|disabled|unknown")
 _VERB = re.compile(r"(?:is|are|was|has|runs|uses|owns|leads|calls|needs|requires|contains|\w+s (?:on|to|in|with))\b")
 _PARTICIPLE = re.compile(r"(?:\w+(?:ed|en)|built|kept|run|part) (?:by|in|on|to|at|of)")
