@@ -3,6 +3,24 @@ ALTER TABLE credentials ADD COLUMN made_by uuid REFERENCES members ON DELETE SET
 UPDATE credentials SET made_by = members.id FROM audit_log JOIN members ON members.id = audit_log.member_id
 WHERE credentials.space_id IS NOT NULL AND event = 'key.created' AND target = credentials.id::text;
 
+-- So do those whose maker has already been removed or forgotten, or has left the key's team.
+WITH ended AS (
+    DELETE FROM credentials USING audit_log made LEFT JOIN members maker ON maker.id = made.member_id
+    WHERE credentials.space_id IS NOT NULL AND made.event = 'key.created' AND made.target = credentials.id::text
+        AND made.member_id IS NOT NULL AND (
+            maker.id IS NULL OR maker.removed_at IS NOT NULL
+            OR EXISTS (
+                SELECT FROM audit_log WHERE org_id = made.org_id AND event = 'member.removed' AND id > made.id
+                    AND target = maker.id::text)
+            OR maker.role = 'member' AND credentials.space_id <> maker.org_id AND NOT EXISTS (
+                SELECT FROM team_members WHERE member_id = maker.id AND team_id = credentials.space_id))
+    RETURNING credentials.id, credentials.name, credentials.member_id, made.org_id
+), services AS (
+    UPDATE members SET removed_at = now() FROM ended WHERE members.id = ended.member_id
+)
+INSERT INTO audit_log (org_id, event, target, details)
+SELECT org_id, 'key.revoked', id::text, jsonb_build_object('key', name, 'member_id', member_id) FROM ended;
+
 -- Digests of a forgotten member's address and identity, so that single sign-on does not take them for a newcomer.
 CREATE TABLE former_members (
     digest bytea PRIMARY KEY,
