@@ -19,6 +19,7 @@ EXPORTED = {
     "teams": "created_at",
     "shares": "shared_at",
     "tombstones": "",
+    "former_projects": "",
     "episodes": "seq",
     "passages": "id thread used_at",
     "claims": "",
@@ -43,7 +44,7 @@ WORKED_OUT_AGAIN = {
 }
 LEFT_OUT = {
     *["people", "members", "team_members", "credentials", "passwords", "identities", "providers", "links", "attempts"],
-    *["oauth_clients", "grants", "grant_secrets", "device_codes", "former_members", "former_projects"],
+    *["oauth_clients", "grants", "grant_secrets", "device_codes", "former_members"],
     *["audit_log", "model_use", "receipts", "jobs", "job_turns", "catch_up", "store", "data_keys", "alembic_version"],
 }
 ID = re.compile(r"([0-9a-f]{8}-[0-9a-f]{4}-[0-9a-f]{4}-[0-9a-f]{2})[0-9a-f]{2}-[0-9a-f]{12}")
@@ -120,6 +121,8 @@ async def exported(model_server, lasting_model, tmp_path_factory):
     episode = await org.owner.remember("The owner's word to the team.", scope="team")
     await org.owner.patch(f"/v1/episodes/{await kim.remember('Kim began.', scope='org')}", {"text": "Two wrote this."})
     await org.owner.post("/v1/episodes/forget", {"ids": [await org.owner.remember("Taken back.", scope="org")]})
+    await kim.remember("Written before the rename.", project="github.com/acme/kiosk")
+    await kim.post("/v1/projects/rename", {"old": "github.com/acme/kiosk", "new": "github.com/acme/stall"})
     await kim.settled()
     lasting_model.reset()
     await run(kim, "export", file := tmp_path_factory.mktemp("export") / "kim.jsonl")
@@ -150,6 +153,36 @@ async def test_a_round_trip_keeps_everything_and_a_second_import_adds_nothing(ex
     assert await kim.search("ledger port") and await agent_of(owner).found("kiln")
     for pages, person in [(own, kim), (own, first), (shared, modelled.owner), (shared, exported.org.owner)]:
         assert await carry(pages, person, keep_scopes=True) == ({}, {})
+
+
+async def test_versions_that_stayed_behind_in_a_move_come_along_and_go_with_their_episode(kim, globex):
+    draft = await kim.remember("The vendor is slow and rude.", document="vendor")
+    await kim.patch(f"/v1/episodes/{draft}", {"text": "The vendor is slow.", "scope": "org"})
+    pages = await pages_of(kim)
+    again, other = await globex.member("kim"), await globex.member("sam")
+
+    assert (await carry(pages, again, keep_scopes=True)) == ({"episodes": 2}, {})
+
+    [current] = await again.search("vendor")
+    assert "rude" in json.dumps(await pages_of(again)) and await other.search("slow and rude") == [current]
+    assert (await again.post("/v1/episodes", {"text": "The vendor is slow and rude.", "document": "vendor"}))[
+        "forgotten"
+    ]
+    await again.delete(f"/v1/episodes/{current}")
+    assert await carry(pages, again, keep_scopes=True) == ({}, {"forgotten": 2})
+    assert "vendor is" not in json.dumps(await pages_of(again))
+
+
+async def test_what_was_forgotten_under_a_former_name_stays_so_after_an_import(kim, globex):
+    old, new, page = "github.com/acme/kiosk", "github.com/acme/stall", {"text": "Old rules.", "document": "rules"}
+    await kim.remember("Stays.", project=old)
+    await kim.delete(f"/v1/episodes/{await kim.remember(**page, project=old)}")
+    await kim.post("/v1/projects/rename", {"old": old, "new": new})
+
+    await carry(await pages_of(kim), globex.owner)
+
+    assert (await globex.owner.get("/v1/projects"))["renamed"] == {old: new}
+    assert (await globex.owner.post("/v1/episodes", page | {"project": new}))["forgotten"]
 
 
 @pytest.mark.thorough

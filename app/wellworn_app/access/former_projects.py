@@ -1,8 +1,10 @@
 """Projects' former names. A tombstone's digest includes the project, so it is looked up under these too."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
-from sqlalchemy import delete, insert, select, update
+from sqlalchemy import delete, select, update
+from sqlalchemy.dialects.postgresql import insert
 
 from wellworn_app.access.caller import Space
 from wellworn_app.access.tables import former_projects
@@ -14,6 +16,13 @@ async def add(db: Db, space: Space, old: str, new: str) -> None:
     await db.execute(delete(former_projects).where(here, former_projects.c.name.in_((old, new))))
     await db.execute(update(former_projects).where(here, former_projects.c.now == old).values(now=new))
     await db.execute(insert(former_projects).values(**space.columns, name=old, now=new))
+
+
+async def add_missing(db: Db, space: Space, renamed: Mapping[str, str]) -> None:
+    """Add former names from an export, except those that a rename here has settled."""
+    settled = {name for now, former in (await names(db, space)).items() for name in (now, *former)}
+    if rows := [{**space.columns, "name": name, "now": now} for name, now in renamed.items() if name not in settled]:
+        await db.execute(insert(former_projects).on_conflict_do_nothing(), rows)
 
 
 async def names(db: Db, space: Space) -> dict[str | None, list[str]]:

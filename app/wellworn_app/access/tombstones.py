@@ -60,7 +60,9 @@ async def bury_ids(db: Db, space: Space, ids: Iterable[UUID]) -> None:
 
 async def link_episodes(db: Db, which: ColumnElement[bool], episode_ids: list[UUID]) -> None:
     """Link tombstones to the episodes that state the forgotten facts."""
-    await db.execute(update(tombstones).where(which).values(episode_ids=tombstones.c.episode_ids + episode_ids))
+    linked = tombstones.c.episode_ids
+    unlinked = linked.is_(None) | ~linked.contains(episode_ids)
+    await db.execute(update(tombstones).where(which, unlinked).values(episode_ids=linked + episode_ids))
 
 
 async def buried(db: Db, digests: Iterable[bytes]) -> dict[bytes, UUID]:

@@ -81,7 +81,9 @@ async def move(tx: Tx, current: EpisodeRow, space: Space, project: str | None) -
     await documents.link(tx, space, [current.document])  # Again, now that the retired versions are marked.
     staying = [row for row in history if row.id not in new_ids]
     await store.bury_documents(tx, staying)
-    await tx.execute(update(episodes).where(episodes.c.id.in_([row.id for row in staying])).values(moved_to=current.id))
+    # Retired, so that none is taken for current if an export carries it without its successor.
+    left = update(episodes).where(episodes.c.id.in_([row.id for row in staying]))
+    await tx.execute(left.values(moved_to=current.id, retired_at=episodes.c.replaced_at))
     await tx.execute(select(func.follow_move(list(new_ids), new_ids[current.id])))
     return Move(history, new_ids)
 

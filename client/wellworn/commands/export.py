@@ -44,5 +44,6 @@ def command(file: Path, whole_org: bool, encrypt: bool, as_json: bool) -> None:
                 Path(draft.name).replace(file)
         except OSError as error:
             raise WellwornError(f"Cannot write {file}: {error.strerror}.") from None
-    held = Counter({f"{kind}s": n for kind, n in counts.items() if kind not in ("settings", "tombstone", "creator")})
+    unsaid = "settings", "former_project", "tombstone", "creator"
+    held = Counter({f"{kind}s": n for kind, n in counts.items() if kind not in unsaid})
     show(counts, as_json, f"Wrote {file} ({exports.format_counts(held)}).")

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Any, Literal
 from uuid import UUID
@@ -13,7 +13,7 @@ from sqlalchemy import Column, ColumnElement, false, func, literal, select, true
 from wellworn_app import limits
 from wellworn_app.access.audit import Event
 from wellworn_app.access.policy import Policy
-from wellworn_app.access.tables import tombstones
+from wellworn_app.access.tables import former_projects, tombstones
 from wellworn_app.access.tombstones import without_space
 from wellworn_app.accounts import callers, orgs
 from wellworn_app.accounts.settings import SettingsChange
@@ -147,6 +147,11 @@ async def _settings(tx: Tx, rows: Sequence[Row]) -> list[records.Settings]:
         records.Settings(values[each], sorted(share.pattern for share in shared[each]), **_place(tx, each))
         for each in ids
     ]
+
+
+async def _former_projects(tx: Tx, rows: Sequence[Row]) -> list[records.FormerProject]:
+    found = await _children(tx, former_projects.c.space_id, [row.id for row in rows])
+    return [to_struct(each, records.FormerProject, **_place(tx, row.id)) for row in rows for each in found[row.id]]
 
 
 async def _tombstones(tx: Tx, rows: Sequence[Row]) -> list[records.Tombstone]:
@@ -309,20 +314,23 @@ async def _packs(tx: Tx, rows: Sequence[Row]) -> list[records.Pack]:
 
 _lesson, _shown, _part, _creator = learning.lessons.c, learning.evidence.c, transcript_parts.c, pack_creators.c
 _working = select(func.coalesce(func.sum(working_items.c.bytes), 0)).where(working_items.c.session_id == sessions.c.id)
+_renamed = spaces.c.id.in_(select(former_projects.c.space_id))
+_EPISODES = Kind(
+    episodes.c.seq,
+    episodes.c.space_id,
+    func.octet_length(episodes.c.text),
+    _episodes,
+    episodes.c.author_id,
+    (episodes.c.kind != "cell") & episodes.c.moved_to.is_(None),
+)
 KINDS = [
     Kind(spaces.c.id, spaces.c.id, literal(1_000), _settings, wanted=spaces.c.scope != "mine"),
+    Kind(spaces.c.id, spaces.c.id, literal(1_000), _former_projects, wanted=_renamed),
     Kind(tombstones.c.digest, tombstones.c.space_id, literal(100), _tombstones),
     Kind(_lesson.id, _lesson.space_id, literal(4_000), _lessons, _lesson.author_id),
     Kind(_shown.id, _shown.space_id, literal(2_000), _document_evidence, _shown.member_id, _shown.session_id.is_(None)),
-    Kind(
-        episodes.c.seq,
-        episodes.c.space_id,
-        func.octet_length(episodes.c.text),
-        _episodes,
-        episodes.c.author_id,
-        # A version that stayed behind in a move would be taken for a current one.
-        (episodes.c.kind != "cell") & episodes.c.moved_to.is_(None),
-    ),
+    _EPISODES,
+    replace(_EPISODES, wanted=episodes.c.moved_to.is_not(None)),
     Kind(sessions.c.id, sessions.c.space_id, sessions.c.trace_bytes + _working.scalar_subquery() + 10_000, _sessions),
     Kind(_part.id, _part.space_id, _part.bytes, _transcripts),
     Kind(cells.c.id, cells.c.home_id, literal(MAX_CELL_BYTES // 4), _cells, wanted=cells.c.episode_id.is_not(None)),

@@ -64,10 +64,10 @@ def _is_new(placement: Placement, thing: Thing) -> bool:
 
 
 def _ids_of(thing: Thing) -> list[UUID]:
-    """The ids whose tombstones exclude a record: its own, and its session's."""
+    """The ids whose tombstones exclude a record: its own, and that of the session or the moved episode that it goes with."""
     if isinstance(thing, records.TranscriptPart) or (isinstance(thing, records.Episode) and thing.kind != "text"):
         return [thing.id, thing.session_id] if thing.session_id else [thing.id]
-    return [thing.id]
+    return [thing.id, thing.moved_to] if isinstance(thing, records.Episode) and thing.moved_to else [thing.id]
 
 
 def _is_asked(placement: Placement, thing: Thing, named: set[UUID] | None) -> bool:
@@ -79,7 +79,7 @@ def _is_asked(placement: Placement, thing: Thing, named: set[UUID] | None) -> bo
 def _content_tombstone(placement: Placement, thing: Thing) -> tuple[bytes, datetime | None] | None:
     """The digest of a record's tombstone by content, which holds under any id, and when the record was written."""
     match thing:
-        case records.Episode(document=str(document)):
+        case records.Episode(document=str(document), moved_to=None):
             return documents.tombstone(placement.space(thing), thing.project, document, thing.text), thing.created_at
         case records.Lesson():
             return store.tombstone(placement.space(thing), thing.project, thing.key), thing.created_at

@@ -12,10 +12,11 @@ from sqlalchemy.dialects.postgresql import insert
 from wellworn_app.access.caller import Space
 from wellworn_app.accounts.model_use import has_model
 from wellworn_app.context import Tx
-from wellworn_app.db.rows import Row
+from wellworn_app.db.rows import Row, to_struct
 from wellworn_app.episodes import documents
-from wellworn_app.episodes.models import EpisodeFields
+from wellworn_app.episodes.models import EpisodeFields, EpisodeRow
 from wellworn_app.episodes.search import source_of
+from wellworn_app.episodes.store import bury_documents
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.facts import store, versions
 from wellworn_app.facts.jobs import extract_facts, revise_later, scan_episodes
@@ -50,8 +51,22 @@ async def add_episodes(tx: Tx, placement: Placement, space: Space, written: Sequ
     return len(stored)
 
 
+async def link_left_behind(tx: Tx, placement: Placement, written: Sequence[records.Episode]) -> None:
+    """Tie the versions that stayed behind in a move to their episodes, where those are here and the caller's."""
+    moved = {placement.id(each.id): placement.id(each.moved_to) for each in written if each.moved_to}
+    if not moved:
+        return
+    found = await tx.all(select(episodes).where(episodes.c.id.in_([*moved, *moved.values()])))
+    own = {row.id: row for row in found if tx.caller.governs(row.space_id) or row.author_id == tx.caller.member_id}
+    await bury_documents(tx, [to_struct(own[each], EpisodeRow) for each in moved if each in own])
+    for left, current in moved.items():
+        if left in own and current in own and current not in moved:
+            await tx.execute(update(episodes).where(episodes.c.id == left).values(moved_to=current))
+
+
 def _row(placement: Placement, space: Space, episode_id: UUID, episode: records.Episode) -> dict[str, Any]:
     row = columns(episode, episodes, **space.columns, id=episode_id, author_id=placement.author(episode.author))
+    row["moved_to"] = None  # Its episode may belong to a space that is imported later.
     row["coauthor_ids"] = placement.known(episode.coauthors) or None
     row["utc_offset"] = (episode.occurred_at.utcoffset() or timedelta()) // timedelta(minutes=1)
     if episode.session_id:

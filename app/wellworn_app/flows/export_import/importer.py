@@ -10,9 +10,10 @@ import msgspec
 from wellworn.projects import normalise
 from wellworn.redaction import redact_values
 from wellworn_app import limits
-from wellworn_app.access import tombstones
+from wellworn_app.access import former_projects, tombstones
 from wellworn_app.access.caller import Space
 from wellworn_app.access.policy import Policy
+from wellworn_app.access.tables import tombstones as tombstones_table
 from wellworn_app.cells.schemas import MAX_CELL_BYTES
 from wellworn_app.compute import compute
 from wellworn_app.context import Context, Tx
@@ -20,7 +21,7 @@ from wellworn_app.errors import Forbidden, Invalid, TooLarge
 from wellworn_app.flows.export_import import exporter, import_lessons, import_settings, records
 from wellworn_app.flows.export_import.forgotten import Restore, select_new
 from wellworn_app.flows.export_import.import_cells import add_cells
-from wellworn_app.flows.export_import.import_episodes import add_episodes
+from wellworn_app.flows.export_import.import_episodes import add_episodes, link_left_behind
 from wellworn_app.flows.export_import.import_packs import add_creator, add_pack
 from wellworn_app.flows.export_import.import_sessions import add_part, add_sessions
 from wellworn_app.flows.export_import.placement import Placement
@@ -68,6 +69,9 @@ async def add(ctx: Context, batch: Batch) -> Imported:
         for space, marks in _by_space(placement, given, records.Tombstone):
             if ctx.caller.governs(space.id):
                 await _add_tombstones(tx, placement, space, marks)
+        for space, renames in _by_space(placement, given, records.FormerProject):
+            if ctx.caller.governs(space.id):
+                await former_projects.add_missing(tx, space, {each.name: each.now for each in renames})
         new = await select_new(tx, placement, given, batch.restore)
         for space, taught in _by_space(placement, new, records.Lesson):
             added["lessons"] += await import_lessons.add_lessons(tx, placement, space, taught)
@@ -75,6 +79,7 @@ async def add(ctx: Context, batch: Batch) -> Imported:
             await import_lessons.add_evidence(tx, placement, shown.evidence, None)
         for space, written in _by_space(placement, new, records.Episode):
             added["episodes"] += await add_episodes(tx, placement, space, written)
+        await link_left_behind(tx, placement, _only(new, records.Episode))
         added["sessions"] += await add_sessions(tx, placement, _only(new, records.Session))
         for creator in _only(given, records.Creator):
             added["signing_keys"] += await add_creator(tx, placement, creator)
@@ -136,3 +141,7 @@ async def _add_tombstones(tx: Tx, placement: Placement, space: Space, marks: Seq
         digest, at = tombstones.with_space(space, mark.digest), mark.created_at
         targets[digest], times[digest] = placement.id(mark.target_id), max(at, times.get(digest, at))
     await tombstones.bury(tx, space, targets, times)
+    for mark in marks:
+        if mark.episode_ids:
+            its = tombstones_table.c.digest == tombstones.with_space(space, mark.digest)
+            await tombstones.link_episodes(tx, its, [placement.id(each) for each in mark.episode_ids])

@@ -62,6 +62,13 @@ class Tombstone(Record, tag="tombstone"):
     digest: Digest
     target_id: UUID
     created_at: Time
+    episode_ids: list[UUID] | None = None
+    """Of a fact: the episodes that stated it."""
+
+
+class FormerProject(Record, tag="former_project"):
+    name: Label
+    now: Label
 
 
 class Edit(Input):
@@ -149,6 +156,8 @@ class Episode(Record, tag="episode"):
     unread_by: Literal["rules", "model"] | None
     edited: bool = False
     retired_at: Time | None = None
+    moved_to: UUID | None = None
+    """Of a version that stayed behind in a move: the episode that it is forgotten with."""
 
 
 class Evidence(Placed):
@@ -361,7 +370,17 @@ class Pack(Record, tag="pack"):
 
 
 AnyRecord = (
-    Settings | Tombstone | Lesson | DocumentEvidence | Episode | Session | TranscriptPart | Cell | Creator | Pack
+    Settings
+    | FormerProject
+    | Tombstone
+    | Lesson
+    | DocumentEvidence
+    | Episode
+    | Session
+    | TranscriptPart
+    | Cell
+    | Creator
+    | Pack
 )
 
 
