@@ -12,7 +12,7 @@ import uvicorn
 from litestar import Litestar
 
 from wellworn_admin.routes import routes as console
-from wellworn_app.accounts import orgs
+from wellworn_app.accounts import orgs, settings
 from wellworn_app.amp.routes import routes as amp
 from wellworn_app.api.app import create_app
 from wellworn_app.api.gate import Gate
@@ -43,6 +43,7 @@ def application(runtime: Runtime) -> Litestar:
 async def serve(runtime: Runtime, listener: socket.socket, announce: Callable[[bool], None]) -> None:
     if runtime.local:
         await orgs.ensure_local_org(runtime)
+    await settings.note_server_default(runtime)
     if runtime.config.redis_url:
         from wellworn_workers.wakeups import Wakeups
 

@@ -1,6 +1,9 @@
 import shutil
+from datetime import UTC, datetime
 
 import pytest
+
+from tests.support.server import SECRET, new_database
 
 
 @pytest.fixture
@@ -31,6 +34,41 @@ async def test_the_server_takes_transcripts_only_where_admins_turned_them_on(acm
     await acme.owner.patch("/v1/settings", {"transcripts": False}, team="general")
 
     assert (by_default, on_for_the_org, await statuses()) == ([403, 403], [200, 200], [200, 403])
+
+
+def said(text, heading="Prompt"):
+    return f"## {heading} at {datetime.now(UTC).isoformat()}\n\n{text}\n\n"
+
+
+async def test_the_server_drops_what_was_said_while_off_whatever_a_client_sends(kept, acme, kim):
+    path = await new_session(kim) + "/transcript"
+    first = said("At first.")
+    await kim.put(f"{path}/0", {"text": first})
+    await acme.owner.patch("/v1/settings", {"transcripts": False})
+    while_off = said("While off.\n\n## Tool choice\n\nStill off.", "Answer") + said("ls", "Tool Bash (failed)")
+    await acme.owner.patch("/v1/settings", {"transcripts": True})
+    later = said("Later.\n\n## Tool choice\n\nStill later.")
+    await acme.owner.patch("/v1/settings", {"transcripts": True})
+
+    await kim.put(f"{path}/0", {"text": first + while_off + later})
+    await kim.put(f"{path}/1", {"text": "## Prompt\n\nAt an unknown time.\n\n"})
+
+    assert [(await kim.get(f"{path}/{part}"))["text"] for part in (0, 1)] == [first + later, ""]
+
+
+@pytest.mark.thorough
+async def test_a_change_of_the_servers_default_does_not_reach_back(start_server, cluster):
+    settings = {"database_url": await new_database(cluster), "secret_key": SECRET, "embedding_provider": "none"}
+    turns = []
+    for default in (1, 0, 1, 1):
+        server = await start_server("serve", "--local", transcripts=default, **settings)
+        turns.append(said(f"Turn {len(turns)}."))
+        if len(turns) < 4:
+            await server.stop()
+
+    path = await new_session(server.person()) + "/transcript/0"
+
+    assert (await server.person().put(path, {"text": "".join(turns)}))["text"] == "".join(turns[2:])
 
 
 async def test_a_transcript_is_sealed_redacted_unsearched_and_its_persons_alone(kept, server, acme, kim, sam):

@@ -22,7 +22,7 @@ from wellworn_app.errors import NotFound, Unauthenticated
 Kind = Literal["key", "token", "cookie"]
 LOCAL_ORG = "local"
 
-_SPACES = select(spaces, teams.c.name).outerjoin(teams, teams.c.id == spaces.c.id)
+_SPACES = select(*spaces.c["id", "org_id", "scope"], teams.c.name).outerjoin(teams, teams.c.id == spaces.c.id)
 _MEMBER = """
     m.id AS member_id, m.org_id, m.person_id, m.name, m.role, (SELECT name FROM orgs WHERE id = m.org_id) AS org,
     ARRAY(

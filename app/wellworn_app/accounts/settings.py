@@ -6,16 +6,17 @@ from uuid import UUID
 
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
-from sqlalchemy import func, literal, select, update
+from sqlalchemy import ColumnElement, func, literal, select, update
 from sqlalchemy.dialects.postgresql import JSONB
 
-from wellworn_app.access.tables import audit_log
 from wellworn_app.accounts.events import AccountEvent
 from wellworn_app.accounts.orgs import team_named
-from wellworn_app.accounts.tables import orgs, teams
+from wellworn_app.accounts.tables import orgs, spaces, teams
 from wellworn_app.accounts.teams import require_admin
-from wellworn_app.context import Context, Tx, idempotent
+from wellworn_app.context import Context, Runtime, Tx, idempotent
+from wellworn_app.db.database import Db
 from wellworn_app.errors import Forbidden, Invalid
+from wellworn_app.jobs.tables import catch_up
 from wellworn_app.limits import Input
 
 Level = Literal["server", "org", "team"]
@@ -66,24 +67,30 @@ async def in_force(tx: Tx, space_id: UUID | None = None) -> Settings:
 
 
 async def transcripts_on_since(tx: Tx, space_id: UUID | None) -> datetime | None:
-    """When a change by an admin last turned transcripts on for the space, as the audit log has it."""
-    log, org_id = audit_log.c, str(tx.caller.org_id)
-    changes = select(log.at, log.target, log.details).where(
-        log.org_id == tx.caller.org_id,
-        log.event == AccountEvent.SETTINGS_CHANGED,
-        log.target.in_([org_id, str(space_id)]),
-        log.details.has_key("transcripts"),
+    """When transcripts were last off for the team, if the space is a team's, else for the org."""
+    either = spaces.c.id.in_([space_id, tx.caller.org_id]), spaces.c.scope != "mine"
+    since: datetime | None = await tx.scalar(
+        select(spaces.c.transcripts_off_at).where(*either).order_by(spaces.c.scope == "org").limit(1)
     )
-    since, by_default = None, tx.runtime.config.transcripts
-    was_on, of_org, of_team = by_default, None, None
-    for at, target, details in await tx.all(changes.order_by(log.id)):
-        if target == org_id:
-            of_org = details["transcripts"]
-        else:
-            of_team = details["transcripts"]
-        is_on = next(value for value in (of_team, of_org, by_default) if value is not None)
-        since, was_on = at if is_on and not was_on else since, is_on
     return since
+
+
+async def note_server_default(runtime: Runtime) -> None:
+    """Record the server's default as it starts. Unless that was on before too, this start turns transcripts on."""
+    async with runtime.database.connect() as db:
+        if runtime.config.transcripts and not await db.scalar(select(catch_up.c.transcripts)):
+            await _note_transcripts_off(db, by_default=False)
+        await db.execute(update(catch_up).values(transcripts=runtime.config.transcripts))
+
+
+async def _note_transcripts_off(db: Db, *where: ColumnElement[bool], by_default: bool) -> None:
+    """Before a change that may turn them on, date each space in which they are off."""
+    of_team = select(teams.c.settings["transcripts"].as_boolean()).where(teams.c.id == spaces.c.id).scalar_subquery()
+    of_org = select(orgs.c.settings["transcripts"].as_boolean()).where(orgs.c.id == spaces.c.org_id).scalar_subquery()
+    is_off = ~func.coalesce(of_team, of_org, by_default)
+    await db.execute(
+        update(spaces).where(*where, spaces.c.scope != "mine", is_off).values(transcripts_off_at=func.now())
+    )
 
 
 async def read(ctx: Context, team: str | None = None) -> Settings:
@@ -108,6 +115,8 @@ async def apply(tx: Tx, team: str | None, asked: SettingsChange) -> Settings:
     if not team and not tx.caller.is_admin:
         raise Forbidden("Only the org's admins may change its settings. Ask one of them.")
     table, row_id = (teams, await require_admin(tx, team)) if team else (orgs, tx.caller.org_id)
+    if "transcripts" in changes:
+        await _note_transcripts_off(tx, spaces.c.org_id == tx.caller.org_id, by_default=tx.runtime.config.transcripts)
     merged = func.jsonb_strip_nulls(table.c.settings.concat(literal(changes, JSONB)))
     await tx.execute(update(table).where(table.c.id == row_id).values(settings=merged))
     tx.audit(AccountEvent.SETTINGS_CHANGED, row_id, team=team, **changes)

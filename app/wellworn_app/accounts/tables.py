@@ -85,6 +85,7 @@ spaces = Table(
     id_column(),
     org_column(),
     Column("scope", Text, nullable=False),
+    time_column("transcripts_off_at"),
     UniqueConstraint("org_id", "id"),
 )
 

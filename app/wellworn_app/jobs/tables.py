@@ -28,4 +28,6 @@ job_turns = Table(
     time_column("served_at", now=True),
 )
 
-catch_up = Table("catch_up", metadata, Column("setup", Text, nullable=False), Column("reached", Uuid))
+catch_up = Table(
+    "catch_up", metadata, Column("setup", Text, nullable=False), Column("reached", Uuid), Column("transcripts", Boolean)
+)

@@ -1,5 +1,6 @@
 """A session's whole text, where admins turn it on. Sealed, its person's alone, and never searched or learned from."""
 
+import re
 from datetime import datetime
 from uuid import UUID
 
@@ -12,6 +13,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.dialects.postgresql import insert
 
+from wellworn.hooks.entries import parse_time
 from wellworn_app import limits
 from wellworn_app.access.audit import Event
 from wellworn_app.accounts import settings
@@ -30,6 +32,8 @@ MAX_PARTS = 10_000
 _LISTED = 30
 _NO_SUCH_PART = "You have no such part of a transcript. List a session's parts to see which there are."
 
+# The hooks begin each prompt, answer and tool call with such a line.
+_ENTRY = re.compile(r"^(?=## (?:(?:Prompt|Answer)(?: at |$)|Tool ))", re.MULTILINE)
 _ABOUT = (parts.c.id, parts.c.part, parts.c.bytes, parts.c.updated_at)
 
 
@@ -61,7 +65,7 @@ class Transcript(Struct):
     next_part: int
     """The first number after all that were used, by forgotten parts too."""
     on_since: datetime | None
-    """When an admin last turned transcripts on. Send nothing that was said before."""
+    """When transcripts were last turned on. Entries dated before that are not kept."""
 
 
 async def store(ctx: Context, session_id: UUID, number: int, sent: str, **kept: object) -> WholePart:
@@ -69,11 +73,15 @@ async def store(ctx: Context, session_id: UUID, number: int, sent: str, **kept: 
     if not 0 <= number < MAX_PARTS:
         raise Invalid(f"Parts are numbered from 0 to {MAX_PARTS - 1:,}.")
     text = await compute(captured, sent, chars=len(sent)) or ""
-    plain = text.encode()
     async with ctx.transaction() as tx:
         session = await service.find(tx, session_id, lock=True)
         if not await _enabled(tx, session):
             raise Forbidden("Transcripts are off here. An admin can turn them on in the settings.")
+        if not kept and (since := await settings.transcripts_on_since(tx, session.scope_space_id)):
+            stored = await tx.scalar(select(parts.c.sealed).where(numbered(session_id, number)))
+            earlier = unseal(tx, session_id, stored) or ""
+            text = await compute(_said_since, text, since, session.started_at, earlier, chars=len(text))
+        plain = text.encode()
         others = select(func.sum(parts.c.bytes)).where(parts.c.session_id == session_id, parts.c.part != number)
         if (await tx.scalar(others) or 0) + len(plain) > limits.TRANSCRIPT_BYTES:
             raise TooLarge("A transcript holds at most 32 MB. The parts sent so far are kept.")
@@ -88,6 +96,20 @@ async def store(ctx: Context, session_id: UUID, number: int, sent: str, **kept: 
             raise Gone(f"Part {number} was forgotten, and is not stored again. Send new text as a later part.")
         tx.audit(TranscriptEvent.STORED, session_id, part=number)
     return to_struct(row, WholePart, text=text)
+
+
+def _said_since(text: str, since: datetime, began: datetime, stored: str) -> str:
+    """Leave out the entries from before `since`. Those already `stored` stay, as a part is sent again while it grows.
+
+    An entry with no time takes that of the one before, or else the time when the session `began`.
+    """
+    (before, *entries), held = _ENTRY.split(text), set(_ENTRY.split(stored))
+    kept, at = [before], began
+    for entry in entries:
+        at = parse_time(entry.partition("\n")[0].rpartition(" at ")[2]) or at
+        if at > since or entry in held:
+            kept.append(entry)
+    return "".join(kept)
 
 
 async def overview(ctx: Context, session_id: UUID) -> Transcript:
