@@ -36,6 +36,19 @@ async def test_the_newer_value_wins_by_event_time_whatever_arrives_first(kim):
     assert "No longer so" in changed["lines"][0]["text"]
 
 
+async def test_a_decision_holds_until_a_later_record_supersedes_it(kim):
+    for number, tool, status, at in [
+        (2, "Kafka", "", MARCH),
+        (3, "Redis", "", APRIL),
+        (7, "NATS", "Supersedes 2", JUNE),
+    ]:
+        text = f"# Use {tool} for events\n\nStatus: accepted\n\n{status}\n\n## Decision\n\nEvents go through {tool}."
+        await kim.remember(text, document=f"file:docs/adr/000{number}-events.md", occurred_at=at)
+
+    assert await values(kim) == ["Use NATS for events", "Use Redis for events", "superseded by ADR 7"]
+    assert await values(kim, as_of=MAY) == ["Use Kafka for events", "Use Redis for events"]
+
+
 async def test_a_superseded_result_brings_in_its_successor_and_paging_loses_nothing(kim):
     old = await kim.remember("The gateway listens on 7410. Its zebra flag needs a restart.", occurred_at=MARCH)
     new = await kim.remember("The gateway moved to port 7411.", occurred_at=JUNE)

@@ -37,7 +37,6 @@ def record(status):
         ("## Plan\n### Later\nSome day.\n## Storage\nThe archive uses S3.", ("archive", "uses", "S3")),
         (record("Status: Accepted"), ("archive", "uses", "Cassandra")),
         (record("## Status\n\nAccepted <!-- or Rejected, Superseded -->"), ("archive", "uses", "Cassandra")),
-        (record("Status: accepted, supersedes ADR 2"), ("archive", "uses", "Cassandra")),
         (
             "# Log\nAll of them.\n## One\nStatus: rejected\n\nWe use Go.\n## Two\nStatus: accepted\n\nWe use Rust.",
             ("shop", "uses", "Rust"),
@@ -88,6 +87,7 @@ def test_a_plain_sentence_gives_its_fact(text, fact):
         "The maximum size of the file is 5 MB.",
         "# Mailer\n\nThe request timeout is 30 s.",
         "# Setup\n\nInstall with pip.",
+        "# Queues\n\nBilling uses the default `mode: lazy`.",
         "# News\n\nWe froze deploys yesterday.",
     ],
 )
@@ -109,6 +109,53 @@ def test_plans_questions_conditions_code_and_served_text_give_none(text):
 def test_a_record_that_is_not_accepted_gives_none(layout, status):
     assert read(record(layout.format(status))) == []
     assert read(f"---\r\nstatus: '{status}'\r\n---\r\n{record('')}") == []
+
+
+def decided(title, decision, status="Accepted"):
+    text = f"# {title}\n\n## Status\n\n{status}\n\n## Context\n\nUse what fits.\n\n## Decision\n\n{decision}\n"
+    return [f"{subject}: {value}" for subject, _, value in read(text, "file:docs/adr/0007-queue.md")]
+
+
+@pytest.mark.parametrize(
+    ("title", "decision", "fact"),
+    [
+        ("7. Use NATS for events", "Events go through NATS.", "Use NATS for events"),
+        ("ADR-007: Event bus", 'Chosen option: "NATS", because it is small.', "Event bus: NATS"),
+        ("Event bus", "We will use **NATS**, because it is small. It is fast.", "Event bus: We will use NATS"),
+        ("Use of queues", "Keep queues in PostgreSQL.", "Use of queues: Keep queues in PostgreSQL"),
+    ],
+)
+def test_an_accepted_record_gives_its_decision(title, decision, fact):
+    assert decided(title, decision) == [f"ADR 7: {fact}"]
+
+
+@pytest.mark.parametrize(
+    ("title", "decision", "status"),
+    [
+        ("Use NATS for events", "We will not send events through NATS.", "Accepted"),
+        ("Use NATS for events", "Polling stays.", "Accepted"),
+        ("Use NATS for events", "Events go through NATS.", "Proposed"),
+        ("Use NATS for events", "Events go through NATS.", "Accepted\n\nAmended by ADR 9"),
+        ("Use NATS for events", "Events go through NATS.\n\n## Update, May\n\nWe went back.", "Accepted"),
+        ("Event bus", "Chosen option: Option 2, because it is small.", "Accepted"),
+        ("Event bus", "We will use the following event bus.", "Accepted"),
+        ("Event bus", "We will use NATS for now.", "Accepted"),
+    ],
+)
+def test_a_record_that_is_open_changed_or_unclear_gives_no_decision(title, decision, status):
+    assert decided(title, decision, status) == []
+
+
+def test_a_record_ends_those_that_it_supersedes_whole():
+    assert decided("Bus", "Hm.", "Accepted\n\nSupersedes [2. Mail](0002-mail.md)") == ["ADR 2: superseded by ADR 7"]
+    assert decided("Bus", "Hm.", "Accepted\n\nSupersedes ADR 2 in part") == []
+
+
+def test_we_is_not_the_project_in_a_handbook():
+    page = "# Tools\n\nWe use Figma."
+
+    assert read(page, "file:docs/tools.md") == [("shop", "uses", "Figma")]
+    assert list(claims_in(page, NOW, "github.com/acme/handbook", path="file:docs/tools.md")) == []
 
 
 def test_a_files_place_and_a_banner_count_as_its_status():

@@ -164,7 +164,7 @@ def _record(
     if not title or not was_accepted:
         return None
     opening = [block.text for block, _ in blocks if block.section is root or (is_titled and block.section is first)]
-    preamble = _COMMENT.sub("", "\n".join([front, *status, *opening]))
+    preamble = _COMMENT.sub("", "\n".join(dict.fromkeys([front, *status, *opening])))
     decision = [each for block, each in blocks if block.section is decisions[0] and each.in_force]
     amended = _AMENDED.search(preamble) or any(_AMENDMENT.match(each.title) for each in headings[1:])
     return Record(title, preamble, decision, bool(decision) and not amended)

@@ -251,7 +251,8 @@ def _is_explicit(found: re.Match[str]) -> bool:
     """Whether a sentence names both of its ends, so that it means the same without the text around it."""
     said = found.groupdict()
     subject, value = said.get("subject", "we"), said["value"]
-    if not subject:
+    # A setting in a code span, such as `retries=3`, is one of something that only the page names.
+    if not subject or re.search("=|: ", value):
         return False
     if "of" in said:
         # "The minimum version of Ruby" is the minimum for something else, which only the page tells.
