@@ -64,7 +64,7 @@ def _is_new(placement: Placement, thing: Thing) -> bool:
 
 
 def _ids_of(thing: Thing) -> list[UUID]:
-    """The ids whose tombstones exclude a record: its own, and that of the session or the moved episode that it goes with."""
+    """The ids whose tombstones exclude a record: its own, and its session's or its moved episode's."""
     if isinstance(thing, records.TranscriptPart) or (isinstance(thing, records.Episode) and thing.kind != "text"):
         return [thing.id, thing.session_id] if thing.session_id else [thing.id]
     return [thing.id, thing.moved_to] if isinstance(thing, records.Episode) and thing.moved_to else [thing.id]
