@@ -15,7 +15,8 @@ from wellworn_app.search.terms import terms
 _MOST_WORDS, _LONGEST = 40, 1000
 _NUMBERED_FILE = re.compile(r"(?:^|[:/])(?:[a-z]{0,3}dr[_-]?)?0*(\d{1,4})[_ -](?!\d)[^/]*$", re.IGNORECASE)
 _NUMBERED_TITLE = re.compile(
-    r"\W*(?:(?:[a-z]{0,3}dr|(?:architecture )?decision record)\b[\W_]*(?:0*(\d{1,4})\b)?|0*(\d{1,4})(?=[.:]? ))[\s.:\]–—-]*",
+    r"\W*(?:(?:[a-z]{0,3}dr|(?:architecture )?decision record)\b[\W_]*(?:0*(\d{1,4})\b)?|0*(\d{1,4})(?=[.:]? ))"
+    r"[\s.:\]–—-]*",
     re.IGNORECASE,
 )
 _VERBS = (
@@ -46,7 +47,8 @@ _UNCLEAR = re.compile(
 _REFUSAL = re.compile(r"\b(?:not|no|against|reject\w*|defer\w*|postpon\w+)\b|n['’]t\b", re.IGNORECASE)
 _REFERENCE = r"(?:\[[^\]\n]{1,200}\]\([^)\n]{1,300}\)|(?:ADR[ #-]{0,2})?\d{1,4})"
 _SUPERSEDES = re.compile(
-    rf"^[\W_]{{0,4}}(?:accepted\W{{1,4}})?super[sc]edes[*_: ]{{1,6}}({_REFERENCE}(?:(?:,| and|, and) {_REFERENCE})*)[*.]{{0,3}}$",
+    rf"^[\W_]{{0,4}}(?:accepted\W{{1,4}})?super[sc]edes[*_: ]{{1,6}}"
+    rf"({_REFERENCE}(?:(?:,| and|, and) {_REFERENCE})*)[*.]{{0,3}}$",
     re.IGNORECASE | re.MULTILINE,
 )
 _REFERRED = re.compile(r"\[[^\]]*\]\(([^)#]*)[^)]*\)|(\d+)")
