@@ -19,14 +19,15 @@ def arguments():
     parser.add_argument("--quick", action="store_true", help="for tuning: in process, with no hooks and no server")
     parser.add_argument("--out", type=Path, help="where to write what was served; by default a new temporary folder")
     parser.add_argument("--recorded", type=Path, help="record_lesson calls to play, as JSON")
+    parser.add_argument("--share", action="store_true", help="people share each rule and finding in their inbox")
     parser.add_argument("--llm-url", help="a model endpoint for the server; its key is WELLWORN_LLM_KEY")
     parser.add_argument("--llm-model")
     options = parser.parse_args()
     known = [*projects_in(options.sessions), STORY]
     if unknown := set(options.projects) - set(known):
         parser.error(f"no sessions of {', '.join(sorted(unknown))}; there are {', '.join(known)}")
-    if options.quick and options.llm_url:
-        parser.error("--quick has no server to ask a model")
+    if options.quick and (options.llm_url or options.share):
+        parser.error("--quick has no server, so it can neither ask a model nor share")
     options.projects = options.projects or known
     return options
 
@@ -47,7 +48,7 @@ def main():
             return quick.replay(sessions, recorded)
         from benchmarks.replay import full
 
-        return full.replay(sessions, recorded, options.llm_url, options.llm_model)
+        return full.replay(sessions, recorded, options.llm_url, options.llm_model, options.share)
 
     groups = defaultdict(list)
     for project in options.projects:

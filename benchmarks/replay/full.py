@@ -22,10 +22,11 @@ from benchmarks.recall.systems import Wellworn
 from benchmarks.replay.scores import Delivery, Replayed
 from benchmarks.replay.sessions import text_of
 from wellworn import Client
-from wellworn.errors import Refused
+from wellworn.errors import WellwornError
 from wellworn.hooks import main, respond
 from wellworn.hooks.agents import agent_named
-from wellworn.hooks.flush import latest_session
+from wellworn.hooks.callers import caller_of
+from wellworn.hooks.record_lesson import record_lesson
 from wellworn.hooks.spool import Spool
 from wellworn.hooks.worker import work
 from wellworn.settings import Settings
@@ -38,7 +39,7 @@ _ORG, _OWNER, _HARNESS = "replay", "owner@example.com", "claude-code"
 _NOT_LESSONS = ("Key facts", "Memories")
 
 
-def replay(sessions, recorded, llm_url, llm_model):
+def replay(sessions, recorded, llm_url, llm_model, share=False):
     model = {"URL": llm_url, "MODEL": llm_model, "KEY": os.environ.get("WELLWORN_LLM_KEY")}
     settings = {f"WELLWORN_LLM_{name}": value for name, value in model.items() if value and llm_url}
     with (
@@ -55,7 +56,9 @@ def replay(sessions, recorded, llm_url, llm_model):
                 _check_out(agent.checkout, session.remote, files[session.remote])
                 results.append(agent.run(recorded.get((session.project, session.number), ())))
                 files[session.remote] |= agent.files_named()
-            wait_until_learned(owner, 3600)
+                wait_until_learned(owner, 3600)
+                if share:
+                    _share_inbox()
         return results
 
 
@@ -68,7 +71,7 @@ class Agent:
         self.checkout = home / hashlib.sha256(self.root.encode()).hexdigest()[:8] / session.remote.rpartition("/")[2]
         self.transcript = home / f"{session.id}.jsonl"
         self.registered = dict(agent_named(_HARNESS).events)
-        self.step, self.cwd = -1, self.root
+        self.step, self.cwd, self.rested_on = -1, self.root, set()
 
     def run(self, calls):
         self.transcript.touch()
@@ -144,25 +147,33 @@ class Agent:
             path.write_text(text, "utf-8", "replace")
 
     def files_named(self):
-        """Those of the repository that calls which worked have named."""
+        """Those of the repository that recorded lessons, and calls which worked, have named."""
         inputs = (event.call.get("input") or {} for event in self.events if event.kind == "tool" and event.ok)
         named = (path for each in inputs for path in (each.get("file_path"), *paths_in(each.get("command", ""))))
-        relative = {path.removeprefix(f"{self.root}/") for path in named if path}
+        relative = {path.removeprefix(f"{self.root}/") for path in named if path} | self.rested_on
         return {path for path in relative if in_repository(path) and not path.startswith(".git")}
 
     def record(self, call):
-        session_id = latest_session(Settings())
-        with Client() as client:
-            try:
-                lesson = client.request("POST", f"/v1/sessions/{session_id}/lessons", json=call["lesson"])
-                if call.get("share") and lesson["scope"] == "mine":
-                    client.request("POST", f"/v1/lessons/{lesson['id']}/share", json={})
-            except Refused as error:
-                print(f"Session {self.session.number}: {call['lesson']['text']!r} was refused. {error}")
+        """As the MCP bridge takes the call. Answers what the agent is told."""
+        lesson, settings = json.loads(self.moved(call["lesson"])), Settings()
+        self.rested_on.update(lesson.get("paths", ()))
+        self.hook("PreToolUse", tool_name="mcp__wellworn__record_lesson", tool_input=lesson, tool_use_id="record")
+        try:
+            return record_lesson(settings, caller_of(Spool(settings), lesson, self.session.remote), lesson)
+        except WellwornError as error:
+            print(f"Session {self.session.number}: {lesson['text']!r}: {error}")
+            return str(error)
 
     def moved(self, value):
         """As JSON, with the paths of the replay's checkout."""
         return json.dumps(value).replace(json.dumps(self.root)[1:-1], json.dumps(str(self.checkout))[1:-1])
+
+
+def _share_inbox():
+    with Client() as client:
+        for lesson in client.request("GET", "/v1/lessons", params={"inbox": "true", "scope": "mine"})["items"]:
+            if lesson["state"] == "active":
+                client.request("POST", f"/v1/lessons/{lesson['id']}/share", json={})
 
 
 def _team(url, home, sessions):

@@ -30,7 +30,6 @@ class Memory:
     def __init__(self):
         self.votes = defaultdict(dict)  # by kind and key, then by session, oldest first
         self.replaced = set()  # (person, kind and key)
-        self.shared = {}
 
     def add(self, kind, payload, session, told, source="mined"):
         cues, name = kind.cues(payload), (kind.name, kind.key(payload))
@@ -48,7 +47,6 @@ class Memory:
         is_echo = ":".join(name) in told or any(kind.follows(payload, text) for text in told.values())
         if not (session.id in self.votes[name] and kind.is_tentative(payload)):
             self.votes[name][session.id] = Vote(payload, session.person, source, is_echo and not kind.from_people)
-        return name
 
     def lesson(self, name, person):
         """The person's own, else the team's."""
@@ -56,8 +54,6 @@ class Memory:
         own = [vote for vote in votes if vote.person == person]
         if any(not vote.echo for vote in own) and (lesson := KINDS[name[0]].agree(own, False)):
             return lesson, "mine", len(own)
-        if name in self.shared and person != self.shared[name]:
-            return self.lesson(name, self.shared[name])[0], "team", len(votes)
         is_agreed = len({vote.person for vote in votes if not vote.echo}) >= KINDS[name[0]].witnesses
         return KINDS[name[0]].agree(votes, True) if is_agreed else None, "team", len(votes)
 
@@ -122,9 +118,7 @@ def _replay(session, memory, recorded):
     learn()
     for call in recorded.get((session.project, session.number), ()):
         kind = KINDS[call["lesson"]["kind"]]
-        name = memory.add(kind, kind.stated(msgspec.convert(call["lesson"], Statement)), session, given, "agent")
-        if call.get("share"):
-            memory.shared[name] = session.person
+        memory.add(kind, kind.stated(msgspec.convert(call["lesson"], Statement)), session, given, "agent")
     return result
 
 

@@ -194,6 +194,14 @@ def test_restating_adds_no_rule_and_mends_the_trigger():
     assert (rule.text, rule.on, rule.check) == ("Always run make lint before pushing.", PUSH, Check(ran="make lint"))
 
 
+def test_a_complaint_in_the_words_that_led_to_a_rule_confirms_it():
+    wrote = ["edit docs/history/12.md", "$ git commit -m x"]
+    stated = ["You forgot the history entry. Every change needs a file in docs/history, named for its ticket.", *wrote]
+    again = ["you forgot the history entry, then commit", *wrote]
+
+    assert [rule.text[:12] for rule in rules(stated, again, again)] == ["Every change"]
+
+
 def test_the_manner_of_handing_in_is_a_rule_with_its_flag():
     command = "$ git commit --signoff -m x"
     (rule,) = rules(["commit using signoff", command], ["ok, commit using --signoff", command])

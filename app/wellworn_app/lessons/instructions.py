@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from wellworn_app.lessons.wording import gist, without_reason
+from wellworn_app.lessons.wording import gist, terms_of, without_reason
 
 # Longer prompts are mostly specifications and reports, whose "never" and "must" are about one task.
 _LONGEST_PROMPT, _LONGEST_RULE, _MOST_WORDS_IN_PASSING = 1500, 280, 12
@@ -103,6 +103,7 @@ _MANNER_OF_HANDING_IN = _pattern(
     r"|^.{0,30}? (?:as (?!well|is)|against |using |with(?:out)? (?:--|sign))"
 )
 _OMITTED = _pattern(r"\b(?:also|as well|too)\b|\b(?:did you|you forgot|you didn'?t|didn'?t you)\b")
+_COMPLAINT = _pattern(r"\byou (?:forgot|didn'?t|missed|left out)\b")
 _STRESSED = _pattern(r"\b(?:make sure|ensure|be sure)(?: to|(?: that)? you)\b|\b(?:forget|remember) to\b")
 _REQUEST = _pattern(
     r"^(?:(?:why )?didn'?t you|did you|you (?:forgot to|didn'?t|did not)|(?:don'?t forget|remember) to|"
@@ -145,7 +146,7 @@ def instructions_in(words: str, follows_work: bool) -> Iterator[Said]:
     # Of "commit and push", a chore goes with the last: it need not be done for every commit on the way.
     milestone = next(filter(None, map(milestone_in, reversed(list(occasions)))), None)
     lasting = set()
-    for sentence, following in zip(sentences, [*sentences[1:], ""], strict=False):
+    for before, sentence, following in zip(["", *sentences], sentences, [*sentences[1:], ""], strict=False):
         if text := _lasting(sentence):
             lasting.add(sentence)
             # "Never do X. Use Y." is one rule.
@@ -154,7 +155,10 @@ def instructions_in(words: str, follows_work: bool) -> Iterator[Said]:
                 lasting.add(following)
                 text = f"{text}. {_tidy(following.rstrip('.!'))[:-1]}"
             is_general = re.search(_ALL_PROJECTS, text) or (_MANNERS.match(text) and not re.search(_HERE, text))
-            yield Said(_tidy(text), sentence, False, milestone_in(without_reason(text)), bool(is_general))
+            # The complaint that leads to a rule is how its person will say it next time.
+            is_complaint = _COMPLAINT.search(before) and terms_of(before) & terms_of(text)
+            quote = f"{before} {sentence}" if is_complaint else sentence
+            yield Said(_tidy(text), quote, False, milestone_in(without_reason(text)), bool(is_general))
     for clause, sentence in clauses:
         if sentence not in lasting and (said := _passing(clause, sentence, milestone, follows_work)):
             yield said

@@ -71,7 +71,7 @@ class Rule(Kind[Instruction]):
             return bool(one.terms & other.terms)
         if one.opposes(other) or other.opposes(one) or _owe_different_things(new.check, earlier.check):
             return False
-        if _rewords(new, earlier) or _rewords(earlier, new):
+        if _rewords(new, earlier) or _rewords(earlier, new) or _recalls(new, earlier) or _recalls(earlier, new):
             return True
         # A request comes wrapped in its task, so two that led the agent to one step may differ in a word.
         fewer, more = sorted((one.terms | one.situation, other.terms | other.situation), key=len)
@@ -183,6 +183,13 @@ def _rewords(worded: Instruction, mined: Instruction) -> bool:
     is_verbatim = words in mined.quote.lower() and worded.text.lower().rstrip(".") not in quoted
     is_pair = is_verbatim and (words in quoted or _share_a_quote(worded, mined))
     return is_pair and len(kept & terms_of(f"{worded.text} {worded.when}")) >= max(1, 2 / 3 * len(kept))
+
+
+def _recalls(request: Instruction, rule: Instruction) -> bool:
+    """Whether a passing request only repeats words that a lasting rule was given with."""
+    asked = gist(request.text).terms
+    is_quoted = len(asked) > 1 and asked <= terms_of(rule.quote)
+    return request.passing and not rule.passing and is_quoted and bool(asked & terms_of(rule.text))
 
 
 def _in_one_situation(one: Instruction, other: Instruction) -> bool:
