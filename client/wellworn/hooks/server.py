@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import threading
 import time
+from contextlib import suppress
 from functools import cached_property
 
 from wellworn.errors import NotSignedIn, Refused, Unreachable, WellwornError
@@ -134,16 +135,36 @@ class Server:
         else:
             if not self._has_failed_over(databases):
                 if keep:
-                    acknowledged.keep(self, request, session_id, answer)
+                    acknowledged.keep(self.spool, self.database, request, session_id, answer)
                 self.has_answered = True
                 return answer
         if not (lock := Lock(self.spool, "resend.lock")).acquire(_RESEND_PATIENCE):
             raise Unavailable("Earlier writes are still being sent again.")
         try:
-            acknowledged.resend(self)
+            self._resend()
         finally:
             lock.release()
         return self._exchange(request, keep=keep, may_repeat=False)
+
+    def _resend(self) -> None:
+        """Send again, in order, what other database servers took."""
+        spool, others = self.spool, set(self.spool.acknowledged.names()) - {self.database}
+        session_ids: dict[str, str] = {}
+        for name, folder in acknowledged.files(spool, others):
+            # What is refused now has been forgotten, or is no longer allowed.
+            with suppress(Refused):
+                if request := folder.read(name).get("request"):
+                    session_id = None
+                    if about := request["about"]:
+                        key = session_key(about["harness"], about["external_id"])
+                        session_id = session_ids[key] = session_ids.get(key) or self.reopen(about)
+                    answer = self.send(request, session_id)
+                    acknowledged.keep(spool, self.database, request, session_id, answer, name)
+            if folder.path != spool.acknowledged.file(self.database):
+                folder.remove(name)
+        for database in others:
+            with suppress(OSError):
+                os.rmdir(spool.acknowledged.file(database))
 
     def _has_failed_over(self, databases: list[str]) -> bool:
         return bool(self.database and set(databases) - {self.database})

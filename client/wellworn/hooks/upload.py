@@ -39,7 +39,7 @@ def upload(server: Server) -> None:
     if server.has_answered and not server.is_down:
         spool.remove("problem.json")
         spool.remove("told.json")
-        acknowledged.expire(server)
+        acknowledged.expire(spool, server.database)
     prune(spool)
 
 
