@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from wellworn_app.facts.patterns import claims_in
-from wellworn_app.facts.subjects import naming, subjects_in
+from wellworn_app.facts.subjects import name_pattern, subjects_in
 from wellworn_app.facts.supersession import Stated, standings
 
 NOW = datetime(2026, 6, 10, 12, tzinfo=UTC)
@@ -203,7 +203,7 @@ def test_subjects_are_paths_tickets_services_and_names():
 def test_any_text_is_read_without_error_and_quoted_truly(noise, words):
     text = " ".join([*words, noise])
 
-    assert all(naming(name).search(text) for name, _ in subjects_in(text).values() if name.isascii())
+    assert all(name_pattern(name).search(text) for name, _ in subjects_in(text).values() if name.isascii())
     for claim in claims_in(text, NOW, None):
         assert set(claim.quote.split()) <= set(text.split())
 

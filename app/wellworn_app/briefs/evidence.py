@@ -18,7 +18,7 @@ from wellworn_app.episodes.search import by_keyword
 from wellworn_app.facts import queries, wording
 from wellworn_app.facts.schemas import Fact
 from wellworn_app.facts.sentences import sentences
-from wellworn_app.facts.subjects import is_visited_web_page, naming
+from wellworn_app.facts.subjects import is_visited_web_page, name_pattern
 from wellworn_app.facts.tables import claims
 
 MOST: dict[Part, int] = {"stands": 30, "changed": 10, "open": 6, "said": 10}
@@ -88,7 +88,7 @@ def _fact_line(fact: Fact, now: datetime) -> Line:
 async def _sentences(tx: Tx, space: Space, subject: str, project: str | None) -> list[Line]:
     """Find sentences that name the subject, in the newest episodes that mention it and the best by keyword."""
     hits = await by_keyword(tx, [space], SearchQuery(subject, _EPISODES, project=project))
-    key, pattern = wording.name_key(subject), naming(subject)
+    key, pattern = wording.name_key(subject), name_pattern(subject)
     found = [hit.passage for hit in hits]
     rows = await tx.raw.fetch(_PASSAGES, space.id, key, project, _EPISODES, found, max(key.split(), key=len))
     rows = [row for row in rows if not is_visited_web_page(row["origin"], row["tags"])]

@@ -171,7 +171,7 @@ def _record(
 
 
 def _blocks(text: str, root: _Section) -> Iterator[_Block]:
-    """Paragraphs and table rows. Each status that is met is noted in the section that it speaks of."""
+    """Yield a text's paragraphs and table rows, and note each status line in the section that it speaks of."""
     section, last, cells = root, "", list[str]()
     # For each open list, whether its items depend on what leads into it.
     lists: list[bool] = []
@@ -209,7 +209,7 @@ def _blocks(text: str, root: _Section) -> Iterator[_Block]:
 
 
 def _labelled(paragraph: str) -> Iterator[str]:
-    """The paragraph, cut around each line that is a label and not the end of a wrapped sentence."""
+    """Split a paragraph around each line that is a label and not the end of a wrapped sentence."""
     lines: list[str] = []
     for line in map(str.strip, paragraph.split("\n")):
         if _LABEL.fullmatch(line) and not (lines and line[0].islower()):

@@ -192,7 +192,7 @@ def _in_sentences(document: markdown.Document, chars: int, setting: _Setting, sp
         bare = _LABEL.sub("", " ".join(words)).rstrip(".!")
         if len(words) > _MOST_WORDS or len(bare) > _LONGEST or bare.istitle() or not _CUE.search(bare):
             continue
-        for part in _spelt_out(bare):
+        for part in _rewrite_switch(bare):
             if claim := _dated(part, setting):
                 # "The server" of one page need not be that of another, and on a long page it may be any of several.
                 generic = bool(_GENERIC.fullmatch(claim.subject) and f"he {claim.subject}" in bare)
@@ -201,8 +201,8 @@ def _in_sentences(document: markdown.Document, chars: int, setting: _Setting, sp
                     yield replace(claim, quote=sentence.text, exclusive=exclusive)
 
 
-def _spelt_out(sentence: str) -> list[str]:
-    """A switch is one thing ended and another begun."""
+def _rewrite_switch(sentence: str) -> list[str]:
+    """Rewrite "switched from X to Y" and "stopped using X" as plain sentences with "uses" and "no longer uses"."""
     if (switch := _SWITCHED.fullmatch(sentence)) and not re.search(r"\d", switch["old"] + switch["new"]):
         both = r"no longer uses \g<old>", r"uses \g<new>"
         return [switch.expand(rf"\g<subject> {each}\g<purpose>\g<when>") for each in both]
@@ -248,7 +248,7 @@ def _claim(sentence: str, setting: _Setting) -> Claim | None:
 
 
 def _is_explicit(found: re.Match[str]) -> bool:
-    """Whether a sentence names both of its ends, so that it means the same without the text around it."""
+    """Whether a sentence names both its subject and its value, so that it means the same without its context."""
     said = found.groupdict()
     subject, value = said.get("subject", "we"), said["value"]
     # A setting in a code span, such as `retries=3`, is one of something that only the page names.

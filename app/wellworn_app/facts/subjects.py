@@ -45,7 +45,7 @@ def kind_of(name: str) -> SubjectKind:
     return _kind(match) if match else "name"
 
 
-def naming(name: str) -> re.Pattern[str]:
+def name_pattern(name: str) -> re.Pattern[str]:
     """A regex for this subject, and no longer name: `shard-1` is not in `shard-12`, nor `api` in `api-v2`."""
     spelt = r"[ _-]?".join(map(re.escape, re.split(r" |(?<=\d)(?=[a-z])", name_key(name))))
     # Scripts without spaces have no word boundaries to ask for.

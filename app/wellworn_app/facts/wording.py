@@ -36,19 +36,22 @@ _PARTICIPLE = re.compile(r"(?:\w+(?:ed|en)|built|kept|run|part) (?:by|in|on|to|a
 
 
 def fold(text: str) -> str:
-    """Without the case, spacing and markup in which two copies of a text may differ."""
+    """Normalise away the case, spacing and markup in which two copies of a text may differ."""
     return " ".join(re.sub(r"[`*\"'‘’“”]", "", unicodedata.normalize("NFKC", text).casefold()).split()).rstrip(".!")
 
 
 def name_key(name: str) -> str:
-    """`The Ledger service` is `ledger`, and `shard_11` is `shard-11`, which is never `shard-12`."""
+    """Normalise a name. `The Ledger service` is `ledger`, and `shard_11` is `shard-11`, which is never `shard-12`."""
     key = fold(name).replace("\\", "/").removeprefix("./").removeprefix("the ")
     key = re.sub(r"(?<=\w)[ _-](?=\w)", " ", key)
     return re.sub(r"(?<=\d) (?=[a-z%]+$)", "", key).removesuffix(" service")[:MOST_KEY_CHARS]
 
 
 def value_key(value: str) -> str:
-    """A value that names a subject has that subject's key. Long values may differ only at their end."""
+    """Normalise a value as a name, so that it can match a subject.
+
+    A long one is hashed, since it may differ only at its end.
+    """
     return name_key(value) if len(value) < MOST_KEY_CHARS else hashlib.sha256(fold(value).encode()).hexdigest()
 
 
@@ -58,18 +61,18 @@ def attribute_key(attribute: str) -> str:
 
 
 def attribute_terms(text: str) -> set[str]:
-    """Terms in which "who leads" meets "is led by"."""
+    """A text's search terms with synonyms unified, so that "who leads" matches "is led by"."""
     return set(terms(" ".join(_SYNONYMS.get(word, word) for word in re.findall(r"\w+", text.casefold()))))
 
 
 def same_sense(attribute: str, other: str) -> bool:
-    """Whether one says nothing that the other does not."""
+    """Whether two attributes mean the same: the terms of one are all in the other."""
     first, second = (attribute_terms(attribute_key(each)) for each in (attribute, other))
     return first <= second or second <= first
 
 
 def is_role(attribute: str) -> bool:
-    """To own or lead something is no way of being used by it."""
+    """Whether an attribute is a role, such as owner or lead, which a vague "uses" does not repeat."""
     return attribute_key(attribute) in ("owner", "lead", "maintainer", "manager", "reports to")
 
 
@@ -99,12 +102,12 @@ def plain_words(text: str) -> list[str]:
 
 
 def word_runs(texts: Iterable[str], size: int = 4) -> set[tuple[str, ...]]:
-    """Two texts that share one were hardly written apart."""
+    """Every run of `size` words in the texts. Two texts that share one were hardly written apart."""
     return {tuple(words[at : at + size]) for words in map(plain_words, texts) for at in range(len(words) - size + 1)}
 
 
 def project_name(project: str | None) -> str:
-    """The subject of what "we" do."""
+    """The subject that "we" stands for: the project's last name, or `team`."""
     return project.rpartition("/")[2] if project else "team"
 
 

@@ -23,7 +23,10 @@ _UNFIT = re.compile(r"""[`\n]|\[redacted|\$(?!\(|\{?(?:HOME|PWD|PATH)\b)|['"][^'
 
 
 def form_of(run: Run, *, whole: bool = False) -> str | None:
-    """None if the run cannot be told to another. Unless `whole`, its files and tests are taken to be the task's."""
+    """Spell a run's command for another agent to use, or None if it would not carry over.
+
+    Unless `whole`, its files and tests are taken to be the task's.
+    """
     command = run.command
     if command.fed or command.writes or run.scratch or is_absolute(command.lead[0]):
         return None
@@ -43,13 +46,13 @@ def is_absolute(word: str) -> bool:
 
 
 def settings(command: Command) -> list[str]:
-    """The flags that change what it does."""
+    """The flags that change what a command does."""
     words = (*command.lead[len(command.launcher) :], *command.rest)
     return [word for word in words if word.startswith("-") and word != "--" and not _is_incidental(word)]
 
 
 def targets(command: Command) -> set[str]:
-    """The files, tests and other things that it was aimed at."""
+    """The files, tests and other things that a command was aimed at."""
     pairs = zip(("", *command.rest), command.rest, strict=False)
     aimed = (word for previous, word in pairs if word[0] != "-" and not _is_value(previous, word))
     return {word.strip("'\"").removeprefix("./").rstrip("/") for word in aimed} - {".", "...", "run"}

@@ -101,7 +101,7 @@ def _within(runs: Sequence[Run], calls: int) -> Sequence[Run]:
 
 
 def _is_retry(failed: Run, error: Error, run: Run) -> bool:
-    """The same command, aimed at no less. One that could not start would have failed whatever its aim."""
+    """Whether `run` repeats the failed command, on no fewer targets. For one that could not start, any targets do."""
     if (run.command.head, run.command.role) != (failed.command.head, failed.command.role):
         return False
     if error.origin == "absent" or (run.command.program, run.command.role) == ("git", "work"):
@@ -112,7 +112,7 @@ def _is_retry(failed: Run, error: Error, run: Run) -> bool:
 
 
 def _got_further(error: Error, run: Run) -> bool:
-    """What was missing is there now, for the command went on to find fault with the code."""
+    """Whether a failing retry got past what was missing, and went on to find fault with the code."""
     is_missing = error.is_lack and error.phrase.endswith("not found")
     origin = run.error.origin if run.error else "other"
     # Behind a pipe the same error may just have been cut off.
@@ -138,7 +138,7 @@ def _reflagged(failed: Run, error: Error, again: Run) -> Recovery | None:
 
 
 def _respelt(failed: Run, error: Error, again: Run) -> Recovery | None:
-    """The command worked with another launcher, variable or flag."""
+    """The recovery in which the command worked with another launcher, variable or flag."""
     was, now, is_absent = failed.command.lead[0], again.command.lead[0], error.origin == "absent"
     is_edited = again.edits != failed.edits and not (is_absent or (error.is_lack and was != now))
     if again.state != "worked" or is_edited or is_absolute(was) or is_absolute(now):
@@ -162,7 +162,7 @@ def _respelt(failed: Run, error: Error, again: Run) -> Recovery | None:
 
 
 def _moved(failed: Run, error: Error, again: Run) -> Recovery | None:
-    """What the command could not find, it found from another folder."""
+    """The recovery in which the command worked from another folder."""
     if not again.is_placed or again.command.role != "work":
         return None
     if not again.folder:  # A file may be missing for many reasons, but a task or a module is there or not.
@@ -184,7 +184,7 @@ def _name(setting: str) -> str:
 
 
 def _prepared(failed: Run, error: Error, steps: Sequence[Run], again: Run) -> Recovery | None:
-    """The command worked once others had been run. After an edit, that is the likelier cure."""
+    """The recovery in which the command worked once others had run. After an edit, that is the likelier cure."""
     steps = list({run.command.head: run for run in steps}.values())
     forms = tuple(form for run in steps if (form := form_of(run, whole=True)))
     if len(forms) < len(steps) or len(steps) > (2 if error.is_lack else 1):
@@ -195,7 +195,7 @@ def _prepared(failed: Run, error: Error, steps: Sequence[Run], again: Run) -> Re
 
 
 def _mended(failed: Run, error: Error, runs: Sequence[Run]) -> Recovery | None:
-    """A checker was content once a formatter had run, with no edit by hand."""
+    """The recovery in which a checker passed once a formatter had run, with no edit by hand."""
     mends = [run for run in runs if run.state != "failed" and _mends(run.command)]
     if not mends or _mends(failed.command) or runs[-1].edits != failed.edits or not (form := form_of(mends[-1])):
         return None
@@ -233,7 +233,7 @@ def _prepares(command: Command, failed: Command, is_alone: bool) -> bool:
 
 
 def _replaced(failed: Run, error: Error, later: Sequence[Run]) -> Recovery | None:
-    """Another command did the same job, and this one was given up."""
+    """The recovery in which another command did the same job, and this one was given up."""
     if error.origin in ("style", "folder") or error.absent.startswith("-") or failed.command.role != "work":
         return None
     others = [run for run in later if run.command.role == "work" and not run.scratch]

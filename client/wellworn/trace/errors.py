@@ -125,7 +125,7 @@ def refused(commands: list[Command], lines: list[str]) -> Error | None:
 
 
 def error_of(command: Command, lines: list[str]) -> Error | None:
-    """None where it failed as work does, as a test's assertion, or for a reason that passes by itself."""
+    """Classify a command's error. None for an ordinary failure, such as an assertion, or one that passes by itself."""
     if line := cause_line(lines):
         if unset := re.search(_UNSET, line):
             variable = re.findall(r"[A-Z][A-Z\d]*_[A-Z\d_]+", unset[0])[0]
@@ -162,7 +162,7 @@ def _caused(command: Command, line: str) -> Error:
 
 
 def _without_specifics(line: str) -> str:
-    """Paths, numbers and ids differ between machines and runs. Error codes such as TS2307 do not."""
+    """Drop the paths, numbers and ids that differ between machines and runs. Error codes such as TS2307 stay."""
     words = re.findall(r"(?:\w:\\)?[\w./\\@~-]+", line)
     kept = [w.strip(".-") for w in words if not re.search(r"[/\\]|\d|\w\.\w", w) or re.fullmatch(r"[A-Z]+\d+", w)]
     return " ".join(filter(None, kept)).lower()

@@ -74,7 +74,7 @@ _GIT_EDITS = _words("checkout switch restore stash apply reset revert mv rm cher
 
 
 def program_name(word: str) -> str:
-    """`/usr/bin/python3.12` is `python`. A project's own script keeps its folder: `./bin/test` is `bin/test`."""
+    """Normalise a program: `/usr/bin/python3.12` is `python`. A project's script keeps its folder, as in `bin/test`."""
     if word.isalpha():
         return word  # Most are, and a hook then compiles no pattern.
     path = word.strip("'\"").replace("\\", "/")
@@ -85,7 +85,7 @@ def program_name(word: str) -> str:
 
 
 def after_flags(program: str, words: list[str], at: int) -> int:
-    """Where the first word from `at` stands that is neither one of the program's flags nor a flag's value."""
+    """The index of the first word from `at` that is neither one of the program's flags nor a flag's value."""
     valued = _VALUED.get(program, frozenset())
     while at < len(words) and (words[at] in valued or re.match(r"[-+]|\w+=|\d+[smh]?$", words[at])):
         at += 2 if words[at] in valued else 1
@@ -93,7 +93,7 @@ def after_flags(program: str, words: list[str], at: int) -> int:
 
 
 def purpose_of(head: str) -> str | None:
-    """test, format, types, lint, build, generate or install, where the name says so."""
+    """Classify a command by its name: test, format, types, lint, build, generate or install."""
     if head.partition(" ")[0] in _SERVICES:
         return None
     if re.fullmatch(r"(?:p?npm|bun) c?i|yarn|bundle|(?:uv|pdm|poetry|pipenv) sync|dotnet restore", head):
@@ -103,7 +103,7 @@ def purpose_of(head: str) -> str | None:
 
 
 def role_of(head: str, arguments: tuple[str, ...], writes: bool) -> str:
-    """look, edit, setup or work."""
+    """Classify what a command does: look, edit, setup or work."""
     program, *subcommands = head.lower().split() or [""]
     if program in SETUPS:
         return "setup"

@@ -88,7 +88,7 @@ def excerpt(output: str, ok: bool | None) -> str:
 
 
 def result_of(line: str, output: str, ok: bool | None) -> Result:
-    """`ok` is the line's exit status, if it is known."""
+    """Judge whether a shell line worked. `ok` is the line's exit status, if it is known."""
     text = excerpt(output, ok)
     commands, lines = parse(line), text.replace("‘", "'").replace("’", "'").splitlines()
     if not commands or re.match(_UNFINISHED, text.lower()):
@@ -129,7 +129,7 @@ def result_of(line: str, output: str, ok: bool | None) -> Result:
 
 
 def _of_looking(commands: list[Command], lines: list[str], ok: bool | None) -> Result:
-    """What a look prints is a file's or a log's, so only a complaint in the program's own name counts."""
+    """Judge a line that only reads. Its output is a file's or a log's, so only a complaint in its own name counts."""
     names = "|".join({re.escape(command.program.lower()) for command in commands})
     own = rf"^(?:\S*/)?(?:{names}|\(eval\)|zsh|bash):.*(?:no such|no match|not found|illegal|invalid|cannot|denied)"
     if any(command.role == "edit" for command in commands):
@@ -151,7 +151,7 @@ def _culprit(work: list[Command], said: str) -> Command:
 
 
 def _is_silent(commands: list[Command], lines: list[str]) -> bool:
-    """Compilers and linters say nothing when all is well. A package manager only echoes the script that it runs."""
+    """Whether the commands printed nothing but echoes, as compilers and linters do when all is well."""
     echoed = {" ".join(command.rest).strip("'\"") for command in commands if command.program == "echo"}
     is_shown = all(command.then == "|" and not command.writes for command in commands if command.role == "work")
     return is_shown and all(line[:2] in ("$ ", "> ") or line in echoed for line in lines)

@@ -44,7 +44,7 @@ class CommandKind(Kind[Usage]):
     budget = 600
 
     def mine(self, analysis: Analysis) -> Iterable[Found[Usage]]:
-        """The last working form of each command, since earlier ones are often the trials that led to it."""
+        """Find the last working form of each command, since earlier ones are often the trials that led to it."""
         found = {}
         for run in analysis.runs:
             command, purpose = run.command, run.command.purpose

@@ -68,7 +68,7 @@ class FixKind(Kind[Fix]):
         return Statement(text, f"{when} ({phrase})" if phrase else when, on, start=start, group=group)
 
     def tried(self, lesson: Statement, analysis: Analysis) -> bool | None:
-        """It has also failed if its error came straight back."""
+        """Whether the advised command worked. A fix has also failed if its error came straight back."""
         if not (verdict := tried(lesson.text, analysis)) or not lesson.on:
             return verdict
         last = advised_runs(lesson.text, analysis)[-1]

@@ -69,7 +69,7 @@ class Rule(Kind[Instruction]):
         one, other = gist(new.text), gist(earlier.text)
         if new.on == earlier.on and new.check and new.check == earlier.check and not new.check.changed:
             return bool(one.terms & other.terms)
-        if one.opposes(other) or other.opposes(one) or _owe_different_things(new.check, earlier.check):
+        if one.opposes(other) or other.opposes(one) or _checks_differ(new.check, earlier.check):
             return False
         if _rewords(new, earlier) or _rewords(earlier, new) or _recalls(new, earlier) or _recalls(earlier, new):
             return True
@@ -161,7 +161,7 @@ def _fullness(text: str) -> tuple[int, int, int]:
     return -len(gist(text).terms), len(gist(text).situation), -len(text)
 
 
-def _owe_different_things(one: Check | None, other: Check | None) -> bool:
+def _checks_differ(one: Check | None, other: Check | None) -> bool:
     """Whether two checks require different commands or files, as `npm run test` and `npm run test:e2e` do."""
     pairs = [(one.ran, other.ran), (one.changed, other.changed)] if one and other else []
     return any(mine and theirs and mine != theirs for mine, theirs in pairs)
