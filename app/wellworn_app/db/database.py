@@ -200,7 +200,10 @@ class Database:
 
 @functools.cache
 def _within_reach(statement: str, parameters: int) -> str:
-    """PostgreSQL tests a condition that names no column once, before it reads a row. OFFSET keeps it outside."""
+    """Wrap a SELECT so that it sets the caller's reach first.
+
+    PostgreSQL tests a condition that names no column once, before it reads a row. OFFSET keeps it outside.
+    """
     org, spaces, server = (f"${parameters + number}" for number in (1, 2, 3))
     begin = f"begin_read({org}, {spaces}, {_SERVER}::text = {server})"
     return f"SELECT * FROM (SELECT * FROM ({statement}) given OFFSET 0) reached WHERE (SELECT {begin})"

@@ -24,7 +24,7 @@ class AfterFailover:
         runtime.spawn(self._run())
 
     def add(self, change: Change) -> None:
-        """The change must do no harm where it has been made already."""
+        """Keep a change, to make it again after a failover. It must do no harm where it has been made already."""
         self._recent.append((time.monotonic() + KEPT_SECONDS, change))
 
     async def _run(self) -> None:

@@ -121,7 +121,10 @@ async def forget_session(tx: Tx, session_id: UUID) -> Forgotten:
 
 
 async def _forget_again(ctx: Context, session_id: UUID, harness: str, external_id: str, since: datetime) -> None:
-    """If a failover lost the forgetting, the session is back, or the hooks are about to send it under a new id."""
+    """Forget a session again if a failover lost the forgetting.
+
+    It is back, or the hooks will send it under a new id.
+    """
     async with ctx.transaction() as tx:
         logged = select(audit_log.c.id).filter_by(event=SessionEvent.FORGOTTEN, target=str(session_id))
         if await tx.first(logged.where(audit_log.c.at >= since)):

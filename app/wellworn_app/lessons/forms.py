@@ -66,7 +66,7 @@ def part_of(head: str) -> str:
 
 
 def job_of(head: str) -> str:
-    """The same for one program's rival ways to do one thing, such as its tasks `test` and `test:ci`."""
+    """A key that one program's rival ways to do one thing share, such as its tasks `test` and `test:ci`."""
     return f"{head.partition(' ')[0]} {purpose_of(head)} {part_of(head)}"
 
 

@@ -75,7 +75,7 @@ def _recovery(failed: Run, error: Error, later: Sequence[Run]) -> Recovery | Non
 
 
 def _retried(failed: Run, error: Error, between: Sequence[Run], again: Run) -> Recovery | None:
-    """What made the difference, now that the same command has worked."""
+    """Work out what made the difference, now that the same command has worked."""
     if error.origin == "style":
         return _mended(failed, error, [*between, again])
     if error.origin == "folder":
@@ -121,7 +121,7 @@ def _got_further(error: Error, run: Run) -> bool:
 
 
 def _reflagged(failed: Run, error: Error, again: Run) -> Recovery | None:
-    """A flag that was refused was dropped, or another took its place."""
+    """The recovery in which a refused flag was dropped, or another took its place."""
     before, now = ({_name(word) for word in (*run.command.lead, *run.command.rest)} for run in (failed, again))
     flags = [word for word in settings(again.command) if _name(word) not in before]
     if error.absent in now or any(map(_BYPASSES.search, flags)):

@@ -25,7 +25,10 @@ class _Calibrations:
 
 
 class Search:
-    """Made by `start_search`, before a connection is taken. A transaction that has written must not search."""
+    """One search, made by `start_search` before a connection is taken.
+
+    A transaction that has written must not search.
+    """
 
     def __init__(
         self,

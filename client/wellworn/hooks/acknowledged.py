@@ -36,7 +36,7 @@ def drop(spool: Spool, *ids: str) -> None:
 
 
 def expire(spool: Spool, database: str) -> None:
-    """Call this after an answer: only that shows that no failover came while this machine was idle."""
+    """Delete old writes. Call it after an answer: only that shows that no failover came while this machine was idle."""
     for name, folder in files(spool, {database} if database else None):
         if folder.age(name) <= KEPT_SECONDS:
             break

@@ -62,7 +62,7 @@ class Server:
         return self._exchange({"method": method, "path": path, "body": body, "about": about, "query": {}}, keep=True)
 
     def send(self, request: Request, session_id: str | None = None) -> Json:
-        """One attempt, which pays no heed to failovers."""
+        """Send a request once, with no regard to failovers."""
         if self.is_down:
             raise Unavailable("The server is down.")
         self._asked_at[threading.get_ident()] = time.monotonic()
@@ -123,7 +123,10 @@ class Server:
                 self.spool.write("untold-sharing.json", self.spool.read("untold-sharing.json") | {project: True})
 
     def _exchange(self, request: Request, *, keep: bool = False, may_repeat: bool = True) -> Json:
-        """If the answer tells of a failover, make good what may have been lost and ask again, so that order holds."""
+        """Send a request.
+
+        If the answer tells of a failover, resend what may be lost and ask again, so that order holds.
+        """
         databases = self.spool.acknowledged.names() if may_repeat else []
         session_id = self.session(request["about"])["id"] if request["about"] else None
         request["key"] = os.urandom(16).hex()

@@ -69,11 +69,11 @@ _SYMPTOM = (
 
 
 class Error:
-    """`origin` says where the fault lies.
+    """The error of a failed command. `origin` says where the fault lies.
 
-    absent: the program, task or flag is not there. setup: something else that the command needs is not.
-    style: a linter or formatter found faults. tests: they ran, and one raised an error. folder: the `cd` before it
-    failed. other: anything else.
+    absent: the program, task or flag is not there. setup: something else that the command needs is not. style: a linter
+    or formatter found faults. tests: they ran, and one raised an error. folder: the `cd` before it failed. other:
+    anything else.
     """
 
     def __init__(self, command: Command, origin: str, phrase: str, *identity: str, absent: str = "") -> None:

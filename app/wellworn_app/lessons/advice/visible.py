@@ -90,7 +90,7 @@ class Visible:
         return [each for each in self.lessons.values() if each.row.source == "mined" or each.statement.check]
 
     def card(self, lesson: CachedLesson) -> Card:
-        """The team's copy of a lesson is unseen for as long as the caller's own is."""
+        """A lesson's card for this caller. The team's copy of a lesson is unseen for as long as the caller's own is."""
         is_unseen = self._by_key[lesson.row.key][0].awaits_person
         return lesson.card if is_unseen == lesson.awaits_person else {**lesson.card, "unseen": is_unseen}
 
@@ -114,7 +114,7 @@ class Visible:
         return {each: None for each in active if each.row.key not in paused or (each.is_own and each.kind.from_people)}
 
     def _twins(self, own: CachedLesson) -> set[CachedLesson]:
-        """The shared lessons that say the same."""
+        """The shared lessons that say the same as one of the caller's own."""
         worded = self._like(own.kind, own.payload, own.cues, is_own=False) if own.kind.from_people else ()
         return {*worded, *(each for each in self._by_key[own.row.key] if not each.is_own)}
 

@@ -16,7 +16,10 @@ def strength(support: float, effect: Effect | None) -> float:
 
 
 def trial(effect: Effect | None, support: float) -> Trial:
-    """`support` is how many traces bear the lesson out, which a few unlucky ratings should not silence."""
+    """A lesson's expected effect and its spread, for the draw.
+
+    `support` is how many traces bear the lesson out, which a few unlucky ratings should not silence.
+    """
     if effect is None:
         # Where nobody rates sessions, withholding would measure nothing.
         return Trial(effect=PRIOR_MEAN, doubt=0)
