@@ -105,7 +105,7 @@ def package(server, tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("page", ["sdk.md"])
+@pytest.mark.parametrize("page", ["sdk.md", "facts.md"])
 def test_the_python_examples_print_what_the_page_shows(page, env):
     run_python(page, env)
 
