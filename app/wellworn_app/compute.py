@@ -23,7 +23,7 @@ _THREAD = ThreadPoolExecutor(1, "compute")
 async def compute(function: Callable[[*Arguments], T], *arguments: *Arguments, chars: int) -> T:
     """Call `function` here, on a thread or in another process, by how many `chars` of text it works on.
 
-    Its arguments and result must be picklable, and it gets copies of large ones. Call it outside any transaction.
+    Its arguments and result must be picklable, and it gets copies of large ones. In a transaction, use `Tx.compute`.
     """
     if chars <= INLINE_CHARS:
         return function(*arguments)

@@ -6,7 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, nullcontext
 from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Any, Concatenate, ParamSpec, TypeVar, get_type_hints
+from typing import Any, Concatenate, ParamSpec, TypeVar, cast, get_type_hints
 from uuid import UUID
 from weakref import WeakValueDictionary
 
@@ -15,6 +15,7 @@ import msgspec
 
 from wellworn_app.access import audit, receipts
 from wellworn_app.access.caller import Caller, Scope
+from wellworn_app.compute import INLINE_CHARS, Arguments, compute
 from wellworn_app.config import Config
 from wellworn_app.db.database import Database, Db, driver_error
 from wellworn_app.db.store import Store
@@ -24,6 +25,8 @@ from wellworn_app.llm.embed import Embedder
 
 P = ParamSpec("P")
 T = TypeVar("T")
+# Past this, doing a transaction's work again would hold a connection for longer than its text does.
+MOST_RESTARTS = 10
 
 
 class Runtime:
@@ -104,6 +107,13 @@ class Reader:
         return await self.runtime.database.read(self._db, self.caller.reach, statement, *args)
 
 
+class _StartAgain(BaseException):
+    """Ends a transaction, so that a function can be computed with no connection held."""
+
+    def __init__(self, function: Callable[..., Any], arguments: tuple[Any, ...], chars: int) -> None:
+        self.function, self.arguments, self.chars = function, arguments, chars
+
+
 class Tx(Db, Reader):
     """A transaction that commits a change, its audit rows and its jobs together."""
 
@@ -113,9 +123,25 @@ class Tx(Db, Reader):
         self.entries: list[audit.Entry] = []
         self.jobs: dict[Work, timedelta] = {}
         self.after_commit: list[Callable[[], None]] = []
+        self.may_start_again = False
+        # What earlier attempts left to be computed: the function, its arguments and its result.
+        self.computed: list[tuple[Callable[..., Any], tuple[Any, ...], Any]] = []
 
     async def fetch(self, statement: str, *args: object) -> list[Any]:
         return await self.raw.fetch(statement, *args)
+
+    async def compute(self, function: Callable[[*Arguments], T], *arguments: *Arguments, chars: int) -> T:
+        """`compute`, for text that only the transaction knows of.
+
+        If it is long, `Context.run` rolls back, computes it, and starts again with the result at hand.
+        """
+        for place, (earlier, given, result) in enumerate(self.computed):
+            if (earlier, given) == (function, arguments):
+                del self.computed[place]
+                return cast(T, result)
+        if chars > INLINE_CHARS and self.may_start_again:
+            raise _StartAgain(function, arguments, chars)
+        return await compute(function, *arguments, chars=chars)
 
     async def lock(self, name: str) -> None:
         """Wait for any other transaction that holds this name, and hold it until this one ends."""
@@ -178,6 +204,24 @@ class Context:
             if self.claim:
                 await queue.complete(tx, self.claim)
 
+    async def run(self, change: Callable[[Tx], Awaitable[T]]) -> T:
+        """Call `change` in a transaction, and again after a deadlock or `Tx.compute`. It may change nothing else."""
+        computed: list[tuple[Callable[..., Any], tuple[Any, ...], Any]] = []
+        deadlocks = 0
+        while True:
+            try:
+                async with self.transaction() as tx:
+                    tx.computed, tx.may_start_again = list(computed), len(computed) < MOST_RESTARTS
+                    return await change(tx)
+            except _StartAgain as call:
+                result = await compute(call.function, *call.arguments, chars=call.chars)
+                computed.append((call.function, call.arguments, result))
+            except Exception as error:
+                # Forgetting cascades through rows that a job may lock in another order. The loser is rolled back whole.
+                deadlocks += 1
+                if deadlocks > 2 or not isinstance(driver_error(error), asyncpg.DeadlockDetectedError):
+                    raise
+
     async def once(
         self, change: Callable[[Tx], Awaitable[T]], reply_type: type[T], name: str, /, *args: object, **kwargs: object
     ) -> T:
@@ -186,25 +230,17 @@ class Context:
         The other arguments say what was asked.
         """
 
-        async def attempt() -> T:
-            async with self.transaction() as tx:
-                if not self.idempotency_key:
-                    return await change(tx)
-                receipt = self.caller.mine, self.idempotency_key
-                if (earlier := await receipts.take(tx, *receipt, name, args, kwargs)) is not None:
-                    return msgspec.json.decode(earlier, type=reply_type)
-                reply = await change(tx)
-                await receipts.keep(tx, *receipt, msgspec.json.encode(reply))
-                return reply
+        async def unless_done(tx: Tx) -> T:
+            if not self.idempotency_key:
+                return await change(tx)
+            receipt = self.caller.mine, self.idempotency_key
+            if (earlier := await receipts.take(tx, *receipt, name, args, kwargs)) is not None:
+                return msgspec.json.decode(earlier, type=reply_type)
+            reply = await change(tx)
+            await receipts.keep(tx, *receipt, msgspec.json.encode(reply))
+            return reply
 
-        # Forgetting cascades through rows that a job may lock in another order. The loser is rolled back whole.
-        for _ in range(2):
-            try:
-                return await attempt()
-            except Exception as error:
-                if not isinstance(driver_error(error), asyncpg.DeadlockDetectedError):
-                    raise
-        return await attempt()
+        return await self.run(unless_done)
 
     def acting_as(self, caller: Caller) -> "Context":
         return replace(self, caller=caller)

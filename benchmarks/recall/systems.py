@@ -92,9 +92,9 @@ class Wellworn(Http):
 
     @classmethod
     @contextmanager
-    def started(cls, home, mode=("--local",), **settings):
+    def started(cls, home, mode=("--local",), venv=sys.prefix, **settings):
         port = free_port()
-        command = [Path(sys.executable).with_name("wellworn"), "serve", *mode, "--port", str(port)]
+        command = [Path(venv, "bin/wellworn"), "serve", *mode, "--port", str(port)]
         with running(command, home, {"WELLWORN_HOME": str(home / "wellworn")} | settings) as process:
             system = cls(port, process)
             system.wait_for("/ready", process, home)

@@ -8,6 +8,7 @@ import sys
 
 import pytest
 
+from tests.support.services import free_port
 from wellworn_app.api import peers
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="Only root can run a program as another account.")
@@ -43,6 +44,14 @@ async def test_a_forwarded_address_does_not_pass_for_the_owners_connection(local
 
 
 @as_root
+async def test_a_port_that_the_owner_has_used_gives_another_account_nothing(local_server):
+    same_port = "--local-port", str(free_port()), "--header", "Connection: close", "--ignore-content-length"
+
+    assert (await curl(local_server, "/v1/me", *same_port, user=None))[0] == 200
+    assert (await curl(local_server, "/v1/me", *same_port))[0] == 401
+
+
+@as_root
 @pytest.mark.thorough
 async def test_the_key_that_the_refusal_names_opens_the_api_and_the_console(local_server):
     key = (await local_server.run("operator", "create-key", "local", "me@localhost")).stdout.strip()
@@ -61,7 +70,7 @@ async def test_a_connection_is_the_users_own_only_while_their_program_holds_it(p
             accepted, client = listener.accept()
             assert await peers.is_own_user(client, server)
         with accepted:
-            assert not await peers.is_own_user(client, server)
+            assert not await peers.is_own_user(accepted.getpeername(), server)
 
 
 @as_root

@@ -22,13 +22,23 @@ _PORTS, _OWNER = slice(4, 8), struct.Struct("=64xII")
 
 # A browser or an agent calls again and again, so it is looked at first.
 _recent_callers: deque[int] = deque(maxlen=8)
+# The server makes one `client` object for each connection. An equal address is no proof, since ports are used again.
+_own_connections: deque[Address] = deque(maxlen=16)
 
 
 async def is_own_user(client: Address, server: Address) -> bool:
-    """Whether the peer runs as the server's user.
+    """Whether the peer runs as the server's user. The system is asked once for a connection that is kept open.
 
     Root counts too where the system names it. False if the account cannot be told.
     """
+    if any(known is client for known in _own_connections):
+        return True
+    if is_own := await _ask_the_system(client, server):
+        _own_connections.appendleft(client)
+    return is_own
+
+
+async def _ask_the_system(client: Address, server: Address) -> bool:
     if sys.platform == "linux":
         with suppress(OSError):  # Sandboxes may lack the socket table.
             return owner_of(client, server) in (os.geteuid(), 0)

@@ -9,7 +9,7 @@ import asyncpg
 import msgspec
 from sqlalchemy import insert
 
-from wellworn.redaction import redact, redact_values
+from wellworn.redaction import redact_values
 from wellworn_app.cells import rules, store
 from wellworn_app.cells.models import CellRow
 from wellworn_app.cells.schemas import (
@@ -57,13 +57,17 @@ async def create(ctx: Context, agent: str, draft: NewCell) -> Cell:
         "author_ids": [ctx.caller.member_id],
         "created_at": datetime.now(UTC),
     }
-    cell = cast(CellRow, columns)
-    _prepare(cell)
-    async with store.in_cells_space(ctx).transaction() as tx:
+
+    async def write(tx: Tx) -> CellRow:
+        cell = cast(CellRow, dict(columns))
+        await _prepare(tx, cell)
         await store.store_text(tx, None, cell)
         await tx.execute(insert(cells), [store.columns(cell)])
         store.schedule_pass(tx, cell["expires_at"])
         tx.audit(CellEvent.CREATED, cell_id(cell["id"]), public=cell["public"])
+        return cell
+
+    cell = await store.in_cells_space(ctx).run(write)
     await _embed(ctx, cell)
     return document(cell)
 
@@ -79,16 +83,19 @@ async def read(ctx: Context, agent: str, id: str) -> Cell:
 
 
 async def change(ctx: Context, agent: str, id: str, changes: CellChange) -> Cell:
-    async with store.in_cells_space(ctx).transaction() as tx:
+    async def write(tx: Tx) -> tuple[CellRow, CellRow]:
         old = await _allowed(tx, agent, id, rules.may_write)
         new = _changed(old, agent, changes, datetime.now(UTC))
         if (changes.content or changes.provenance) and ctx.caller.member_id not in old["author_ids"]:
             new["author_ids"] = [*old["author_ids"], ctx.caller.member_id]
-        _prepare(new)
+        await _prepare(tx, new)
         await store.store_text(tx, old, new)
         await store.save(tx, new)
         store.schedule_pass(tx, new["expires_at"])
         tx.audit(CellEvent.CHANGED, id, public=new["public"], status=new["status"])
+        return old, new
+
+    old, new = await store.in_cells_space(ctx).run(write)
     if new["episode_id"] != old["episode_id"]:
         await _embed(ctx, new)
     return document(new if rules.may_read(agent, new) else without_content(new))
@@ -139,15 +146,16 @@ def _set_fields(*sections: msgspec.Struct | None) -> dict[str, Any]:
     return {name: value for name, value in fields if value is not msgspec.UNSET}
 
 
-def _prepare(cell: CellRow) -> None:
+async def _prepare(tx: Tx, cell: CellRow) -> None:
     if expiry := cell["expires_at"]:
         if not 1970 <= expiry.year < 9999:
             raise Invalid("`lifecycle.expires_at` must lie between the years 1970 and 9998.")
         cell["expires_at"] = expiry.replace(tzinfo=expiry.tzinfo or UTC).astimezone(UTC)
     if (size := len(msgspec.json.encode(document(cell)))) > MAX_CELL_BYTES:
         raise CellTooLarge(f"A cell holds at most {MAX_CELL_BYTES:,} bytes of JSON, and this one has {size:,}.")
-    cell["text"], cell["metadata"] = redact(cell["text"]), cast(dict[str, Any], redact_values(cell["metadata"]))
-    cell["source_ref"] = cell["source_ref"] and redact(cell["source_ref"])
+    written = [cell["text"], cell["metadata"], cell["source_ref"]]
+    redacted: Any = await tx.compute(redact_values, written, chars=size)
+    cell["text"], cell["metadata"], cell["source_ref"] = redacted
 
 
 async def _embed(ctx: Context, cell: CellRow) -> None:

@@ -41,7 +41,9 @@ async def add(
     even_if_known: bool = False,
 ) -> list[EpisodeRef]:
     """Store `drafts` in order, each where its scope and project say, or all in `space`."""
-    return await save(tx, await prepare(drafts, kind), space, even_if_known)
+    _check(drafts)
+    prepared = await tx.compute(_rows, drafts, kind, chars=sum(map(_chars, drafts)))
+    return await save(tx, prepared, space, even_if_known)
 
 
 async def prepare(drafts: Sequence[NewEpisode], kind: Kind = "text") -> list[PreparedEpisode]:
@@ -51,7 +53,7 @@ async def prepare(drafts: Sequence[NewEpisode], kind: Kind = "text") -> list[Pre
     part, chars = [], 0
     for number, draft in enumerate(drafts, 1):
         part.append(draft)
-        chars += len(draft.text) + sum(map(len, draft.tags))
+        chars += _chars(draft)
         if chars >= limits.EPISODE_BYTES or number == len(drafts):
             rows += await compute(_rows, part, kind, chars=chars)
             part, chars = [], 0
@@ -81,6 +83,10 @@ async def save(
         for row in rows:
             tx.audit(EpisodeEvent.ADDED, row.id, scope=target.scope)
     return [refs[each.fields.id] for each in prepared]
+
+
+def _chars(draft: NewEpisode) -> int:
+    return len(draft.text) + sum(map(len, draft.tags))
 
 
 def _check(drafts: Sequence[NewEpisode]) -> None:

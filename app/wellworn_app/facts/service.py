@@ -69,7 +69,7 @@ async def propose(
         return []
     proposed = [_claim(proposal, exclusive=True) for proposal in proposals]
     new = await without_known(tx, proposed, session.project, session.started_at)
-    printed = printed_only_by_tools(await traces.read(tx, session.id))
+    printed = await tx.compute(printed_only_by_tools, await traces.read(tx, session.id), chars=session.trace_bytes)
 
     def verdict(claim: Claim) -> str:
         if is_intent(f"it {claim.attribute} {claim.value}"):

@@ -44,6 +44,10 @@ async def import_pack(ctx: Context, draft: NewImport) -> Imported:
     origin, project = _origin(draft.creator, upload.pack.name), draft.project and normalise(draft.project)
     space = ctx.caller.writable(draft.scope, project)
     advice, claims = await compute(_lessons_and_memories, upload, chars=upload.size)
+    blank = NewEpisode("", project=project, occurred_at=_written_at(upload), source=origin, origin=origin)
+    drafts, prepared = [msgspec.structs.replace(blank, text=text) for text in claims], []
+    for start in range(0, len(drafts), limits.BATCH_EPISODES):
+        prepared += await episode_store.prepare(drafts[start : start + limits.BATCH_EPISODES])
     async with ctx.transaction() as tx:
         if draft.creator != "local":  # Advice is attributed to its origin, so the name must be earned.
             await signing_keys.signer_of(tx, upload.pack, pack_creators.c.creator == draft.creator)
@@ -63,10 +67,9 @@ async def import_pack(ctx: Context, draft: NewImport) -> Imported:
         had_claims = {row.text: row for row in await tx.all(held.where(earlier(episodes)))}
         withdrawn = [row.id for text, row in had_claims.items() if text not in claims and row.removable]
         await forget.remove_episodes(tx, withdrawn)
-        blank = NewEpisode("", project=project, occurred_at=_written_at(upload), source=origin, origin=origin)
-        new = [msgspec.structs.replace(blank, text=text) for text in claims if text not in had_claims]
+        new = [each for text, each in zip(claims, prepared, strict=True) if text not in had_claims]
         for start in range(0, len(new), limits.BATCH_EPISODES):
-            await episode_store.add(tx, new[start : start + limits.BATCH_EPISODES], space=space)
+            await episode_store.save(tx, new[start : start + limits.BATCH_EPISODES], space)
 
         waiting = await tx.scalar(select(func.count()).where(earlier(lessons), lessons.c.state == "review"))
         tx.audit(RegistryEvent.IMPORTED, origin, scope=space.scope, lessons=len(kept), memories=len(claims))

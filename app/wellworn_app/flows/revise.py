@@ -1,9 +1,9 @@
 """Editing an episode, and moving it with what was forgotten of it."""
 
-import asyncio
 from uuid import UUID
 
 import msgspec
+from msgspec.structs import replace
 from sqlalchemy import select
 
 from wellworn.projects import normalise
@@ -41,7 +41,9 @@ async def _copy_tombstones(tx: Tx, move: revisions.Move, source: Space, target: 
 
     A tombstone names its fact's episodes, unless it came from an import or an old store.
     """
-    _, found = await asyncio.to_thread(read_by_rules, [row for row in move.history if row.id in move.new_ids])
+    # A version that this transaction wrote gets another number and time of writing at each attempt.
+    moved = [replace(row, seq=0, created_at=row.occurred_at) for row in move.history if row.id in move.new_ids]
+    _, found = await tx.compute(read_by_rules, moved, chars=sum(len(row.text) for row in moved))
     by_rule = {store.tombstone(source, wording.value_key(claim.value), claim.quote) for _, claim in found}
     named = select(graves.c.digest).where(graves.c.episode_ids.overlap([row.id for row in move.history]))
     forgotten = await tombstones.buried(tx, by_rule.union(await tx.scalars(named)))

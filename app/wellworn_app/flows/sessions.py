@@ -70,8 +70,7 @@ class Ended(SessionRef):
 
 
 async def start(ctx: Context, opening: Opening) -> Started:
-    async with ctx.transaction() as tx:
-        session = await service.open_session(tx, opening)
+    session = await ctx.run(lambda tx: service.open_session(tx, opening))
     scope = session.scope_space(ctx.caller).scope
     started = Started(session.id, scope, Advice(), [], [], session.next_seq, session.last_step_at)
     if opening.quiet or not opening.max_chars or Ability.READ not in ctx.caller.abilities:

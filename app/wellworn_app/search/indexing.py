@@ -31,8 +31,9 @@ INSERT INTO vectors (passage_id, model, space_id, embedding)
 SELECT heirs.id, model, space_id, embedding FROM heirs JOIN vectors ON passage_id = old_id"""
 
 
-async def cut(sources: Sequence[Source]) -> list[tuple[Source, list[Entry]]]:
-    found = await compute(_entries, sources, chars=sum(len(source.text) for source in sources))
+async def cut(sources: Sequence[Source], tx: Tx | None = None) -> list[tuple[Source, list[Entry]]]:
+    """Cut episodes into passages. In a transaction, give it."""
+    found = await (tx.compute if tx else compute)(_entries, sources, chars=sum(len(source.text) for source in sources))
     return list(zip(sources, found, strict=True))
 
 

@@ -14,10 +14,10 @@ def captured(text: str | None) -> str | None:
     return text and redact(strip_served(text))
 
 
-def seal(tx: Tx, session_id: UUID, text: str | None) -> bytes | None:
+async def seal(tx: Tx, session_id: UUID, text: str | None) -> bytes | None:
     if text and len(text.encode(errors="replace")) > limits.EPISODE_BYTES:
         raise TooLarge("A session's task, outcome and reason each hold at most 1 MB. Shorten it.")
-    text = captured(text)
+    text = await tx.compute(captured, text, chars=len(text or ""))
     return tx.runtime.sealer.seal(text.encode(), session_id.bytes) if text else None
 
 

@@ -81,7 +81,7 @@ async def open_session(tx: Tx, draft: NewSession) -> SessionRow:
     if draft.quiet and row.id != session_id:
         return row
     tx.audit(SessionEvent.OPENED, row.id)
-    return await touch(tx, row, task=row.task or seal(tx, row.id, draft.task))
+    return await touch(tx, row, task=row.task or await seal(tx, row.id, draft.task))
 
 
 async def touch(tx: Tx, session: SessionRow, **changes: object) -> SessionRow:
@@ -97,9 +97,9 @@ async def end(tx: Tx, session_id: UUID, ending: Ending) -> SessionRow:
     if ending.reward is not None:
         await rate(tx, session_id, Rating(ending.reward, ending.reason))
     elif ending.reason:
-        await change(tx, session_id, reason=seal(tx, session_id, ending.reason))
+        await change(tx, session_id, reason=await seal(tx, session_id, ending.reason))
     tx.audit(SessionEvent.ENDED, session_id)
-    outcome = seal(tx, session_id, ending.outcome) or row.outcome
+    outcome = await seal(tx, session_id, ending.outcome) or row.outcome
     ended_at = not_after_now(ending.ended_at or row.ended_at)
     return await change(tx, session_id, ended_at=ended_at, outcome=outcome)
 
@@ -114,7 +114,7 @@ async def idle_at(tx: Tx, session_id: UUID) -> datetime | None:
 async def rate(tx: Tx, session_id: UUID, rating: Rating) -> SessionRow:
     await find(tx, session_id, lock=True)
     tx.audit(SessionEvent.REWARDED, session_id)
-    reason = seal(tx, session_id, rating.reason)
+    reason = await seal(tx, session_id, rating.reason)
     return await change(tx, session_id, reward=rating.reward, reason=reason, rewarded_at=func.now())
 
 

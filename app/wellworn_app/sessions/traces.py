@@ -67,7 +67,7 @@ async def append(tx: Tx, session: SessionRow, prepared: Sequence[Step], *, make_
     return await service.touch(
         tx,
         session,
-        task=session.task or seal(tx, session.id, _first_prompt(new)),
+        task=session.task or await seal(tx, session.id, _first_prompt(new)),
         trace_bytes=size,
         step_count=session.step_count + len(new),
         next_seq=max(session.next_seq, last.seq + 1),

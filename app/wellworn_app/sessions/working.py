@@ -82,7 +82,8 @@ async def store(tx: Tx, session_id: UUID, key: str, draft: NewItem) -> ItemRef:
     count, used = await tx.one(select(func.count(), func.coalesce(func.sum(items.c.bytes), 0)).where(others))
     if count >= MOST_ITEMS or used + len(draft.text.encode()) > MOST_BYTES:
         raise TooLarge(f"A session's working memory holds at most {MOST_ITEMS} items and 1 MB. Discard some items.")
-    text, ttl = redact(draft.text).encode(), timedelta(seconds=draft.ttl_seconds)
+    text = (await tx.compute(redact, draft.text, chars=len(draft.text))).encode()
+    ttl = timedelta(seconds=draft.ttl_seconds)
     cited = await _held(tx, set(map(UUID, _ID.findall(draft.text))))
     sealed = tx.runtime.sealer.seal(text, _owner(session_id, key))
     values = {"sealed": sealed, "bytes": len(text), "expires_at": func.now() + ttl, "episode_ids": cited}

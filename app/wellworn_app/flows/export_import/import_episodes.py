@@ -32,14 +32,14 @@ _FIELDS = EpisodeFields.__struct_fields__
 
 async def add_episodes(tx: Tx, placement: Placement, space: Space, written: Sequence[records.Episode]) -> int:
     by_id = {placement.id(each.id): each for each in written}
+    rows = [_row(placement, space, episode_id, each) for episode_id, each in by_id.items()]
+    cut = await indexing.cut([source_of(EpisodeFields(**{name: row[name] for name in _FIELDS})) for row in rows], tx)
     await store.lock(tx, [space.id])
     await documents.lock(tx, space)
-    rows = [_row(placement, space, episode_id, each) for episode_id, each in by_id.items()]
     ids = {row.id for row in await tx.execute(insert(episodes).on_conflict_do_nothing().returning(episodes.c.id), rows)}
     if not ids:
         return 0
-    sources = [source_of(EpisodeFields(**{name: row[name] for name in _FIELDS})) for row in rows if row["id"] in ids]
-    await indexing.add(tx, space, await indexing.cut(sources))
+    await indexing.add(tx, space, [each for each in cut if each[0].id in ids])
     if used := [{"episode": each, "at": by_id[each].used_at} for each in ids if by_id[each].used_at]:
         its = update(passages).where(passages.c.episode_id == bindparam("episode"))
         await tx.execute(

@@ -1,12 +1,14 @@
 """Importing the pack registry."""
 
-import asyncio
+from typing import Any, NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
 from wellworn.packs import keys, signatures
 from wellworn.packs.errors import PackError
+from wellworn.packs.pack import Pack
+from wellworn_app.compute import compute
 from wellworn_app.context import Tx
 from wellworn_app.errors import Invalid
 from wellworn_app.flows.export_import import records
@@ -15,6 +17,11 @@ from wellworn_app.registry import service as registry_service
 from wellworn_app.registry import uploads
 from wellworn_app.registry.schemas import RegistryEvent
 from wellworn_app.registry.tables import pack_creators, pack_keys, packs
+
+
+class ReadPack(NamedTuple):
+    pack: Pack
+    row: dict[str, Any]
 
 
 async def add_creator(tx: Tx, placement: Placement, record: records.Creator) -> int:
@@ -41,25 +48,37 @@ async def add_creator(tx: Tx, placement: Placement, record: records.Creator) -> 
     return added
 
 
-async def add_pack(tx: Tx, placement: Placement, record: records.Pack) -> int:
+async def read_pack(record: records.Pack) -> ReadPack | None:
+    """Check a pack's files, which needs no connection. None if they are not a pack that could be published."""
+    try:
+        upload = await uploads.read_upload(record.files)
+    except (Invalid, PackError):
+        return None
+    if not 1 <= upload.pack.manifest.release.number <= registry_service.MAX_VERSION:
+        return None
+    return ReadPack(upload.pack, await compute(registry_service.row_of, upload, chars=upload.size))
+
+
+async def add_pack(tx: Tx, placement: Placement, record: records.Pack, read: ReadPack | None) -> int:
     """Import a pack. It passes the checks of publishing again, though its key may have been revoked since."""
     member_id = placement.author(record.author) if placement.shares else None
     theirs = {row.fingerprint: row for row in await tx.all(select(pack_keys).filter_by(member_id=member_id))}
     try:
-        upload = await uploads.read_upload(record.files)
-        signer = signatures.verify(upload.pack, [keys.load_public(key.public_key_pem) for key in theirs.values()])
-    except (Invalid, PackError):
+        signer = read and signatures.verify(
+            read.pack, [keys.load_public(key.public_key_pem) for key in theirs.values()]
+        )
+    except PackError:
         signer = None
-    if not signer or not 1 <= upload.pack.manifest.release.number <= registry_service.MAX_VERSION:
+    if not (read and signer):
         placement.left_out["packs"] += 1
         return 0
-    row = await asyncio.to_thread(registry_service.row_of, upload)
+    pack, row = read
     creator = await tx.scalar(select(pack_creators.c.creator).filter_by(member_id=member_id))
-    used = await registry_service.ever_published(tx, creator, upload.pack.name)
-    if used.get(upload.pack.manifest.release.number) not in (None, row["digest"]):
+    used = await registry_service.ever_published(tx, creator, pack.name)
+    if used.get(pack.manifest.release.number) not in (None, row["digest"]):
         placement.left_out["packs"] += 1
         return 0
-    row |= {
+    row = row | {
         "id": placement.id(record.id),
         "org_id": tx.caller.org_id,
         "member_id": member_id,

@@ -45,7 +45,7 @@ async def add_sessions(tx: Tx, placement: Placement, given: Sequence[records.Ses
 
 async def _add_session(tx: Tx, placement: Placement, record: records.Session) -> SessionRow | None:
     mine, session_id = tx.caller.mine, placement.id(record.id)
-    sealed = {name: seal(tx, session_id, getattr(record, name)) for name in ("task", "outcome", "reason")}
+    sealed = {name: await seal(tx, session_id, getattr(record, name)) for name in ("task", "outcome", "reason")}
     sealed["digest"] = digest.sealed(tx, session_id, record.digest)
     row = columns(record, sessions, **mine.columns, **sealed, id=session_id, scope_space_id=placement.space(record).id)
     if (new := await tx.first(insert(sessions).values(row).on_conflict_do_nothing().returning(sessions))) is None:
@@ -148,7 +148,7 @@ async def _add_notes(tx: Tx, placement: Placement, session: SessionRow, record: 
                 tx, noting.borrowings, name, own, episode_id=episode_id, digest=tombstones.with_space(mine, name.digest)
             )
     if summarised := record.summarised:
-        sealed = seal(tx, session.id, msgspec.json.encode(summarised.summary).decode())
+        sealed = await seal(tx, session.id, msgspec.json.encode(summarised.summary).decode())
         await _put(tx, noting.summaries, summarised, own, sealed=sealed)
 
 

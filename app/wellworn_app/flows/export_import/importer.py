@@ -1,9 +1,10 @@
 """Import, a batch at a time. A record that is here already is left alone, with all that belongs to it."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import MAXYEAR, MINYEAR, datetime
 from typing import Any, TypeVar
+from uuid import UUID
 
 import msgspec
 
@@ -19,10 +20,10 @@ from wellworn_app.compute import compute
 from wellworn_app.context import Context, Tx
 from wellworn_app.errors import Forbidden, Invalid, TooLarge
 from wellworn_app.flows.export_import import exporter, import_lessons, import_settings, records
-from wellworn_app.flows.export_import.forgotten import Restore, select_new
+from wellworn_app.flows.export_import.forgotten import Restore, Thing, select_new
 from wellworn_app.flows.export_import.import_cells import add_cells
 from wellworn_app.flows.export_import.import_episodes import add_episodes, link_left_behind
-from wellworn_app.flows.export_import.import_packs import add_creator, add_pack
+from wellworn_app.flows.export_import.import_packs import ReadPack, add_creator, add_pack, read_pack
 from wellworn_app.flows.export_import.import_sessions import add_part, add_sessions
 from wellworn_app.flows.export_import.placement import Placement
 from wellworn_app.lessons.store import lock_spaces
@@ -55,42 +56,51 @@ async def add(ctx: Context, batch: Batch) -> Imported:
     if ctx.caller.is_service:
         raise Forbidden("An import speaks for a person, so a service key cannot make one. Use a personal key.")
     given = await compute(_decoded, batch.records, chars=len(msgspec.json.encode(batch.records)))
-    added, left_out = Counter[str](), Counter[str]()
+    left_out = Counter[str]()
     if batch.header.of == "org" and not ctx.runtime.local:
         given = await import_settings.create_teams(ctx, given, bool(batch.restore), left_out)
         ctx = await exporter.whole_org(ctx)
-    async with ctx.transaction() as tx:
-        placement = Placement(tx, batch.header, batch.keep_scopes, left_out)
-        await lock_spaces(
-            tx, ctx.caller.spaces if any(isinstance(each, records.Lesson | records.Session) for each in given) else ()
-        )
-        await placement.prepare(tx, given)
-        await import_settings.add_settings(tx, placement, _only(given, records.Settings))
-        for space, marks in _by_space(placement, given, records.Tombstone):
-            if ctx.caller.governs(space.id):
-                await _add_tombstones(tx, placement, space, marks)
-        for space, renames in _by_space(placement, given, records.FormerProject):
-            if ctx.caller.governs(space.id):
-                await former_projects.add_missing(tx, space, {each.name: each.now for each in renames})
-        new = await select_new(tx, placement, given, batch.restore)
-        for space, taught in _by_space(placement, new, records.Lesson):
-            added["lessons"] += await import_lessons.add_lessons(tx, placement, space, taught)
-        for shown in _only(given, records.DocumentEvidence) if batch.header.of == "person" else ():
-            await import_lessons.add_evidence(tx, placement, shown.evidence, None)
-        for space, written in _by_space(placement, new, records.Episode):
-            added["episodes"] += await add_episodes(tx, placement, space, written)
-        await link_left_behind(tx, placement, _only(new, records.Episode))
-        added["sessions"] += await add_sessions(tx, placement, _only(new, records.Session))
-        for creator in _only(given, records.Creator):
-            added["signing_keys"] += await add_creator(tx, placement, creator)
-        for pack in _only(new, records.Pack):
-            added["packs"] += await add_pack(tx, placement, pack)
-        added["cells"] += await add_cells(tx, placement, _only(new, records.Cell))
-        if added.total():
-            tx.audit(exporter.TransferEvent.IMPORTED, **+added, restoring=bool(batch.restore))
+    packs = {pack.id: await read_pack(pack) for pack in _only(given, records.Pack)}
+    placement, new, added = await ctx.run(lambda tx: _store(tx, batch, given, packs))
     for part in _only(new, records.TranscriptPart):
         added["transcript_parts"] += await add_part(ctx, placement, part)
-    return Imported(dict(+added), dict(+left_out))
+    return Imported(dict(+added), dict(left_out + placement.left_out))
+
+
+async def _store(
+    tx: Tx, batch: Batch, given: Sequence[records.Record], packs: Mapping[UUID, ReadPack | None]
+) -> tuple[Placement, list[Thing], Counter[str]]:
+    """Store all but the parts of transcripts. Returns the records that were new, and how many were added."""
+    added = Counter[str]()
+    placement = Placement(tx, batch.header, batch.keep_scopes)
+    await lock_spaces(
+        tx, tx.caller.spaces if any(isinstance(each, records.Lesson | records.Session) for each in given) else ()
+    )
+    await placement.prepare(tx, given)
+    await import_settings.add_settings(tx, placement, _only(given, records.Settings))
+    for space, marks in _by_space(placement, given, records.Tombstone):
+        if tx.caller.governs(space.id):
+            await _add_tombstones(tx, placement, space, marks)
+    for space, renames in _by_space(placement, given, records.FormerProject):
+        if tx.caller.governs(space.id):
+            await former_projects.add_missing(tx, space, {each.name: each.now for each in renames})
+    new = await select_new(tx, placement, given, batch.restore)
+    for space, taught in _by_space(placement, new, records.Lesson):
+        added["lessons"] += await import_lessons.add_lessons(tx, placement, space, taught)
+    for shown in _only(given, records.DocumentEvidence) if batch.header.of == "person" else ():
+        await import_lessons.add_evidence(tx, placement, shown.evidence, None)
+    for space, written in _by_space(placement, new, records.Episode):
+        added["episodes"] += await add_episodes(tx, placement, space, written)
+    await link_left_behind(tx, placement, _only(new, records.Episode))
+    added["sessions"] += await add_sessions(tx, placement, _only(new, records.Session))
+    for creator in _only(given, records.Creator):
+        added["signing_keys"] += await add_creator(tx, placement, creator)
+    for pack in _only(new, records.Pack):
+        added["packs"] += await add_pack(tx, placement, pack, packs[pack.id])
+    added["cells"] += await add_cells(tx, placement, _only(new, records.Cell))
+    if added.total():
+        tx.audit(exporter.TransferEvent.IMPORTED, **+added, restoring=bool(batch.restore))
+    return placement, new, added
 
 
 def _decoded(given: list[Any]) -> list[records.Record]:

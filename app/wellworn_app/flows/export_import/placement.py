@@ -17,8 +17,8 @@ from wellworn_app.flows.export_import.records import Header, Placed, Record, val
 
 
 class Placement:
-    def __init__(self, tx: Tx, header: Header, keep_scopes: bool, left_out: Counter[str]) -> None:
-        self.caller, self.header, self.left_out = tx.caller, header, left_out
+    def __init__(self, tx: Tx, header: Header, keep_scopes: bool) -> None:
+        self.caller, self.header, self.left_out = tx.caller, header, Counter[str]()
         self.owner = self.caller.org_id if header.of == "org" else self.caller.mine.id
         self.at_home = tx.runtime.local or header.owner == self.owner
         # A person's memory is private on a server that is new to it, unless they say otherwise.

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from wellworn.redaction import redact
 from wellworn_app.accounts import model_use
-from wellworn_app.context import Context
+from wellworn_app.context import Context, Tx
 from wellworn_app.errors import Conflict, Unprocessable
 from wellworn_app.flows.guides.passages import grounded, split, still_says
 from wellworn_app.flows.guides.prompts import PROMPT, GuideReading
@@ -33,14 +33,17 @@ async def update(ctx: Context, guide: GuideUpdate) -> GuideLessons:
             raise Conflict("The guide has no such part. Ask for its requests again.")
         reading = await _reading(ctx, guide, part)
         found = await asyncio.to_thread(lambda: [replace(each, at=guide.at) for each in grounded(reading, part)])
-    async with ctx.transaction() as tx:
+
+    async def file(tx: Tx) -> GuideLessons:
         await tx.lock(f"guides of {tx.caller.mine.id}")
         earlier = await documents.list_evidence(tx, guide.project, guide.path)
-        lessons = await asyncio.to_thread(_merged, earlier, found, text)
+        lessons = await tx.compute(_merged, earlier, found, text, chars=len(text) * len(earlier))
         filed = await documents.replace_evidence(
             tx, Document(origin=guide.path, project=guide.project, lessons=lessons)
         )
-    return GuideLessons([each for each, verdict in zip(lessons, filed.lessons, strict=True) if verdict == "kept"])
+        return GuideLessons([each for each, verdict in zip(lessons, filed.lessons, strict=True) if verdict == "kept"])
+
+    return await ctx.run(file)
 
 
 async def _reading(ctx: Context, guide: GuideUpdate, part: str) -> GuideReading:

@@ -123,7 +123,9 @@ async def apply(ctx: Context, session_id: UUID, ticket: Ticket, reply: Reflectio
         trace = await _read(tx, session_id)
         session, steps = trace.session, [*trace.told, *trace.steps]
         visible = (await visible_in(tx, session.project)).lessons
-        lines = await _new_lines(tx, session, await asyncio.to_thread(_grounded_lines, reply, steps))
+    grounded = await asyncio.to_thread(_grounded_lines, reply, steps)
+    async with ctx.transaction() as tx:
+        lines = await _new_lines(tx, session, grounded)
     shown = {n: visible[each].row for n, each in enumerate(ticket.lessons, 1) if each in visible}
     decided = await asyncio.to_thread(lambda: [_decided(each, shown.get(each.n), session, steps) for each in asked])
     stated, reward = await asyncio.to_thread(lambda: (_grounded_facts(reply, steps), _reward(reply, trace.steps)))
