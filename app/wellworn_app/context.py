@@ -189,7 +189,7 @@ class Context:
 
     @asynccontextmanager
     async def reading(self) -> AsyncIterator[Reader]:
-        """In place of a transaction, for a hot path that only reads: it saves two round trips."""
+        """Open a `Reader` in place of a transaction, for a hot path that only reads. It saves two round trips."""
         async with self._share(), self.runtime.database.connect() as db:
             yield Reader(db, self)
 

@@ -16,9 +16,9 @@ from wellworn_app.db.rows import Row
 from wellworn_app.episodes.models import said_at
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.facts import patterns, prompts, store, versions, wording
-from wellworn_app.facts.models import Episode
+from wellworn_app.facts.models import Episode, Mention, SourcedClaim
 from wellworn_app.facts.prompts import Shown
-from wellworn_app.facts.schemas import Claim, SubjectKind
+from wellworn_app.facts.schemas import Claim
 from wellworn_app.facts.subjects import is_visited_web_page, subjects_in
 from wellworn_app.facts.tables import claims, unread, unrevised
 from wellworn_app.jobs.job import JobFailure, job
@@ -55,8 +55,8 @@ async def scan_episodes(ctx: Context, space_id: UUID) -> None:
     named, found = await compute(read_by_rules, batch, chars=sum(len(each.text) for each in batch))
     async with ctx.finishing() as tx:
         alive = await _lock_remaining(tx, space, batch)
-        await store.mention(tx, space, [each for each in named if each[0].id in alive])
-        await store.record(tx, space, [each for each in found if each[0].id in alive], "rule")
+        await store.mention(tx, space, [each for each in named if each.episode.id in alive])
+        await store.record(tx, space, [each for each in found if each.episode.id in alive], "rule")
         await versions.follow(tx, space, [episode for episode in batch if episode.id in alive])
         await store.settle(tx, space_id)
         for_model = [
@@ -83,7 +83,7 @@ async def revise_facts(ctx: Context, space_id: UUID) -> None:
     _, found = await compute(read_by_rules, batch, chars=sum(len(each.text) for each in batch))
     async with ctx.finishing() as tx:
         alive = await _lock_remaining(tx, space, batch)
-        await store.revise(tx, space, alive, [each for each in found if each[0].id in alive])
+        await store.revise(tx, space, alive, [each for each in found if each.episode.id in alive])
         await store.settle(tx, space_id)
         await tx.execute(delete(unrevised).where(unrevised.c.episode_id.in_(ids)))
         if len(ids) == _REVISED:
@@ -127,18 +127,18 @@ async def _lock_remaining(tx: Tx, space: Space, batch: Sequence[Episode]) -> set
 
 def read_by_rules(
     batch: Sequence[Episode],
-) -> tuple[list[tuple[Episode, str, SubjectKind]], list[tuple[Episode, Claim]]]:
+) -> tuple[list[Mention], list[SourcedClaim]]:
     named, found = [], []
     for episode in batch:
         if is_visited_web_page(episode.origin, episode.tags):
             continue
-        named += [(episode, *subject) for subject in subjects_in(strip_served(episode.text)).values()]
+        named += [Mention(episode, *subject) for subject in subjects_in(strip_served(episode.text)).values()]
         # A stated fact comes with its claim, and a note repeats what an agent said.
         if episode.kind == "text":
             stated = patterns.claims_in(
                 episode.text, said_at(episode), episode.project, episode.speaker, episode.document
             )
-            found += [(episode, claim) for claim in stated][:_MOST_CLAIMS]
+            found += [SourcedClaim(episode, claim) for claim in stated][:_MOST_CLAIMS]
     return named, found
 
 
@@ -170,7 +170,7 @@ async def extract_facts(ctx: Context, target: UUID) -> None:
     async with ctx.finishing() as tx:
         await model_use.count_rejected(tx, len(reply.facts) - len(found))
         alive = await _lock_remaining(tx, space, batch)
-        found = await _new(tx, [each for each in found if each[0].id in alive])
+        found = await _new(tx, [each for each in found if each.episode.id in alive])
         await store.record(tx, space, found, "model")
         await versions.follow(tx, space, [episode for episode, _ in found])
         await store.settle(tx, space.id)
@@ -222,7 +222,7 @@ async def _known(tx: Tx, shown: Sequence[Shown]) -> Sequence[Row]:
     return facts[: _MOST_KNOWN * model_use.room(tx.runtime) // MOST_ROOM]
 
 
-async def _new(tx: Tx, found: Sequence[tuple[Episode, Claim]]) -> list[tuple[Episode, Claim]]:
+async def _new(tx: Tx, found: Sequence[SourcedClaim]) -> list[SourcedClaim]:
     """Drop the model's claims that the patterns have already found in the same words."""
     said = select(claims.c.episode_id, claims.c.value_key, claims.c.attribute_key, claims.c.quote)
     # A record's decision is a whole sentence, in which a model may find finer facts.
@@ -238,7 +238,7 @@ async def _new(tx: Tx, found: Sequence[tuple[Episode, Claim]]) -> list[tuple[Epi
             for row in stored
         )
 
-    return [(episode, claim) for episode, claim in found if not is_stored(episode, claim)]
+    return [SourcedClaim(episode, claim) for episode, claim in found if not is_stored(episode, claim)]
 
 
 async def _advance(tx: Tx, progress: Progress) -> None:

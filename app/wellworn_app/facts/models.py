@@ -1,10 +1,11 @@
-"""The columns of the rows that pass between this feature's modules."""
+"""The rows and records that pass between this feature's modules."""
 
 from datetime import datetime
-from typing import Protocol
+from typing import NamedTuple, Protocol
 from uuid import UUID
 
 from wellworn_app.episodes.schemas import Kind
+from wellworn_app.facts.schemas import Claim, SubjectKind
 
 
 class Episode(Protocol):
@@ -46,3 +47,16 @@ class StoredFact(Protocol):
     valid_to: datetime | None
     superseded_by: UUID | None
     utc_offset: int
+
+
+class SourcedClaim(NamedTuple):
+    episode: Episode
+    claim: Claim
+
+
+class Mention(NamedTuple):
+    """A subject that an episode names."""
+
+    episode: Episode
+    name: str
+    kind: SubjectKind

@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from wellworn_app.episodes.models import said_at
 from wellworn_app.facts import markdown, wording
-from wellworn_app.facts.models import Episode, StoredFact
+from wellworn_app.facts.models import Episode, SourcedClaim, StoredFact
 from wellworn_app.facts.schemas import Claim
 from wellworn_app.facts.sentences import Sentence, sentences_of
 from wellworn_app.llm.prompts import Prompt, at_most
@@ -89,14 +89,14 @@ def material(shown: Sequence[Shown], known: Sequence[StoredFact]) -> object:
     }
 
 
-def grounded(reply: Extraction, shown: Sequence[Shown]) -> list[tuple[Episode, Claim]]:
+def grounded(reply: Extraction, shown: Sequence[Shown]) -> list[SourcedClaim]:
     """Turn a model's proposals into claims, keeping only those that their own passage supports."""
     cited = [(shown[each.passage], each) for each in reply.facts if 0 <= each.passage < len(shown)]
     # A passage does not show the headings and the status that it stands under, so the whole text is read.
     sources = {passage.episode.id: passage.episode for passage, _ in cited}
     prose = {key: list(sentences_of(markdown.parse(each.text, each.document))) for key, each in sources.items()}
     found = [(passage.episode, _claim(each, passage, prose[passage.episode.id])) for passage, each in cited]
-    return [(episode, claim) for episode, claim in found if claim]
+    return [SourcedClaim(episode, claim) for episode, claim in found if claim]
 
 
 def _claim(proposal: Proposal, shown: Shown, prose: Sequence[Sentence]) -> Claim | None:

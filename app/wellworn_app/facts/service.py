@@ -20,7 +20,7 @@ from wellworn_app.episodes.schemas import NewEpisode
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.errors import Conflict, Forbidden, Invalid
 from wellworn_app.facts import queries, store, wording
-from wellworn_app.facts.models import StoredFact
+from wellworn_app.facts.models import SourcedClaim, StoredFact
 from wellworn_app.facts.schemas import Claim, FactEvent, FactRef, FoundBy, NewFact, ProposedFact
 from wellworn_app.facts.sentences import is_intent
 from wellworn_app.facts.tables import claims
@@ -142,7 +142,7 @@ async def _state(
     drafts = [msgspec.structs.replace(draft, occurred_at=draft.occurred_at or now) for draft, _ in stated]
     ids = [ref.id for ref in await episode_store.add(tx, drafts, kind="fact", space=space)]
     sources = {row.id: row for row in await tx.all(select(episodes).where(episodes.c.id.in_(ids)))}
-    found = [(sources[episode_id], claim) for episode_id, (_, claim) in zip(ids, stated, strict=True)]
+    found = [SourcedClaim(sources[episode_id], claim) for episode_id, (_, claim) in zip(ids, stated, strict=True)]
     rows = await store.record(tx, space, found, found_by)
     await store.settle(tx, space.id)
     for row in rows:

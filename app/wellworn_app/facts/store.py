@@ -16,8 +16,8 @@ from wellworn_app.access.caller import Space
 from wellworn_app.context import Tx
 from wellworn_app.db.schema import new_id
 from wellworn_app.facts import wording
-from wellworn_app.facts.models import Episode
-from wellworn_app.facts.schemas import Claim, FoundBy, SubjectKind
+from wellworn_app.facts.models import Episode, Mention, SourcedClaim
+from wellworn_app.facts.schemas import Claim, FoundBy
 from wellworn_app.facts.subjects import kind_of
 from wellworn_app.facts.supersession import Standing, Stated, standings
 from wellworn_app.facts.tables import claims
@@ -52,7 +52,7 @@ def slot_of(claim: Any, *parts: str) -> UUID:
     return UUID(bytes=hashlib.sha256(msgspec.json.encode(key)).digest()[:16])
 
 
-async def record(tx: Tx, space: Space, found: Sequence[tuple[Episode, Claim]], found_by: FoundBy) -> list[Fields]:
+async def record(tx: Tx, space: Space, found: Sequence[SourcedClaim], found_by: FoundBy) -> list[Fields]:
     """Store what each episode claims. Returns the new rows; their facts exist once `settle` has run."""
     rows = [_row(space, episode, claim, found_by) for episode, claim in found]
     rows = list({(row["episode_id"], row["attribute_key"], *_alike(row)): row for row in rows}.values())
@@ -66,11 +66,11 @@ async def record(tx: Tx, space: Space, found: Sequence[tuple[Episode, Claim]], f
     await tx.raw.executemany(_INSERT, map(itemgetter(*_COLUMNS), rows))
     about = [row for row in rows if row["attribute_key"] != wording.RETIRED]
     named = [(row, part) for row in about for part in ("subject", "value") if part == "subject" or row["links"]]
-    await mention(tx, space, [(row["episode"], row[part], kind_of(row[part])) for row, part in named])
+    await mention(tx, space, [Mention(row["episode"], row[part], kind_of(row[part])) for row, part in named])
     return rows
 
 
-async def revise(tx: Tx, space: Space, episode_ids: Collection[UUID], found: Sequence[tuple[Episode, Claim]]) -> None:
+async def revise(tx: Tx, space: Space, episode_ids: Collection[UUID], found: Sequence[SourcedClaim]) -> None:
     """Replace what patterns once found in these episodes with what they find now in the same sentences.
 
     No other sentence gives a new fact, so what was forgotten stays so. A fact that a person restored is left alone.
@@ -80,7 +80,9 @@ async def revise(tx: Tx, space: Space, episode_ids: Collection[UUID], found: Seq
     sentences = {(row.episode_id, wording.fold(row.quote)) for row in stored}
     ids = {(row.episode_id, row.subject, row.attribute, row.value): row.id for row in stored}
     again = [
-        (episode, replace(claim, id=ids.pop((episode.id, claim.subject, claim.attribute, claim.value), None)))
+        SourcedClaim(
+            episode, replace(claim, id=ids.pop((episode.id, claim.subject, claim.attribute, claim.value), None))
+        )
         for episode, claim in found
         if claim.attribute == wording.RETIRED or (episode.id, wording.fold(claim.quote)) in sentences
     ]
@@ -88,7 +90,7 @@ async def revise(tx: Tx, space: Space, episode_ids: Collection[UUID], found: Seq
     await record(tx, space, again, "rule")
 
 
-async def mention(tx: Tx, space: Space, named: Collection[tuple[Episode, str, SubjectKind]]) -> None:
+async def mention(tx: Tx, space: Space, named: Collection[Mention]) -> None:
     rows = [(e.id, wording.name_key(name), name, kind, e.project, e.occurred_at) for e, name, kind in named]
     if rows:
         await tx.raw.execute(

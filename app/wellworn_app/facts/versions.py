@@ -8,7 +8,7 @@ from wellworn_app.access.caller import Space
 from wellworn_app.context import Tx
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.facts import store
-from wellworn_app.facts.models import Episode
+from wellworn_app.facts.models import Episode, SourcedClaim
 from wellworn_app.facts.schemas import Claim
 from wellworn_app.facts.tables import claims, mentions
 
@@ -34,7 +34,7 @@ async def follow(tx: Tx, space: Space, changed: Sequence[Episode]) -> None:
     current = select(episodes).where(of_these, episodes.c.replaced_at.is_(None))
     versions = {(row.project, row.document): row for row in await tx.all(current)}
     carried = [
-        (version, Claim(row.subject, row.attribute, row.value, row.quote, denies=row.denies))
+        SourcedClaim(version, Claim(row.subject, row.attribute, row.value, row.quote, denies=row.denies))
         for row in left_behind
         if (version := versions.get((row.project, row.document))) and row.quote in version.text
     ]

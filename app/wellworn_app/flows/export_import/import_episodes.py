@@ -20,6 +20,7 @@ from wellworn_app.episodes.store import bury_documents
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.facts import store, versions
 from wellworn_app.facts.jobs import extract_facts, revise_later, scan_episodes
+from wellworn_app.facts.models import Mention, SourcedClaim
 from wellworn_app.facts.schemas import Claim
 from wellworn_app.facts.tables import unread
 from wellworn_app.flows.export_import import records
@@ -78,12 +79,12 @@ def _row(placement: Placement, space: Space, episode_id: UUID, episode: records.
 
 async def _add_facts(tx: Tx, placement: Placement, space: Space, stored: Sequence[tuple[Row, records.Episode]]) -> None:
     """Import the episodes' facts and subjects as exported, so that no model is paid twice and corrections hold."""
-    await store.mention(tx, space, [(row, s.subject, s.kind) for row, each in stored for s in each.subjects])
+    await store.mention(tx, space, [Mention(row, s.subject, s.kind) for row, each in stored for s in each.subjects])
     by_id = {placement.id(fact.id): (row, fact) for row, each in stored for fact in each.facts}
     # Only a file that was changed has a new episode with a fact that is here.
     facts = [pair for fact_id, pair in by_id.items() if fact_id not in placement.in_use]
     for found_by, alike in groupby(facts, lambda pair: pair[1].found_by):
-        await store.record(tx, space, [(row, _claim(placement, fact)) for row, fact in alike], found_by)
+        await store.record(tx, space, [SourcedClaim(row, _claim(placement, fact)) for row, fact in alike], found_by)
     await versions.follow(tx, space, [row for row, _ in stored])
     await store.settle(tx, space.id)
 
