@@ -56,7 +56,7 @@ def test_a_folder_s_command_is_due_in_that_folder():
 
 def test_a_task_for_one_part_does_not_pass_for_the_whole():
     lesson = KIND.agree(votes("kim", *["npm run docs:build"] * 2), shared=False)
-    assert (lesson.when, lesson.on.prompt, lesson.start) == ("building the docs code", "build docs", False)
+    assert (lesson.when, lesson.on.prompt, lesson.start) == ("building the docs code", "docs", False)
     assert KIND.agree(votes("kim", *["make test-e2e"] * 2), shared=False).when == "running the e2e tests"
 
 

@@ -76,7 +76,7 @@ class CommandKind(Kind[Usage]):
         text, when = f"Use `{form}`.", " ".join(_WHEN[usage.purpose].format(part).split())
         if usage.folder:
             return Statement(text, f"{when} in {usage.folder}/", Trigger(path=usage.folder), group=group)
-        on = Trigger(prompt=f"{usage.purpose} {part}") if part and usage.purpose != "test" else None
+        on = Trigger(prompt=part) if part and usage.purpose != "test" else None
         return Statement(text, when, on, start=not on, group=group)
 
     def tried(self, lesson: Statement, analysis: Analysis) -> bool | None:
