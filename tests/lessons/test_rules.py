@@ -167,6 +167,7 @@ def test_an_argument_that_is_spelt_out_in_two_sessions_is_a_rule_for_its_tool():
         filing("file a ticket for Ops", board="Ops"),
         filing("file a ticket with the title Slow login"),
         filing("file a ticket, parent OPS-12", parent="OPS-12"),
+        filing("file a ticket, sprint Maple", sprint="Maple"),
     ],
 )
 def test_an_argument_that_the_agent_chose_or_that_is_of_one_task_is_no_rule(session):

@@ -18,7 +18,11 @@ _PLEAS = terms_of("test check verify fix update build unit work pass everything 
 _FLAG = re.compile(r"""(?<!\S)--([\w-]{2,30})[ =]["']?(\w[\w./@-]{1,39})["']?(?!\S)""")
 # Long arguments are cut, so they may be JSON no longer.
 _FIELD = re.compile(r'(?<!\\)"(\w{2,30})": ?\[?"([\w ./@-]{2,40})"')
-_OF_ONE_TASK = re.compile(r"(?i)title|name|subject|summary|description|body|content|text|path|file|head|branch|id$")
+# Arguments whose values are of one task, or of a period that ends.
+_FLEETING = re.compile(
+    r"(?i)title|name|subject|summary|description|body|content|text|path|file|head|branch|id$"
+    r"|milestone|sprint|cycle|version|due"
+)
 
 
 def in_context(said: Said, prompt: Step, analysis: Analysis) -> Statement | None:
@@ -58,8 +62,8 @@ def settings_asked(words: str, prompt: Step, analysis: Analysis) -> Iterator[Sta
     for tool, on, name, value, advice in _arguments(turn, analysis):
         label, given = re.escape(name.lower().removesuffix("s")), re.escape(value)
         spelt = re.search(rf"(?i)\b(?:{label}s?\W{{1,3}}{given}|{given}\W{{1,2}}{label})\b", words)
-        # A title, or a number with an issue's prefix, is of one task however often it is named.
-        if spelt and not _OF_ONE_TASK.search(name) and not re.search(r"(?:^|[#-])\d+$", value):
+        # A number, with or without an issue's prefix, is of one task however often it is named.
+        if spelt and not _FLEETING.search(name) and not re.search(r"(?:^|[#-])\d+$", value):
             group = "" if name.endswith(("s", "label", "reviewer")) else f"{tool} {name}"
             yield Statement(advice, when="" if on.command else f"calling `{tool}`", on=on, group=group, quote=spelt[0])
 
