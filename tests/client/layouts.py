@@ -4,6 +4,10 @@
 EXACT = [
     "env:\n  - name: DB_PASSWORD\n    value: §\n  - name: MODE",
     '- name: SMTP_PASSWORD\r\n  value: "§"\r\n',
+    "- name: DB_PASSWORD\n  # rotate in May\n  value: §\n",
+    "mongodb://<user>:§@db/shop",
+    "redis-benchmark -h cache -a §",
+    "yes § | passwd",
     '{"name": "DATABASE_PASSWORD", "value": "§"}',
     '{\n  "ParameterKey": "MasterUserPassword",\n  "ParameterValue": "§"\n}',
     "--parameters ParameterKey=DBPassword,ParameterValue=§",
@@ -119,4 +123,22 @@ LOOSE = [
     "the wifi pw is §",
     "ACL SETUSER app on >§ +@all",
     "user: kim, pass: §",
+    "tasklist /s host /u kim /p §",
+    "tunnel --auth kim:§ host",
+    "Sign in with the account `kim@example.com:§`.",
+    "AUTH §",
+    "docker run -e FTPPASS=§ ftp",
+    "*Password:* §",
+    "auth: '§',",
+]
+
+# Here it has to look like nothing else.
+DISTANT = [
+    "The password of the reporting database was set to `§` in May.",
+    "connect('§')  // the password",
+    "viewer -p § report.pdf",
+    "ticket.py corp/kim:§ -debug",
+    'servers = ["kim:§@10.0.0.7:8778"]',
+    "store alias set local https://localhost:9000 admin §",
+    "wlan add ssid=office key=§",
 ]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.client.layouts import EXACT, LOOSE
+from tests.client.layouts import DISTANT, EXACT, LOOSE
 from wellworn.redaction import REDACTED, clean, redact, redact_values
 
 
@@ -142,6 +142,15 @@ def test_a_private_key_goes_even_when_cut(line_end, whole):
         "See [Password](/docs/email-password#reset), the admin dashboard2 and root /srv/app2.",
         'getpass("Password: ", stream=err)\ninput("Password: ")',
         "docker run -u 1000 -p 5353:53/udp dns",
+        "docker run -e RANDOM_ROOT_PASSWORD=1 mysql:8.4 && docker run mongo -p 8081:8081",
+        "s.AccessToken = tokenReply.AccessToken; $password = Str::random(12); await checkPassword(auth0User)",
+        "'password' => 'required|min:12', token: `order:${id}`, secret='the_request_secret'",
+        "password: '%env(DB_PASSWORD)%', secret: '%app.secret%', $accessToken = $this->tokens->find($id);",
+        "POST /device_authorization HTTP/1.1\nfastcgi_pass unix:/run/php8.sock;",
+        "-----BEGIN " + "PRIVATE KEY-----\n<paste it here>\n-----END PRIVATE KEY-----",
+        "mkdir -p Build2026 && git log -p 3f2a9c0 && docker pull node:22-Alpine3@sha256:0f0f",
+        "The token has a Base64Url body, signed with HmacSHA256 or **Ed25519Signature2020**: see RFC6749#Token.",
+        "mailto:Kim2026@example.com, urn:ietf:params:oauth:grant-type:device_code",
     ],
 )
 def test_ordinary_text_survives(text):
@@ -172,6 +181,12 @@ def test_a_secret_goes_even_when_it_looks_like_a_word_or_a_path(text, secret):
 def test_a_password_goes_from_its_layout_and_nothing_else_does(layout):
     secrets = ["Tr0ub4dor&3", "Autumn2026!", "k9Xw+Tz4bQ/1a", "f3a9c07d41be52aa", "P@ssw0rd#77", "blue-Otter-42"]
     for secret in secrets + ["swordfish"] * (layout in EXACT):
+        assert redact(layout.replace("§", secret)) == layout.replace("§", REDACTED)
+
+
+@pytest.mark.parametrize("layout", DISTANT)
+def test_an_unmistakable_password_goes_with_only_a_hint(layout):
+    for secret in ["Tr0ub4dor&3", "Autumn2026!", "k9XwTz4bQ1aN", "blue-Otter-42"]:
         assert redact(layout.replace("§", secret)) == layout.replace("§", REDACTED)
 
 

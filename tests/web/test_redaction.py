@@ -7,7 +7,7 @@ import pytest
 
 from benchmarks.growth_parsers import hard_texts
 from scripts import redaction_rules
-from tests.client.layouts import EXACT, LOOSE
+from tests.client.layouts import DISTANT, EXACT, LOOSE
 from tests.client.test_redaction import KEY, PASSWORD, PLACES, dummy
 from tests.support import node
 from wellworn.redaction import REDACTED, redact, redact_values
@@ -21,7 +21,7 @@ VALUES += ["sha256", "12345678", "/run/secrets/db", "get(", "abcdefghijklm", "Ab
 VALUES += ["Abcde-fghij-" * 4, "abcdefghijklmnop", "Abcdef1ghijkl-mnop", "Abcde1fgh2ijkl-mnop"]
 SHAPES = [
     *PLACES,
-    *(layout.replace("{", "{{").replace("}", "}}").replace("§", "{}") for layout in EXACT + LOOSE),
+    *(layout.replace("{", "{{").replace("}", "}}").replace("§", "{}") for layout in EXACT + LOOSE + DISTANT),
     *("<private>{}</private>", "`<private>` {}", "{}</Private>", "Key<Private> {}", "name,token\nci,{}\n\nx"),
     "-----BEGIN RSA " + "PRIVATE KEY-----\n{}\n-----END RSA PRIVATE KEY-----",
     "-----BEGIN " + "PRIVATE KEY-----\\n{}",

@@ -25,10 +25,10 @@ _VALUE = (
     # Unquoted, it ends at a space, a tag, or a separator before the next name.
     rf"""|(?<!["'`])(?:{_ALPHABETIC}[^\s"'`\\,;&)}}<]|<(?!/?[A-Za-z-]{{1,40}}>)|[,;&)}}](?=[!#$%*@^]|\w++(?!=))){{1,4096}}+)"""
 )
-_SIGN = r"(?:\]|\*\*)?(?P<sign>[ \t]{0,40}(?:[:?]=|=>|=(?!=)|:(?!:)(?:(?<=[A-Z]:)-)?|：)(?:\*\* )?[ \t]{0,40})"
+_SIGN = r"(?:\]|\*\*)?(?P<sign>[ \t]{0,40}(?:[:?]=|=>|=(?!=)|:(?!:)(?:(?<=[A-Z]:)-)?|：)(?:\*\*? )?[ \t]{0,40})"
 # The label is one field and the secret the next: `name: DB_PASSWORD`, then `value: …`.
 _NEXT_FIELD = (
-    r"""(?:</\w{1,9}>|\\[nr]|[\s"'\\,{]|: \{){1,80}+"""
+    r"""(?:</\w{1,9}>|# [^\n]{1,200}+|\\[nr]|[\s"'\\,{]|: \{){1,80}+"""
     r"(?:(?:type|description|sensitive) {0,20}[=:][^\n]{1,200}+\s{1,40}+){0,3}+"
     r"""(?:(?i:(?:parameter)?value|default)\\{0,3}["']? {0,20}[=:] ?"""
     r"|<(?:value|string)>|--(?:value|body|secret-string)[ =])"
@@ -42,8 +42,16 @@ _NEARBY = (
     r"(?:[\w.@'-]{1,40} ){0,2}?[\w.@'-]{1,40}(?=:| is | ist | est | es ))?"
     r"""(?:(?:\\[nt]|[:|>]-?\r?\n|->|[ \t"'`*|│:=,()>\]\\：—–→是为は은는]|- ){1,80}+"""
     r"(?:(?:is|s|was|now|to|set|changed|ist|lautet|est|es|é|or|str|string|value|plain|[0-9])(?![\w@#$%!^&+-]))?){1,4}+"
-    r"(?!-|[A-Za-z_.-]{2,40}+=[^=\s])"  # The next flag or setting.
+    r"(?!-|[A-Za-z_.-]{2,40}+=[^=\s])(?<!\w\()"  # The next flag or setting, or a call's variable.
     rf"""(?P<secret>(?:{_ALPHABETIC}[^\s"'`\\<|,;.)}}\]*&]|[.,;)}}*&](?=[!#$%@^&]|\w++(?!=))){{6,4096}}+)"""
+)
+# What only a password looks like: both cases, and a sign and a digit, or no order, or words and a number.
+_CHAR = r"[A-Za-z0-9!@#$%^&*+_-]"
+_STRONG = (
+    rf"(?={_CHAR}{{8,64}}+(?![\w/(=\[]|[.:]\w))(?={_CHAR}*?[a-z])(?={_CHAR}*?[A-Z])"
+    rf"(?=(?={_CHAR}*?\d){_CHAR}*?[A-Za-z0-9](?:[!@^+]|&(?!#)|%(?![23][\dA-F])|#(?![A-Z][a-z]{{3}})|\*(?!\*))"
+    rf"|{_CHAR}*?(?:\d[A-Za-z]{{1,9}}+\d{{1,3}}+[A-Za-z]|(?:[a-z]{{1,2}}+[A-Z\d]{{1,4}}+){{4}})"
+    rf"|[a-z]++-[A-Z][a-z]++-\d\d)(?P<secret>[A-Za-z0-9]{_CHAR}*?)(?=\*\*|(?!{_CHAR}))"
 )
 _ARGUMENT = r"""["']?(?P<secret>(?<=["'])[^"'\n]{1,256}+|[^\s"'`\\-][^\s"'`\\]{0,256}+)"""
 _SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"
@@ -52,13 +60,19 @@ _COOKIE_ATTRIBUTE = r"(?i:path|domain|expires|max-age|samesite|priority)="
 _COOKIE_VALUE = r"""[^\s;"'`\\]"""
 
 _PASSWORD = f"(?i:{'|'.join(PASSWORDS)})"
-_SHORT_PASSWORD = rf"(?:[_.-]|(?<![A-Za-z])|(?=P[a-z]))(?i:{'|'.join(SHORT_PASSWORDS)})(?![a-z])"
+_SHORT_PASSWORD = (
+    r"(?<!proxy)(?<!cgi)(?<!wsgi)(?<!-no)(?:[_.-]|(?<![A-Za-z])|(?=P[a-z]|PASS|PWD))"
+    rf"(?i:{'|'.join(SHORT_PASSWORDS)})(?![a-z])"
+)
 _SHORT_HINTS = (
     *("_pass", ".pass", "-pass", "pass:", "pass=", "pass =", 'pass"', "pass'", "_pwd", "_pw", "pw"),
     *("psk", "mdp", "clave"),
 )
 _KEY = rf"(?i:secret(?:[_ -]?(?:access[_ -]?)?key(?:_base)?)?|credentials|{'|'.join(KEYS)})"
 _KIND_OF_KEY = r"(?i:[a-z]{6,12}[_ -]?key(?:-data)?)"
+
+_SIGN_IN = ("auth", "cred", "account", "login", "user", "凭据", "账号")
+_SOMEWHERE_BEFORE = (*PASSWORDS, "secret", "token", "login", "admin", "auth ", "crypt", "ssid")
 
 _VENDORS = (
     *("sk-ant-", "sk-proj-", "sk-or-", "sk-svcacct-", "github_pat_", "glpat-", "glrt-", "gldt-", "xoxb-", "xoxp-"),
@@ -83,14 +97,14 @@ _COMMANDS = {
     ("net use ",): rf"{_SAME_COMMAND} /user:\S{{1,99}}+ ",
     (" login ", "mongo", "cqlsh"): rf"{_SAME_COMMAND}(?<= )-p[ =]",
     ("sqlcmd", "bcp ", "isql ", "osql ", "ipmitool", "mosquitto_", "zip "): rf"{_SAME_COMMAND}(?<= )-P ?",
-    ("redis-cli", "valkey-cli"): rf"{_SAME_COMMAND} (?:-a|AUTH) ",
+    ("redis-", "valkey-"): rf"{_SAME_COMMAND} (?:-a|AUTH) ",
     ("ldap", "-generic-password"): rf"{_SAME_COMMAND} -w ?",
     (
         "curl ",
         "http ",
         "https ",
-    ): rf"""{_SAME_COMMAND}(?<= )(?:-[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])["']?[^\s:]{{0,99}}+:""",
-    ("smbclient", "rpcclient"): rf"{_SAME_COMMAND} -U ?[^\s%]{{1,99}}+%",
+    ): rf"""{_SAME_COMMAND}(?<= )(?:-[uUa] ?|--(?:proxy-)?user[ =]|--auth[ =])["']?[^\s:]{{0,99}}+:(?!//)""",
+    ("smbclient", "smbcacls", "rpcclient"): rf"{_SAME_COMMAND} (?:-U ?|--user[ =])[^\s%]{{1,99}}+%",
     ("lftp ",): rf"{_SAME_COMMAND}-u [^\s,]{{1,99}}+,",
     ("htpasswd ",): r"-\w{0,5}?(?:n\w{0,3}b|b\w{0,3}n|b\w{0,5}+ \S{1,200})\w{0,5}+ \S{1,99}+ ",
     ("add_user ", "change_password ", "net user "): r"\S{1,99}+ ",
@@ -114,19 +128,21 @@ RULES: tuple[Rule, ...] = (
         ("-----begin ",),
         # To its last line or, where the text was cut, for as long as it looks like a key.
         r"(?P<secret>-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----"
-        r"(?![\s\\n]{0,20}+\.\.\.)(?:(?:[^-]++|-(?!----[BE]))*+-----END [A-Z0-9 ]{0,50}-----"
+        r"(?![\s\\n]{0,20}+(?:\.\.\.|# |<[a-z ]{1,40}>|-----END))"
+        r"(?:(?:[^-]++|-(?!----[BE]))*+-----END [A-Z0-9 ]{0,50}-----"
         r"|(?:(?:\\[nr]|[\s\d→>+|-]){0,20}(?:[A-Za-z0-9+/=]{16,}+|(?:Proc-Type|DEK-Info): [\w,-]++))++))",
         values.always,
     ),
     (
         ("://",),
-        r"""://[^\s:/"'<>]{0,256}+:(?!\d++[/?#])(?P<secret>(?:[^\s"'<>@:]|:(?!//)){1,256}+(?:@[^\s"'<>@/,]{0,256}+(?=@))*+)@""",
+        r"""://[^\s:/"'\[]{0,256}+:(?!\d++[/?#])"""
+        r"""(?P<secret>(?:[^\s"'<>@:]|:(?!//)){1,256}+(?:@[^\s"'<>@/,]{0,256}+(?=@))*+)@""",
         values.is_literal,
     ),
     (("://",), r"://(?P<secret>[\w%-]{20,256}+):?(?:x-oauth-basic)?@", values.is_random),
     (
         ("hooks.slack.com/", "/api/webhooks/"),
-        r"(?:hooks.slack.com/\w++|/api/webhooks)/(?P<secret>[\w/-]{20,}+)",
+        r"(?:hooks.slack.com/\w++|/api/webhooks(?=/\d))/(?P<secret>[\w/-]{20,}+)",
         values.always,
     ),
     (_VENDORS, _prefixed(_VENDORS), values.always),
@@ -211,11 +227,34 @@ RULES: tuple[Rule, ...] = (
         r"(?P<secret>[^\s`]{5,256}[^\s`.,])",
         values.is_nearby_password,
     ),
+    (
+        # After a word for signing in, and perhaps an account: `--auth kim:…`, `the account is kim:…`.
+        _SIGN_IN,
+        rf"""(?i:{"|".join(_SIGN_IN)})[\w-]{{0,9}}+(?:[ \t"'`=(为]|: |is |as |with ){{1,9}}+[\w.@\\/-]{{1,64}}+:"""
+        r"""(?!/)(?P<secret>(?:[^\s"'`:.,)]|[.,)](?=\w)){6,256}+)(?!:)""",
+        values.is_distant_password,
+    ),
+    (
+        # Later in the sentence, the command or the call.
+        _SOMEWHERE_BEFORE,
+        rf"""(?i:{"|".join(_SOMEWHERE_BEFORE)})[^\n]{{0,100}}?(?<=[\s"'`=：])(?<![Ii][Dd]=)(?<![?&]q=){_STRONG}""",
+        values.is_nearby_password,
+    ),
     # In commands.
     *((names, f"(?i:{'|'.join(names)}){gap}{_ARGUMENT}", values.is_argument) for names, gap in _COMMANDS.items()),
     (("--password ",), rf"""--password (?=["']|\S{{1,256}}+ -){_ARGUMENT}""", values.is_argument),
     (("-token ", "-secret ", "-api-key "), f"-(?:token|secret|api-key) {_ARGUMENT}", values.is_nearby_password),
-    ((" -u ", " --user"), rf" -(?:[uU] |-user){_SAME_COMMAND} -[pP] {_ARGUMENT}", values.is_nearby_password),
+    (
+        ("-secret-string ", "-auth ", "-key ", "pw ", "auth ", "auth:"),
+        rf"(?:-secret-string|-auth(?! [\w.@-]{{1,64}}:)|-key|pw|AUTH|(?<![A-Za-z])auth:) {_ARGUMENT}",
+        values.is_distant_password,
+    ),
+    ((" -p ", " -k ", " -w ", " -a ", " -t ", " /p "), rf""" [-/][pPkwat] ["']?{_STRONG}""", values.is_nearby_password),
+    (
+        (" -u ", " /u ", " --user"),
+        rf" [-/](?:[uU] |-user){_SAME_COMMAND} [-/][pP] {_ARGUMENT}",
+        values.is_nearby_password,
+    ),
     (
         ("sqlplus ", "expdp ", "impdp ", "jdbc:oracle:"),
         r"""(?:\w{5,7} (?:-\w )?|jdbc:oracle:\w{3,4}:)\w{1,64}+/"?"""
@@ -223,9 +262,9 @@ RULES: tuple[Rule, ...] = (
         values.is_argument,
     ),
     (
-        ("echo ", "printf "),
-        r"""\w{4,6} (?:-n |'%s' )?["']?(?:\w{1,64}:)?(?P<secret>[^\s"'|]{1,256}+)["']? ?\|[^\n|]{0,200}?"""
-        r"(?:-stdin|chpasswd|sudo -S|--with-token|secret (?:create|put|set))",
+        ("echo ", "printf ", "yes "),
+        r"""\w{3,6} (?:-n |'%s' )?["']?(?:\w{1,64}:)?(?P<secret>[^\s"'|]{1,256}+)["']? ?\|[^\n|]{0,200}?"""
+        r"(?:[a-z]-stdin|passwd|sudo -S|--with-token|secret (?:create|put|set))",
         values.is_literal,
     ),
 )
@@ -234,7 +273,21 @@ RULES: tuple[Rule, ...] = (
 TRAILING_HINT_RULES: tuple[Rule, ...] = (
     (
         ("@tcp(", "@unix("),
-        r"""(?<![\w.-])[\w.-]{1,64}+:(?!//)(?P<secret>[^\s"'`]{1,128}?)@(?:tcp|unix)\(""",
+        r"""(?<![\w.-])[\w.-]{1,64}+>?:(?!//)(?P<secret>[^\s"'`]{1,128}?)@(?:tcp|unix)\(""",
         values.is_literal,
+    ),
+    (
+        # An address with no scheme: `kim:…@host`.
+        ("@",),
+        r"""(?<![\w.-])(?!\d|mailto|npm|sips?:)[\w.-]{1,64}+:"""
+        r"""(?P<secret>[^\s"'`/:@<>,()]{6,128}+(?:@[^\s"'`/:@.]{0,64}+(?=@))?)@(?!sha\d)[\w?]""",
+        values.is_distant_password,
+    ),
+    ((":",), rf"""(?<=[\s"'`/])[a-z][\w.-]{{0,63}}+(?<![Ii][Dd]):{_STRONG}(?!:)""", values.is_nearby_password),
+    (
+        # Before its label: `'…' is the password`.
+        PASSWORDS,
+        rf"""(?<=["'`]){_STRONG}["'`][^\n]{{0,40}}?{_PASSWORD}(?![^\n]{{0,3}}[:=])""",
+        values.is_nearby_password,
     ),
 )

@@ -13,23 +13,31 @@ STAND_IN = (
     r"\$[A-Z_][A-Z0-9_]*|\$[a-z_]+(?:[A-Z][a-z]+)*|\$env:\w+|\$[{(].*|[#@]?\{.*|<.*|%\(?\w*\)?[s%]|[*xX.…•]+|\[redacted|\[\w+\]+"
     r"|[\w/+-]{0,24}(?:\.\.+|…|xxxx+)[\w/+=]{0,12}|-----BEGIN .*"
     r"|[A-Z]+(?:_[A-Z]+)+|(?:[A-Z]+-)+(?:TOKEN|SECRET|KEY|VALUE)|[a-z]+(?:\.[A-Za-z_]++\d?+[A-Z_]*+){2,}!?"
+    r"|.*(?:\$\{\w+\}|<[a-z]+(?:[ _-][a-z]+)+>).*|@\w+\.\w+\(.*|\$\w+->.*|%[a-z][\w.:()]+%"
+    # A form's rules for the field, as in `required|min:8`.
+    r"|(?:required|nullable|sometimes|string)\|.*|(?:min|max):\d+(?:\|.*)?"
     # What follows a prompt's closing quote, as in `ask("Password: ", hidden)`.
     r"|[,)]? .*|\)[,;:.)]*"
 )
 PLACEHOLDER = (
     r"(?ai)pass(?:word)?\]?|your[a-z _.-]*|your-[\w-]*|(?:some|example|insert|replace|enter)[ _-][a-z _-]*"
+    r"|(?:the[_-]|hashed|some|example|sample|dummy|fake|placeholder)[a-z_-]*(?:pass|password|secret|token|key)"
+    r"|[a-z_-]*(?:password|secret|token|key)[_-]from[_-][a-z_-]+"
     r"|[a-z _-]*[ _-](?:here|client[_-]secret)"
     r"|(?:(?:an?|the|new|old|current|user|client|oauth|api|access|refresh|auth|session|token)[ _-]?){1,3}"
     r"(?:password|secret|token|key)"
 )
-CODE = r"[\w.]*[(\[].*|[a-z_]+(?:\??\.[A-Za-z_]+)+!?|(?i:\w+_(?:password|secret|token|key)|passwd|token)|OAuth\w+"
-PATH = r"(?:~|\.\.?)?(?:/[a-z_.-]+)+/?|--.*|[a-z]+://.*"
+CODE = (
+    r"(?:\w+::)?[\w.]*[(\[].*|&?[\w.]+\{|[a-z_]+(?:[A-Z][a-z]+)*(?:\??\.[A-Za-z_]+)+!?"
+    r"|(?i:\w+_(?:password|secret|token|key)|passwd|token)|OAuth\w+"
+)
+PATH = r"(?:~|\.\.?)?(?:/[a-z_.-]+)+/?|--.*|[a-z]+://.*|unix:/.*|/[a-z]+:[a-z]+|\d{2,5}:\d{2,5}"
 # What has digits or signs among its letters and is still no password: a file, an address, an amount, an algorithm.
 NAME = (
     r"(?:[\w.~-]*/)*[\w-]+(?:\.[a-z]{1,5})+(?:[:#].*)?|(?:[a-z_.~-]*/)+[a-z0-9_./#-]*|0x\w{1,8}:?|password\d\*?|[\w.+-]+@[a-z-]+(?:\.[a-z]+)+"
-    r"|[\d.:+-]+(?:/?[a-z-]{1,12}|[A-Z]{1,3})?|(?ai:(?:[a-z]+4?[-_]){0,2}"
+    r"|[a-z-]+:\d+(?:\.\d+)*(?:-[a-z]+)?|[\d.:+-]+(?:/?[a-z-]{1,12}|[A-Z]{1,3})?|(?ai:(?:[a-z]+4?[-_]){0,2}"
     r"(?:sha|md|aes|rsa|[hrep]s|ed|utf|base|oauth|argon|pbkdf|pkcs|rfc|iso|tls|http|fido|saml|u?int|v|x)"
-    r"[-#]?v?\d[\d.]{0,5}[a-z]{0,2}(?:[-_/][a-z]+\d{0,3}){0,3})"
+    r"[-#/]?v?\d[\d.]{0,5}[a-z]{0,2}(?:[-_/][a-z]+\d{0,3}){0,3})"
 )
 LINE_END = r"(?s)[\r\n\\].?| [ #]|</|"
 NOT_VALUES = {
@@ -48,7 +56,7 @@ NOT_VALUES = {
         "lambda:",
         "new",
     ),
-    *("str", "string", "bytes", "int", "bool", "boolean", "text", "secretstr", "password", "hidden", "empty"),
+    *("str", "string", "bytes", "int", "bool", "boolean", "text", "secretstr", "password", "hidden", "empty", "0", "1"),
 }
 # These are searched for.
 MIXED = r"[A-Za-z][^A-Za-z\d]?\d|\d[^A-Za-z\d]?[A-Za-z]|[A-Za-z][!@#$%^&*+~]+[A-Za-z]|(?:[a-z]{1,2}[A-Z]{1,4}){3}"
