@@ -138,6 +138,7 @@ def test_an_accepted_record_gives_its_decision(title, decision, fact):
         ("Use NATS for events", "Events go through NATS.", "Accepted\n\nAmended by ADR 9"),
         ("Use NATS for events", "Events go through NATS.\n\n## Update, May\n\nWe went back.", "Accepted"),
         ("Event bus", "Chosen option: Option 2, because it is small.", "Accepted"),
+        ("Event bus", 'Chosen option: "Split", because it is small.', "Accepted"),
         ("Event bus", "We will use the following event bus.", "Accepted"),
         ("Event bus", "We will use NATS for now.", "Accepted"),
     ],

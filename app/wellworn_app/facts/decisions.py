@@ -87,7 +87,7 @@ def _decided(title: str, record: markdown.Record) -> tuple[str, str] | None:
         return (title, record.title) if is_borne_out and not _UNCLEAR.search(title) else None
     if chosen := _CHOSEN.match(paragraph):
         decided = chosen["option"]
-        is_clear = any(map(str.isalpha, decided))
+        is_clear = any(map(str.isalpha, decided)) and not re.fullmatch(_VERBS, decided.lower())
     else:
         decided = _REASON.sub("", said)
         is_on_topic = not topic.isdisjoint(terms(decided)) or " use " in decided
