@@ -101,7 +101,7 @@ def module():
     for source, whole, searched in [
         (
             values,
-            ("STAND_IN", "PLACEHOLDER", "CODE", "PATH", "NAME", "LINE_END"),
+            ("STAND_IN", "PLACEHOLDER", "CODE", "PATH", "NAME", "STRONG", "LINE_END"),
             ("MIXED", "UNLIKE_A_NAME", "PROSE", "MESSAGE"),
         ),
         (columns, ("HEADING", "RULER"), ("ACCOUNT",)),

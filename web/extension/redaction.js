@@ -140,6 +140,7 @@ const CHECKS = {
   isNearbyPassword: (/** @type {Found} */ { secret }) => looksLikePassword(secret),
   isNearbyKey: (/** @type {Found} */ { secret }) => looksLikeKey(secret),
   isDistantPassword: (/** @type {Found} */ { secret }) => looksLikePassword(secret) && rules.UNLIKE_A_NAME.test(secret),
+  isStrong: (/** @type {Found} */ { secret }) => looksLikePassword(secret) && rules.STRONG.test(secret),
   isRandom,
   isGenerated,
   isAssignedPassword,

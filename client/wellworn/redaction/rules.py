@@ -45,13 +45,10 @@ _NEARBY = (
     r"(?!-|[A-Za-z_.-]{2,40}+=[^=\s])(?<!\w\()"  # The next flag or setting, or a call's variable.
     rf"""(?P<secret>(?:{_ALPHABETIC}[^\s"'`\\<|,;.)}}\]*&]|[.,;)}}*&](?=[!#$%@^&]|\w++(?!=))){{6,4096}}+)"""
 )
-# What only a password looks like: both cases, and a sign and a digit, or no order, or words and a number.
-_CHAR = r"[A-Za-z0-9!@#$%^&*+_-]"
-_STRONG = (
-    rf"(?={_CHAR}{{8,64}}+(?![\w/(=\[]|[.:]\w))(?={_CHAR}*?[a-z])(?={_CHAR}*?[A-Z])"
-    rf"(?=(?={_CHAR}*?\d){_CHAR}*?[A-Za-z0-9](?:[!@^+]|&(?!#)|%(?![23][\dA-F])|#(?![A-Z][a-z]{{3}})|\*(?!\*))"
-    rf"|{_CHAR}*?(?:\d[A-Za-z]{{1,9}}+\d{{1,3}}+[A-Za-z]|(?:[a-z]{{1,2}}+[A-Z\d]{{1,4}}+){{4}})"
-    rf"|[a-z]++-[A-Z][a-z]++-\d\d)(?P<secret>[A-Za-z0-9]{_CHAR}*?)(?=\*\*|(?!{_CHAR}))"
+# One that stands by itself, and is no part of a path, a call or a longer name.
+_WORD = (
+    rf"(?={values.CHAR}{{8,64}}+(?![\w/(=\[]|[.:]\w))"
+    rf"(?P<secret>[A-Za-z0-9]{values.CHAR}*?)(?=\*\*|(?!{values.CHAR}))"
 )
 _ARGUMENT = r"""["']?(?P<secret>(?<=["'])[^"'\n]{1,256}+|[^\s"'`\\-][^\s"'`\\]{0,256}+)"""
 _SAME_COMMAND = r"(?:[^\n|;&]|(?<=\\)\n){0,300}?"
@@ -72,7 +69,7 @@ _KEY = rf"(?i:secret(?:[_ -]?(?:access[_ -]?)?key(?:_base)?)?|credentials|{'|'.j
 _KIND_OF_KEY = r"(?i:[a-z]{6,12}[_ -]?key(?:-data)?)"
 
 _SIGN_IN = ("auth", "cred", "account", "login", "user", "凭据", "账号")
-_SOMEWHERE_BEFORE = (*PASSWORDS, "secret", "token", "login", "admin", "auth ", "crypt", "ssid")
+_SOMEWHERE_BEFORE = (*PASSWORDS, "secret", "token", "login", "admin", "auth ", "_key=", "crypt", "ssid")
 
 _VENDORS = (
     *("sk-ant-", "sk-proj-", "sk-or-", "sk-svcacct-", "github_pat_", "glpat-", "glrt-", "gldt-", "xoxb-", "xoxp-"),
@@ -237,7 +234,8 @@ RULES: tuple[Rule, ...] = (
     (
         # Later in the sentence, the command or the call.
         _SOMEWHERE_BEFORE,
-        rf"""(?i:{"|".join(_SOMEWHERE_BEFORE)})[^\n]{{0,100}}?(?<=[\s"'`=：])(?<![Ii][Dd]=)(?<![?&]q=){_STRONG}""",
+        rf"""(?i:{"|".join(_SOMEWHERE_BEFORE)})[^\n]{{0,100}}?(?<=[\s"'`=：])(?<![Ii][Dd]=)(?<![?&]q=)"""
+        rf"(?={values.STRONG}){_WORD}",
         values.is_nearby_password,
     ),
     # In commands.
@@ -249,7 +247,7 @@ RULES: tuple[Rule, ...] = (
         rf"(?:-secret-string|-auth(?! [\w.@-]{{1,64}}:)|-key|pw|AUTH|(?<![A-Za-z])auth:) {_ARGUMENT}",
         values.is_distant_password,
     ),
-    ((" -p ", " -k ", " -w ", " -a ", " -t ", " /p "), rf""" [-/][pPkwat] ["']?{_STRONG}""", values.is_nearby_password),
+    ((" -p ", " -k ", " -w ", " -a ", " -t ", " /p "), rf""" [-/][pPkwat] ["']?{_WORD}""", values.is_strong),
     (
         (" -u ", " /u ", " --user"),
         rf" [-/](?:[uU] |-user){_SAME_COMMAND} [-/][pP] {_ARGUMENT}",
@@ -283,11 +281,11 @@ TRAILING_HINT_RULES: tuple[Rule, ...] = (
         r"""(?P<secret>[^\s"'`/:@<>,()]{6,128}+(?:@[^\s"'`/:@.]{0,64}+(?=@))?)@(?!sha\d)[\w?]""",
         values.is_distant_password,
     ),
-    ((":",), rf"""(?<=[\s"'`/])[a-z][\w.-]{{0,63}}+(?<![Ii][Dd]):{_STRONG}(?!:)""", values.is_nearby_password),
+    ((":",), rf"""(?<=[\s"'`/])[a-z][\w.-]{{0,63}}+(?<![Ii][Dd]):{_WORD}(?!:)""", values.is_strong),
     (
         # Before its label: `'…' is the password`.
-        PASSWORDS,
-        rf"""(?<=["'`]){_STRONG}["'`][^\n]{{0,40}}?{_PASSWORD}(?![^\n]{{0,3}}[:=])""",
-        values.is_nearby_password,
+        ("password",),
+        rf"""(?<=["'`]){_WORD}["'`][^\n]{{0,40}}?[Pp]assword(?![^\n]{{0,3}}[:=])""",
+        values.is_strong,
     ),
 )

@@ -39,6 +39,15 @@ NAME = (
     r"(?:sha|md|aes|rsa|[hrep]s|ed|utf|base|oauth|argon|pbkdf|pkcs|rfc|iso|tls|http|fido|saml|u?int|v|x)"
     r"[-#/]?v?\d[\d.]{0,5}[a-z]{0,2}(?:[-_/][a-z]+\d{0,3}){0,3})"
 )
+CHAR = r"[A-Za-z0-9!@#$%^&*+_-]"
+# What only a password looks like: both cases, and then a sign and a digit, or no order, or words and a number.
+STRONG = (
+    rf"(?={CHAR}{{0,64}}?[a-z])(?={CHAR}{{0,64}}?[A-Z])"
+    rf"(?=(?={CHAR}{{0,64}}?\d){CHAR}{{0,64}}?[A-Za-z0-9]"
+    rf"(?:[!@^+]|&(?!#)|%(?![23][\dA-F])|#(?![A-Z][a-z]{{3}})|\*(?!\*))"
+    rf"|{CHAR}{{0,64}}?(?:\d[A-Za-z]{{1,9}}+\d{{1,3}}+[A-Za-z]|(?:[a-z]{{1,2}}+[A-Z\d]{{1,4}}+){{4}})"
+    rf"|[a-z]{{1,20}}+-[A-Z][a-z]{{1,20}}+-\d\d){CHAR}{{8,64}}+"
+)
 LINE_END = r"(?s)[\r\n\\].?| [ #]|</|"
 NOT_VALUES = {
     *(
@@ -144,6 +153,11 @@ def is_distant_password(match: re.Match[str]) -> bool:
     """
     value = match["secret"]
     return looks_like_password(value) and bool(re.search(UNLIKE_A_NAME, value))
+
+
+def is_strong(match: re.Match[str]) -> bool:
+    """With no label at all, it has to look like nothing else."""
+    return looks_like_password(match["secret"]) and bool(re.fullmatch(STRONG, match["secret"]))
 
 
 def is_nearby_key(match: re.Match[str]) -> bool:
