@@ -43,11 +43,16 @@ def episode(text):
     return "/v1/episodes", {"text": text[:240_000]}
 
 
+def task(text):
+    return "/v1/sessions", {"task": "password = x; token: y\n" * (len(text) // 23), "quiet": True}
+
+
 FLOODS = {
     "Batches of 15 MB": batch,
     "Advice on a result of 15 MB": advice,
     "Episodes of 15 MB, refused": refused,
     "Episodes of 240 KB": episode,
+    "Sessions with a task of 1 MB": task,
 }
 
 

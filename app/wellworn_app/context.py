@@ -173,7 +173,12 @@ class Context:
     @asynccontextmanager
     async def transaction(self, *, snapshot: bool = False) -> AsyncIterator[Tx]:
         """Only the outermost call opens one, and none stays open during a model call."""
-        async with self._share(), self.runtime.database.transaction(self.caller.reach, snapshot=snapshot) as db:
+        async with self._share(), self._transaction(snapshot) as tx:
+            yield tx
+
+    @asynccontextmanager
+    async def _transaction(self, snapshot: bool = False) -> AsyncIterator[Tx]:
+        async with self.runtime.database.transaction(self.caller.reach, snapshot=snapshot) as db:
             tx = Tx(db, self)
             yield tx
             if tx.entries:
@@ -208,19 +213,21 @@ class Context:
         """Call `change` in a transaction, and again after a deadlock or `Tx.compute`. It may change nothing else."""
         computed: list[tuple[Callable[..., Any], tuple[Any, ...], Any]] = []
         deadlocks = 0
-        while True:
-            try:
-                async with self.transaction() as tx:
-                    tx.computed, tx.may_start_again = list(computed), len(computed) < MOST_RESTARTS
-                    return await change(tx)
-            except _StartAgain as call:
-                result = await compute(call.function, *call.arguments, chars=call.chars)
-                computed.append((call.function, call.arguments, result))
-            except Exception as error:
-                # Forgetting cascades through rows that a job may lock in another order. The loser is rolled back whole.
-                deadlocks += 1
-                if deadlocks > 2 or not isinstance(driver_error(error), asyncpg.DeadlockDetectedError):
-                    raise
+        # Kept between attempts, so that a member's waiting requests have not all read their text into memory.
+        async with self._share():
+            while True:
+                try:
+                    async with self._transaction() as tx:
+                        tx.computed, tx.may_start_again = list(computed), len(computed) < MOST_RESTARTS
+                        return await change(tx)
+                except _StartAgain as call:
+                    result = await compute(call.function, *call.arguments, chars=call.chars)
+                    computed.append((call.function, call.arguments, result))
+                except Exception as error:
+                    # Forgetting cascades through rows that a job may lock in another order. The loser is rolled back.
+                    deadlocks += 1
+                    if deadlocks > 2 or not isinstance(driver_error(error), asyncpg.DeadlockDetectedError):
+                        raise
 
     async def once(
         self, change: Callable[[Tx], Awaitable[T]], reply_type: type[T], name: str, /, *args: object, **kwargs: object
