@@ -67,6 +67,9 @@ def test_a_plain_sentence_gives_its_fact(text, fact):
         "tests are running",
         "## Proposal\n### Storage\nThe archive uses Cassandra",
         "Proposal\n========\n\nStorage\n-------\n\nThe archive uses Cassandra.",
+        "## Out of scope\n\nThe archive uses Cassandra.",
+        "## Target architecture\n\nThe archive uses Cassandra.",
+        "<details><summary>Old setup</summary>\n\nCI runs Node 8.\n\n</details>",
         "**Options**\n\nThe archive uses Cassandra.",
         "# History\n\n## 2019\n\nCI runs Node 8.",
         "The release goes ahead only where all of these hold:\n\n- CI runs Node 20",
@@ -95,7 +98,18 @@ def test_plans_questions_conditions_code_and_served_text_give_none(text):
     assert read(text) == []
 
 
-@pytest.mark.parametrize("status", ["Rejected", "superseded by ADR-9", "Proposed", "Draft", "Abgelehnt"])
+@pytest.mark.parametrize(
+    "status",
+    [
+        "Rejected",
+        "superseded by ADR-9",
+        "Proposed",
+        "Draft",
+        "Abgelehnt",
+        "~~Accepted~~ Superseded",
+        "Accepted / Rejected",
+    ],
+)
 @pytest.mark.parametrize(
     "layout",
     [
@@ -137,6 +151,7 @@ def test_an_accepted_record_gives_its_decision(title, decision, fact):
         ("Use NATS for events", "Events go through NATS.", "Proposed"),
         ("Use NATS for events", "Events go through NATS.", "Accepted\n\nAmended by ADR 9"),
         ("Use NATS for events", "Events go through NATS.\n\n## Update, May\n\nWe went back.", "Accepted"),
+        ("Use NATS for events", "Events go through NATS.", "Accepted (later reversed)"),
         ("Event bus", "Chosen option: Option 2, because it is small.", "Accepted"),
         ("Event bus", 'Chosen option: "Split", because it is small.', "Accepted"),
         ("Event bus", "We will use the following event bus.", "Accepted"),

@@ -14,6 +14,8 @@ _INLINE = MarkdownIt("commonmark").enable("strikethrough")
 _MARKUP = re.compile(r"[*_\[<&~\\]")
 _FRONT_MATTER = re.compile(r"(---|\+\+\+)\n(.{0,4000}?)\n\1[ \t]*(?:\n|\Z)", re.DOTALL)
 _COMMENT = re.compile(r"<!--[^>]{0,500}>")
+_STRUCK = re.compile(r"~~[^~\n]{1,300}~~")
+_SUMMARY = re.compile(r"<summary[^>]{0,99}>(.{1,200}?)</summary>", re.DOTALL)
 _TITLE = re.compile(r"^title ?[:=] *(.*)", re.MULTILINE)
 # A line that serves as a heading without being one.
 _LABEL = re.compile(r"[^.!?\n]{1,60}:|(\*\*|__)[^\n*]{1,60}\1:?")
@@ -38,7 +40,9 @@ _RETIRED = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _ACCEPTED = re.compile(
-    r"[\W_]*(?:accepted|approved|adopted|active|agreed|decided|implemented|final|current|stable|published|done)",
+    r"[\W_]*(?:accepted|approved|adopted|active|agreed|decided|implemented|final|current|stable|published|done)"
+    # A template lists every status.
+    r"(?! ?[|/] ?(?:rejected|proposed|deprecated|super[sc]eded))",
     re.IGNORECASE,
 )
 _UNDECIDED = re.compile(
@@ -48,14 +52,16 @@ _DECISION = re.compile(r"[\W\d_]*(?:the )?decision(?: outcome)?\W*", re.IGNORECA
 _NO_TITLE = re.compile(r"^[\W\d_]*(?:date|status|title|context|summary|decision(?: outcome)?)\W*$|<%|{{", re.IGNORECASE)
 _AMENDED = re.compile(
     r"\b(?:super[sc]eded|amended|revised|revisited|reversed|reverted|deprecated|obsolete|outdated|no longer)\b"
-    r"(?![\W_]{0,9}(?:by[\W_]{0,9})?(?:n/?a\b|none\b|$))|^[\W_]{0,9}(?:update|amendment|correction)\b",
+    r"(?![\W_]{0,9}(?:by[\W_]{0,9})?(?:n/?a|none)\b|(?:[ _-]by|[*_]{0,2}:)[\W_]{0,9}$)"
+    r"|^[\W_]{0,9}(?:update|amendment|correction)\b",
     re.IGNORECASE | re.MULTILINE,
 )
 _AMENDMENT = re.compile(r"[\W\d_]*(?:updates?|amendments?|addend(?:um|a)|revisions?|corrections?)\b", re.IGNORECASE)
 # Words in a heading or a file's path for what is not so yet, not so any more, or only made up.
 _PLANNED = re.compile(
     r"\b(?:to-?dos?|plan(?:s|ned|ning)?|propos\w+|ideas?|goals?|roadmap|next steps?|open|asked|wish\w*|options?"
-    r"|examples?|acceptance|expected|alternatives?|future|drafts?|rfcs?|considered)\b",
+    r"|examples?|acceptance|expected|alternatives?|future|drafts?|rfcs?|considered|suggest\w+|desired|to-be|target"
+    r"|out of scope|won['’]t|approach \w)\b",
     re.IGNORECASE,
 )
 _NOT_NOW = re.compile(
@@ -114,7 +120,7 @@ def parse(text: str, path: str | None = None) -> Document:
     if front := _FRONT_MATTER.match(text):
         text = text[front.end() :]
         root.title += " ".join(["", *_TITLE.findall(front[2])])
-        root.status += _STATUS_LINE.findall(front[2]) + _SUPERSEDED_BY.findall(front[2])
+        root.status += _STATUS_LINE.findall(_STRUCK.sub("", front[2])) + _SUPERSEDED_BY.findall(front[2])
     blocks = list(_blocks(text, root))
     sections = list({id(each): each for block in blocks for each in reversed([*block.section.lineage()])}.values())
     # The status of a single record is the whole document's, under whichever of its first headings it stands.
@@ -190,6 +196,8 @@ def _blocks(text: str, root: _Section) -> Iterator[_Block]:
             row, cells = " | ".join(cells), []
             _note_status(row, section, is_row=True)
             yield _Block(row, section, True, True)
+        elif token.type == "html_block" and (summary := _SUMMARY.search(token.content)):
+            section = _opened(summary[1], _LABEL_LEVEL, section)
         elif token.type != "inline":
             continue
         elif opener.tag in ("th", "td"):
@@ -226,7 +234,7 @@ def _opened(title: str, level: int, under: _Section) -> _Section:
 
 
 def _note_status(text: str, section: _Section, *, is_row: bool = False) -> None:
-    text = _COMMENT.sub("", text)
+    text = _STRUCK.sub("", _COMMENT.sub("", text))
     if section.parent and _STATUS_HEADING.fullmatch(section.title):
         section.parent.status.append(text[:300])
     elif found := _STATUS_LINE.findall(text) + _SUPERSEDED_BY.findall(text):
