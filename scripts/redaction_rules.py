@@ -110,6 +110,7 @@ def module():
         constants |= {name: f"/^{Translation(getattr(source, name)).source}$/u" for name in whole}
         constants |= {name: f"/{Translation(getattr(source, name)).source}/u" for name in searched}
     constants["TAG"] = f"/{Translation(private.TAG).source}/gu"
+    constants["COLOUR"] = f"/{Translation(rules.COLOUR).source}/gu"
     constants["CELLS"] = table(f"{json.dumps(sign)}, /{Translation(cell).source}/gu" for sign, cell in columns.CELLS)
     constants["RULES"] = table(rule(*each, "duy") for each in rules.RULES)
     constants["TRAILING_HINT_RULES"] = table(rule(*each, "dgu") for each in rules.TRAILING_HINT_RULES)

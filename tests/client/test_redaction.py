@@ -190,6 +190,12 @@ def test_an_unmistakable_password_goes_with_only_a_hint(layout):
         assert redact(layout.replace("§", secret)) == layout.replace("§", REDACTED)
 
 
+def test_a_terminals_colours_hide_no_secret_and_stay_where_there_is_none():
+    assert redact("DB_\x1b[01;31m\x1b[KPASSWORD\x1b[m\x1b[K=swordfish") == f"DB_PASSWORD={REDACTED}"
+    assert redact(f"\x1b[1mghp_{KEY}\x1b[0m") == REDACTED
+    assert redact("\x1b[32m3 passed\x1b[0m") == "\x1b[32m3 passed\x1b[0m"
+
+
 def test_a_cookie_loses_its_value_and_keeps_its_attributes():
     assert redact(f"Set-Cookie: sid={KEY}; Path=/; Secure") == f"Set-Cookie: sid={REDACTED}; Path=/; Secure"
 
@@ -241,6 +247,7 @@ FRAGMENTS = [
     KEY,
     REDACTED,
     "İ",
+    "\x1b[1m",
     "\ud83d",
     "\0",
 ]

@@ -15,7 +15,7 @@ from wellworn.redaction.rules import RULES
 
 HINTS = sorted({hint for hints, _, _ in RULES for hint in hints})
 JOINTS = [*"=:@/\\\"'`,;&.-_()[]{}<>$%*!? \n\r\t", ": ", " = ", '": "', " is ", "\\n", " -p", " -a ", " -u ", "://"]
-ODD = [*"éÉİıſ\u212aǅ语٣²🙂𝐀\0\ud83d\x1c\x85\xa0\u2028\ufeff", "𝐀" * 30]
+ODD = [*"éÉİıſ\u212aǅ语٣²🙂𝐀\0\ud83d\x1c\x85\xa0\u2028\ufeff", "𝐀" * 30, "\x1b", "\x1b[1m"]
 VALUES = [KEY, PASSWORD, KEY.lower(), KEY.upper(), "0f" * 16, "word", "two_words", "self.token", "$HOME", "none"]
 VALUES += ["sha256", "12345678", "/run/secrets/db", "get(", "abcdefghijklm", "AbcdefgHijklmno" * 3, REDACTED]
 VALUES += ["Abcde-fghij-" * 4, "abcdefghijklmnop", "Abcdef1ghijkl-mnop", "Abcde1fgh2ijkl-mnop"]

@@ -8,11 +8,14 @@ const { CODE, NAME, PATH, REDACTED } = rules;
 /** @typedef {{secret: string, quote?: string, sign: string, whole: string, text: string, start: number, end: number}} Found */
 /** @typedef {[number, number]} Span */
 
-/** `text` with each secret replaced by `[redacted]`, and with no NUL or half character. @param {string} text */
+/** `text` with each secret replaced by `[redacted]`, and with no NUL or half character. @param {string} text @returns {string} */
 export function redact(text) {
   text = withoutPrivate(text.replace(/[\0\p{Surrogate}]/gu, "\ufffd"));
   for (let shorter; (shorter = withoutPrivate(replaced(text, secrets(text)))) !== text;) text = shorter;
-  return text;
+  if (!text.includes("\x1b")) return text;
+  const plain = text.replace(rules.COLOUR, "");
+  const redacted = redact(plain);
+  return redacted === plain ? text : redacted;
 }
 
 /** JSON text with every string value redacted. @param {unknown} value */
@@ -104,7 +107,7 @@ function* secretCells(text, lowered) {
     const ofAccounts = rules.ACCOUNT.test(heading) && !heading.includes(", ");
     while (line + 1 < lines.length) {
       const row = lines[line + 1];
-      const isRuler = row.slice(...trimmed(row, rules.PADDING)) && rules.RULER.test(row);
+      const isRuler = row.slice(...trimmed(row, `${rules.PADDING},;`)) ? rules.RULER.test(row) : !heading.includes("|");
       const spans = isRuler ? [] : cells(cell, row);
       if (!isRuler && spans.length !== names.length) break;
       at += lines[line++].length + 1;

@@ -13,7 +13,7 @@ import re
 
 from wellworn.redaction.columns import LABELS, secret_cells
 from wellworn.redaction.private import private_spans
-from wellworn.redaction.rules import RULES, SECRET_FIELD, TRAILING_HINT_RULES
+from wellworn.redaction.rules import COLOUR, RULES, SECRET_FIELD, TRAILING_HINT_RULES
 from wellworn.redaction.values import REDACTED
 
 TYPE_CHECKING = False
@@ -38,6 +38,9 @@ def redact(text: str) -> str:
     hints = _hints_in(text)
     while (shorter := without_private(_replaced(text, _secrets(text, hints)))) != text:
         text = shorter
+    # A terminal's colours can stand between a label and its secret. They go only from a text in which they hide one.
+    if "\x1b" in text and (plain := re.sub(COLOUR, "", text)) != (redacted := redact(plain)):
+        return redacted
     return text
 
 

@@ -50,7 +50,8 @@ def secret_cells(text: str, lowered: str, labels: set[str]) -> Iterator[tuple[in
         while end < len(text):
             at, end = end + 1, _line_end(text, end + 1)
             row = text[at:end]
-            if row.strip(PADDING) and re.fullmatch(RULER, row):
+            # An empty line ends a table that is drawn, but a file of values may have some.
+            if re.fullmatch(RULER, row) if row.strip(f"{PADDING},;") else "|" not in heading:
                 continue
             if len(cells := _cells(cell, row)) != len(names):
                 break

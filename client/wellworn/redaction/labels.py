@@ -3,7 +3,7 @@
 PASSWORDS = (
     *("password", "passwd", "passphrase", "passcode", "passwort", "kennwort", "mot de passe", "mot_de_passe"),
     *("motdepasse", "contraseña", "contrasena", "senha", "wachtwoord", "hasło", "haslo", "heslo", "lösenord"),
-    *("passord", "adgangskode", "salasana", "jelszó", "şifre", "parola", "kata sandi", "mật khẩu", "пароль"),
+    *("passord", "adgangskode", "kodeord", "salasana", "jelszó", "şifre", "parola", "kata sandi", "mật khẩu", "пароль"),
     *("密码", "密碼", "口令", "パスワード", "비밀번호", "סיסמה", "كلمة المرور"),
 )
 # These have other meanings too: a test passes, and `pwd` is a folder.

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     Rule = tuple[tuple[str, ...], str, Callable[[re.Match[str]], bool]]
 
 SECRET_FIELD = "|".join((*PASSWORDS, *SHORT_PASSWORDS, *KEYS, "key", "auth"))
+COLOUR = r"\x1b(?:\[[\d;?]{0,40}[A-Za-z])?"
 
 # A word starts here, or after an escaped line end in JSON.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
@@ -40,7 +41,7 @@ _NEARBY = (
     r"(?:[_.-]?[A-Z0-9][A-Za-z0-9]{0,12}+|_[a-z0-9]{1,12}+){0,2}+(?<![Ii][Dd])"
     r"(?: \([^()\n]{1,40}\)| (?:for|of|to|on|für|pour|de|para|do|от|для) "
     r"(?:[\w.@'-]{1,40} ){0,2}?[\w.@'-]{1,40}(?=:| is | ist | est | es ))?"
-    r"""(?:(?:\\[nt]|[:|>]-?\r?\n|->|[ \t"'`*|│:=,()>\]\\：—–→是为は은는]|- ){1,80}+"""
+    r"""(?:(?:\\[nt]|[:|>(]-?\r?\n|->|[ \t"'`*|│:=,()>\]\\：“‘「—–→是为は은는]|- ){1,80}+"""
     r"(?:(?:is|s|was|now|to|set|changed|ist|lautet|est|es|é|or|str|string|value|plain|[0-9])(?![\w@#$%!^&+-]))?){1,4}+"
     r"(?!-|[A-Za-z_.-]{2,40}+=[^=\s])(?<!\w\()"  # The next flag or setting, or a call's variable.
     rf"""(?P<secret>(?:{_ALPHABETIC}[^\s"'`\\<|,;.)}}\]*&]|[.,;)}}*&](?=[!#$%@^&]|\w++(?!=))){{6,4096}}+)"""
@@ -186,6 +187,13 @@ RULES: tuple[Rule, ...] = (
         r"""(?:_KEY|_SALT|"auth")(?=[=:, "']{1,20}[\w+/=:-]{20})""" + _ASSIGNED,
         values.is_random,
     ),
+    (
+        # The value comes first: `value: …`, then `name: DB_PASSWORD`.
+        ("value",),
+        r"""[Vv]alue["']? ?[:=] ?["']?(?P<secret>[^\s"']{6,256}+)["']?,?\s{0,40}+["']?(?:[Nn]ame|[Kk]ey)["']? ?[:=] ?"""
+        r"""["']?[\w.-]{0,60}?(?i:password|secret|token)(?![\w.-])""",
+        values.is_nearby_password,
+    ),
     (("password>",), "(?i:password)" + _ELEMENT, values.is_literal),
     (
         ("password ", "identified "),
@@ -240,7 +248,11 @@ RULES: tuple[Rule, ...] = (
     ),
     # In commands.
     *((names, f"(?i:{'|'.join(names)}){gap}{_ARGUMENT}", values.is_argument) for names, gap in _COMMANDS.items()),
-    (("--password ",), rf"""--password (?=["']|\S{{1,256}}+ -){_ARGUMENT}""", values.is_argument),
+    (
+        ("--password ", "--passphrase "),
+        rf"""--pass(?:word|phrase) (?=["']|\S{{1,256}}+ -){_ARGUMENT}""",
+        values.is_argument,
+    ),
     (("-token ", "-secret ", "-api-key "), f"-(?:token|secret|api-key) {_ARGUMENT}", values.is_nearby_password),
     (
         ("-secret-string ", "-auth ", "-key ", "pw ", "auth ", "auth:"),
