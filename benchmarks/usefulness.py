@@ -96,7 +96,7 @@ def simulate(seed, *, checks=False, measured=True, no_effects=False, shuffled=Fa
         world.paused |= {x for x in failed if is_stale(tries[x], shared=True)}
         if measured and rng.random() < RATED:
             good = (rng.random() < (0.5 if shuffled else chance(odds))) != (rng.random() < MISRATED)
-            rated.append(Rated.of(person, "task", 1 if good else -1, set(served), set(logged), failed))
+            rated.append(Rated(person, "task", 1 if good else -1, set(served), set(logged)).without_recoveries(failed))
             world.effects = estimate(rated, shared=True)
             world.paused |= {x for x, effect in world.effects.items() if effect.verdict == "harms"}
     return world

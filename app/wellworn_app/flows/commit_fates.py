@@ -60,7 +60,7 @@ async def report(tx: Tx, given: Fates) -> Noted:
     """Record the fates of commits. A session that has been forgotten meanwhile is skipped."""
     changed = 0
     for session_id in sorted({each.session_id for each in given.commits}):
-        if session := await service.hold(tx, session_id):
+        if session := await service.get(tx, session_id, lock=True):
             before = digest.stored(tx, session)
             its = {each.id: each.fate for each in given.commits if each.session_id == session_id}
             after = digest.with_fates(before, its)

@@ -43,7 +43,7 @@ async def learn_from_session(ctx: Context, session_id: UUID) -> None:
             drafts = await conclusions.drafts(tx, session, turns, traces.seen(steps))
         concluded = await episode_store.prepare(drafts, kind="note")
     async with ctx.finishing() as tx:
-        if not (now := await service.hold(tx, session_id)):
+        if not (now := await service.get(tx, session_id, lock=True)):
             return
         # Steps that came meanwhile may lie within this stretch.
         is_overtaken = now.step_count - session.step_count > now.next_seq - session.next_seq

@@ -77,7 +77,7 @@ async def record(tx: Tx, session: SessionRow, shown: Shown, visible: Visible, ne
     said = [(piece, each) for piece, each in zip(shown.pieces, filings, strict=True) if each and piece.kind.from_people]
     seen = [*shown.errors, *(Sighting("correction", each.key, 0, piece.at) for piece, each in said)]
     earlier = (each for each in visible.served if each.row.created_at < session.started_at) if seen else ()
-    known = {key for each in earlier for key in repeats.keys_of(each)}
+    known = {key for each in earlier for key in (each.row.key, each.on.signature)}
     space = session.scope_space(tx.caller) if is_counted else tx.caller.mine
     await repeats.record(tx, space, session, [replace(each, known=each.key in known) for each in seen])
     if is_counted:

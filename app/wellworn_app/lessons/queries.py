@@ -19,7 +19,7 @@ from wellworn_app.lessons.advice.visible import visible_in
 from wellworn_app.lessons.evidence.consolidation import unseal
 from wellworn_app.lessons.kinds.base import Statement
 from wellworn_app.lessons.kinds.registry import all_kinds, kind_named
-from wellworn_app.lessons.models import EvidenceRow, LessonRow
+from wellworn_app.lessons.models import LessonRow
 from wellworn_app.lessons.schemas import Evidence, Lesson, LessonDetail, LessonEvent, OwnEvidence, State, Usefulness
 from wellworn_app.lessons.tables import evidence, lessons
 from wellworn_app.lessons.usefulness.effects import Effect
@@ -94,12 +94,9 @@ def _view(caller: Caller, row: LessonRow, replaced_by: UUID | None, quote: str |
     space, statement, effect = caller.space(row.space_id), row.statement, row.effect or Effect()
     mean, low, high = (round(each, 4) if row.effect else None for each in (effect.mean, *effect.interval))
     tallies = row.chances, row.delivered, row.followed, row.failed, effect.served, effect.withheld
-    return Lesson(
-        **{
-            name: getattr(row, name)
-            for name in Lesson.__struct_fields__
-            if name in row.__struct_fields__ and name != "when"
-        },
+    return to_struct(
+        row,
+        Lesson,
         scope=space.scope,
         team=space.team,
         when=cards.situation(statement),
@@ -118,14 +115,13 @@ def _view(caller: Caller, row: LessonRow, replaced_by: UUID | None, quote: str |
 
 async def _quotes(tx: Tx, rows: Sequence[LessonRow]) -> dict[tuple[str | None, str], str]:
     """The newest quote behind each lesson, by project and key. Row-level security shows each person only their own."""
-    places = {
-        (space_id, row.key) for row in rows if row.kind in _stated() for space_id in (row.space_id, tx.caller.mine.id)
-    }
+    stated, mine = _stated(), tx.caller.mine.id
+    places = {(space_id, row.key) for row in rows if row.kind in stated for space_id in (row.space_id, mine)}
     query = select(evidence).where(tuple_(evidence.c.space_id, evidence.c.key).in_(places))
     place = evidence.c.space_id, evidence.c.project, evidence.c.key
-    newest = await tx.all(query.distinct(*place).order_by(*place, evidence.c.at.desc())) if places else []
-    said = {(row.project, row.key, row.space_id): unseal(tx, to_struct(row, EvidenceRow)) for row in newest}
-    return {key[:2]: each.quote for key, each in said.items() if isinstance(each, Statement) and each.quote}
+    newest = await store.read_evidence(tx, query.distinct(*place).order_by(*place, evidence.c.at.desc()))
+    said = [(row, unseal(tx, row)) for row in newest]
+    return {(row.project, row.key): each.quote for row, each in said if isinstance(each, Statement) and each.quote}
 
 
 def _stated() -> list[str]:

@@ -43,21 +43,15 @@ async def add(tx: Tx, draft: NewLesson) -> LessonRef:
     space, payload = tx.caller.writable(draft.scope, project), payload_of(kind, _workable(statement))
     # To write a rule that was learned is to confirm it, in these words.
     known = (await visible_in(tx, project)).lesson_for(kind, payload) if kind.from_people else None
-    if (
-        known
-        and (known.space, known.row.project) == (space, project)
-        and space.scope == "mine"
-        and not known.row.curated
-    ):
+    is_here = known and known.is_own and (known.space, known.row.project) == (space, project)
+    if known and is_here and not known.row.curated:
         lesson_id = known.row.id
     else:
         [lesson_id] = await add_lessons(tx, space, project, [(kind.name, statement)])
     lesson = await store.find(tx, lesson_id)
     if space.scope == "mine" or lesson.author_id == tx.caller.member_id:
         values = _edited(tx, lesson, replace(statement, everywhere=project is None))
-        await store.change(
-            tx, space, lessons.c.id == lesson_id, **values | {"curated": True, "confirmed": not tx.caller.is_service}
-        )
+        await store.change(tx, space, lessons.c.id == lesson_id, **values | _by_hand(tx))
     return ref(tx, await store.find(tx, lesson_id))
 
 
@@ -67,18 +61,10 @@ async def add_lessons(
     """Store written lessons, each a kind and its words. Writing the same words again gives the same lesson."""
     if not drafts:
         return []
-    shared: dict[str, Any] = {
-        **space.columns,
-        "project": project,
-        "source": "person",
-        "author_id": tx.caller.member_id,
-        "origin": origin,
-    }
+    shared: dict[str, Any] = {**space.columns, "project": project, "source": "person", "origin": origin}
+    shared |= {"author_id": tx.caller.member_id, "generation": await store.next_generation(tx, space)}
     # A pack's checks are a stranger's, so they only remind until someone confirms them.
-    shared |= {
-        "generation": await store.next_generation(tx, space),
-        "confirmed": not origin and not tx.caller.is_service,
-    }
+    shared["confirmed"] = not origin and not tx.caller.is_service
     rows = [
         {"id": new_id(), "kind": kind, "key": written_key(origin, each), **shared, **store.first_state(each)}
         | columns_of(replace(each, everywhere=project is None))
@@ -153,26 +139,12 @@ async def share(tx: Tx, lesson_id: UUID, sharing: Sharing) -> LessonRef:
     kept = "project key kind source origin sessions people weight seen_at created_at"
     copy = {name: getattr(lesson, name) for name in kept.split()} | {"edits": msgspec.to_builtins(lesson.edits)}
     copy |= {**target.columns, **columns_of(lesson.statement), "generation": await store.next_generation(tx, target)}
-    copy |= (
-        {"state": lesson.state, "reason": lesson.reason}
-        if lesson.state == "paused"
-        else store.first_state(lesson.statement)
-    )
-    if lesson.state == "active" and tx.caller.governs(target.id):
-        copy |= {"state": "active", "reason": None}
-    copy |= {
-        "curated": True,
-        "confirmed": not tx.caller.is_service,
-        "author_id": lesson.author_id or tx.caller.member_id,
-    }
+    keeps_state = lesson.state == "paused" or (lesson.state == "active" and tx.caller.governs(target.id))
+    copy |= {"state": lesson.state, "reason": lesson.reason} if keeps_state else store.first_state(lesson.statement)
+    copy |= _by_hand(tx) | {"author_id": lesson.author_id or tx.caller.member_id}
     there = insert(lessons).values(copy).on_conflict_do_update(index_elements=_IDENTITY, set_={"key": lesson.key})
     shared_id = await tx.scalar(there.returning(lessons.c.id))
-    moved: dict[str, Any] = {
-        "id": func.gen_random_uuid(),
-        "space_id": literal(target.id),
-        "replaces": null(),
-        "doubt": null(),
-    }
+    moved = {"id": func.gen_random_uuid(), "space_id": literal(target.id), "replaces": null(), "doubt": null()}
     rows = select(*(moved.get(column.name, column) for column in evidence.c))
     rows = rows.where(store.with_key(evidence, source.id, lesson.project, lesson.key))
     await tx.execute(insert(evidence).from_select(list(evidence.c), rows).on_conflict_do_nothing())
@@ -256,8 +228,13 @@ def _edited(tx: Tx, lesson: LessonRow, statement: Statement) -> dict[str, Any]:
     if editor_id and editor_id not in (lesson.author_id, *(edit.editor_id for edit in edits)):
         before = ((lesson.when, lesson.text), lesson.delivery) if lesson.source == "person" else (None, None)
         edits.append(Edit(editor_id, *before))
-    by_hand = {"curated": True, "confirmed": not tx.caller.is_service, "edits": msgspec.to_builtins(edits)}
-    return values | by_hand | (store.measured_afresh() if statement.text != lesson.text else _breaches_answered(lesson))
+    values |= _by_hand(tx) | {"edits": msgspec.to_builtins(edits)}
+    return values | (store.measured_afresh() if statement.text != lesson.text else _breaches_answered(lesson))
+
+
+def _by_hand(tx: Tx) -> dict[str, Any]:
+    """The miners leave its words alone from now on. Only a person's say confirms it."""
+    return {"curated": True, "confirmed": not tx.caller.is_service}
 
 
 def _breaches_answered(lesson: LessonRow) -> dict[str, Any]:
@@ -280,13 +257,10 @@ async def _remove(tx: Tx, space: Space, lesson: LessonRow, *, for_good: bool) ->
     kind = all_kinds()[lesson.kind]
     async with store.comparing(tx, space):
         rows = await consolidation.newest(tx, space, lesson.project, lesson.key)
-        payloads = [
-            kind.stated(lesson.statement),
-            *(consolidation.unseal(tx, row) for row in rows if row.kind == kind.name),
-        ]
-        keys = (
-            {lesson.key, written.KIND.key(lesson.statement), *map(kind.key, filter(None, payloads))} if for_good else ()
-        )
+        payloads = [consolidation.unseal(tx, row) for row in rows if row.kind == kind.name]
+        payloads.append(kind.stated(lesson.statement))
+        keys = {lesson.key, written.KIND.key(lesson.statement), *map(kind.key, filter(None, payloads))}
         await tx.execute(delete(evidence).where(store.with_key(evidence, space.id, lesson.project, lesson.key)))
         await store.remove(tx, space, store.with_key(lessons, space.id, lesson.project, lesson.key))
-        await tombstones.bury(tx, space, {store.tombstone(space, lesson.project, key): lesson.id for key in keys})
+        if for_good:
+            await tombstones.bury(tx, space, {store.tombstone(space, lesson.project, key): lesson.id for key in keys})

@@ -18,9 +18,8 @@ from wellworn_app.db.rows import Row, to_struct
 from wellworn_app.errors import NotFound
 from wellworn_app.lessons.commands import danger
 from wellworn_app.lessons.kinds.base import Statement
-from wellworn_app.lessons.models import Edit, LessonRow, Revision, columns_of
+from wellworn_app.lessons.models import EvidenceRow, LessonRow, Revision, columns_of
 from wellworn_app.lessons.tables import generations, lessons
-from wellworn_app.lessons.usefulness.effects import Effect
 
 _MOST_REVISIONS = 10
 _AUTHOR = select(members.c.name).where(members.c.id == lessons.c.author_id).scalar_subquery().label("author")
@@ -33,8 +32,11 @@ async def read(tx: Tx, query: Select[*tuple[Any, ...]]) -> list[LessonRow]:
 
 
 def to_lesson_row(row: Row) -> LessonRow:
-    nested = msgspec.convert((row.earlier, row.edits, row.effect), tuple[list[Revision], list[Edit], Effect | None])
-    return to_struct(row, LessonRow, earlier=nested[0], edits=nested[1], effect=nested[2])
+    return msgspec.convert(row, LessonRow, from_attributes=True)
+
+
+async def read_evidence(tx: Tx, query: Select[*tuple[Any, ...]]) -> list[EvidenceRow]:
+    return [to_struct(row, EvidenceRow) for row in await tx.all(query)]
 
 
 async def find(tx: Tx, lesson_id: UUID) -> LessonRow:

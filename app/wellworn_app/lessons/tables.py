@@ -20,14 +20,11 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY, JSONB
 
 from wellworn_app.db.schema import id_column, in_space, metadata, time_column
+from wellworn_app.sessions.tables import of_session
 
 
 def _required(kind: Any, *names: str, default: str | None = None) -> list[Column[Any]]:
     return [Column(name, kind, nullable=False, server_default=default) for name in names]
-
-
-def _of_session() -> Column[Any]:
-    return Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True)
 
 
 def _optional(kind: Any, *names: str) -> list[Column[Any]]:
@@ -92,7 +89,7 @@ advice_log = Table(
     "advice_log",
     metadata,
     *in_space(),
-    _of_session(),
+    of_session(primary_key=True),
     Column("lesson_id", Uuid, primary_key=True),  # It outlives its lesson, and holds none of its words.
     Column("moment", Text, primary_key=True),
     *_required(Integer, "revision", default="1"),
@@ -106,7 +103,7 @@ trials = Table(
     "lesson_trials",
     metadata,
     *in_space(),
-    _of_session(),
+    of_session(primary_key=True),
     Column("lesson_id", Uuid, ForeignKey("lessons.id", ondelete="CASCADE"), primary_key=True),
     *_required(Uuid, "member_id"),
     *_optional(Boolean, "served", "worked"),
@@ -124,7 +121,7 @@ results = Table(
     "session_results",
     metadata,
     *in_space(),
-    _of_session(),
+    of_session(primary_key=True),
     Column("project", Text),
     *_required(Integer, "advice", "errors", "recurred"),
     *_required(Integer, "repeated", "reminded", "stopped", default="0"),

@@ -11,7 +11,7 @@ from wellworn_app.access import tombstones
 from wellworn_app.access.caller import Space
 from wellworn_app.context import Context, Tx
 from wellworn_app.episodes import store as episode_store
-from wellworn_app.episodes.schemas import NewEpisode
+from wellworn_app.episodes.schemas import NewEpisode, Result
 from wellworn_app.episodes.tables import episodes
 from wellworn_app.facts import store
 from wellworn_app.jobs.job import job
@@ -39,14 +39,11 @@ async def write_note(ctx: Context, session_id: UUID) -> None:
         if not (row := await service.get(tx, session_id)):
             return
         session, shown, (summary, _) = queries.view(tx, row), digest.stored(tx, row), await summaries.stored(tx, row.id)
-        recent, (open_turn, _) = (
-            await traces.read(tx, row.id, last=_RECENT_STEPS),
-            await traces.new_turns(tx, row, unfinished=True),
-        )
+        recent = await traces.read(tx, row.id, last=_RECENT_STEPS)
+        open_turn, _ = await traces.new_turns(tx, row, unfinished=True)
     if open_turn:
-        shown, _ = digest.extend(
-            shown, await asyncio.to_thread(analyse, open_turn, row.analysed_seq), row.project, row.started_at
-        )
+        analysis = await asyncio.to_thread(analyse, open_turn, row.analysed_seq)
+        shown, _ = digest.extend(shown, analysis, row.project, row.started_at)
     # Searching needs a transaction that has locked and written nothing.
     async with ctx.transaction() as tx:
         own = _own_lines(session, shown, summary, await conclusion(tx, row, session.outcome or ""))
@@ -58,13 +55,11 @@ async def write_note(ctx: Context, session_id: UUID) -> None:
     private = {name for name, found in sources.items() if found and all(each.scope == "mine" for each in found)}
     async with ctx.finishing() as tx:
         mine, scope = ctx.caller.mine, row.scope_space(ctx.caller)
-        if not await service.hold(tx, session_id):
+        if not await service.get(tx, session_id, lock=True):
             return
         await lock_spaces(tx, [mine, scope] if proposed else [])
         await store.lock(tx, [mine.id])
-        gone = await _link_borrowed_names(
-            tx, row, {name: [each.episode_id for each in found] for name, found in sources.items()}, written
-        )
+        gone = await _link_borrowed_names(tx, row, sources, written)
         if tainted := [key for key, words in proposed.items() if gone & provenance.code_names(words)]:
             await deletion.withdraw(tx, evidence.c.id.in_(tainted))
         await _store(tx, row, mine, _without(own, gone))
@@ -98,7 +93,7 @@ def _without(lines: Sequence[str], names: set[str]) -> str:
 
 
 async def _link_borrowed_names(
-    tx: Tx, session: SessionRow, sources: dict[str, list[UUID]], lines: Sequence[str]
+    tx: Tx, session: SessionRow, sources: dict[str, list[Result]], lines: Sequence[str]
 ) -> set[str]:
     """Tie notes and proposed lessons to the episodes whose names they use. Returns the names that were forgotten."""
     mine = tx.caller.mine
@@ -106,9 +101,9 @@ async def _link_borrowed_names(
         name: tombstones.digest(mine, "name", session.id, name) for name in provenance.code_names("\n".join(lines))
     }
     rows = [
-        {**mine.columns, "session_id": session.id, "digest": digests[name], "episode_id": episode_id}
-        for name, episode_ids in sources.items()
-        for episode_id in episode_ids
+        {**mine.columns, "session_id": session.id, "digest": digests[name], "episode_id": each.episode_id}
+        for name, found in sources.items()
+        for each in found
     ]
     if rows:
         await tx.execute(insert(borrowings).on_conflict_do_nothing(), rows)

@@ -1,20 +1,12 @@
-from typing import Any
-
 from sqlalchemy import BigInteger, Boolean, Column, ForeignKey, Index, LargeBinary, Table, UniqueConstraint, Uuid
 
 from wellworn_app.db.schema import id_column, metadata
-
-
-def _session(*, primary_key: bool) -> Column[Any]:
-    return Column(
-        "session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=primary_key, nullable=False
-    )
-
+from wellworn_app.sessions.tables import of_session
 
 notes = Table(
     "notes",
     metadata,
-    _session(primary_key=True),
+    of_session(primary_key=True),
     Column("shared", Boolean, primary_key=True),
     Column("space_id", Uuid, nullable=False),
     Column("note_space_id", Uuid, nullable=False),
@@ -25,7 +17,7 @@ notes = Table(
 summaries = Table(
     "summaries",
     metadata,
-    _session(primary_key=True),
+    of_session(primary_key=True),
     Column("space_id", Uuid, nullable=False),
     Column("next_seq", BigInteger, nullable=False),
     Column("sealed", LargeBinary, nullable=False),
@@ -37,7 +29,7 @@ borrowings = Table(
     id_column(),
     Column("org_id", Uuid, nullable=False),
     Column("space_id", Uuid, nullable=False),
-    _session(primary_key=False),
+    of_session(),
     Column("digest", LargeBinary, nullable=False),
     Column("episode_id", Uuid, ForeignKey("episodes.id", ondelete="SET NULL")),
     UniqueConstraint("session_id", "digest", "episode_id"),

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import datetime
-from itertools import pairwise
+from itertools import zip_longest
 from typing import TypeVar
 from uuid import UUID
 
@@ -91,19 +91,19 @@ def extend(before: Digest, analysis: Analysis, project: str | None, started_at: 
     committing = {run.step.seq for run in runs if run.command.begins_with("git commit")} - failed
     committing &= {step.seq for step in done}
     turns = []
-    for step, following in pairwise([*steps, None]):
+    for step, following in zip_longest(steps, steps[1:]):
         # An objection may open a new task, but it is about the one before.
-        if step and tasks and step.kind == "prompt" and pushes_back(step):
+        if tasks and step.kind == "prompt" and pushes_back(step):
             tasks[-1] = replace(tasks[-1], pushed_back=True)
-        elif step and tasks and step.seq in committing:
+        elif tasks and step.seq in committing:
             tasks[-1] = _with_commit(tasks[-1], step.commit)
-        if step and starts_turn(step) and (said := shortened(own_words(step.text or ""), 300)):
+        if starts_turn(step) and (said := shortened(own_words(step.text or ""), 300)):
             asked = said
             if not tasks or opens_task(step.text or "", words):
                 tasks.append(Task(step.seq, shortened(said, 120), step.at or started_at))
                 words, is_new_task = set(), True
             words |= content_words(said) if len(words) < _LONGEST else set()
-        elif step and step.kind == "answer" and (following is None or starts_turn(following)):
+        elif step.kind == "answer" and (following is None or starts_turn(following)):
             turns.append(Turn(asked, is_new_task, step))
             is_new_task = False
     edited = (path for step in done if step.action == "edit" and step.ok is not False for path in step.paths)

@@ -25,7 +25,6 @@ class SessionRow(Struct, frozen=True):
     started_at: datetime
     active_at: datetime
     ended_at: datetime | None
-    rewarded_at: datetime | None
     trace_bytes: int
     step_count: int
     next_seq: int

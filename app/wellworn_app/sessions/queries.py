@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from uuid import UUID
 
 import msgspec
-from sqlalchemy import func, literal, select, tuple_
+from sqlalchemy import exists, func, literal, select, tuple_
 
 from wellworn.projects import normalise
 from wellworn_app.context import Context, Tx
@@ -55,6 +55,4 @@ async def list_sessions(ctx: Context, project: str | None, cursor: UUID | None, 
 async def any_yet(ctx: Context) -> bool:
     """Whether the caller has had a session. It reads none, so it is not audited."""
     async with ctx.transaction() as tx:
-        return (
-            await tx.first(select(sessions.c.id).where(sessions.c.space_id == ctx.caller.mine.id).limit(1)) is not None
-        )
+        return bool(await tx.scalar(exists().where(sessions.c.space_id == ctx.caller.mine.id).select()))

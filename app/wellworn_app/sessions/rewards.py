@@ -25,21 +25,14 @@ async def record(tx: Tx, session_id: UUID, source: RewardSource, value: float) -
     await tx.execute(new.on_conflict_do_update(index_elements=rewards.primary_key.columns, set_=values))
 
 
-def inferred(tasks: Sequence[Task]) -> dict[RewardSource, float]:
-    """Infer rewards from a session's tasks. That nobody objected, or that nothing was committed, shows nothing."""
-    found: dict[RewardSource, float] = {}
-    if any(task.pushed_back for task in tasks):
-        found["pushback"] = -fmean(task.pushed_back for task in tasks)
-    if any(task.committed for task in tasks):
-        found["commit"] = 1
-    if fates := [_WORTH[each.fate] for task in tasks for each in task.commits if each.fate]:
-        found["branch"] = fmean(fates)
-    return found
-
-
 async def infer(tx: Tx, session_id: UUID, tasks: Sequence[Task]) -> None:
-    for source, value in inferred(tasks).items():
-        await record(tx, session_id, source, value)
+    """Infer rewards from a session's tasks. That nobody objected, or that nothing was committed, shows nothing."""
+    if any(task.pushed_back for task in tasks):
+        await record(tx, session_id, "pushback", -fmean(task.pushed_back for task in tasks))
+    if any(task.committed for task in tasks):
+        await record(tx, session_id, "commit", 1)
+    if fates := [_WORTH[each.fate] for task in tasks for each in task.commits if each.fate]:
+        await record(tx, session_id, "branch", fmean(fates))
 
 
 async def of_session(tx: Tx, session: SessionRow) -> list[SourcedReward]:

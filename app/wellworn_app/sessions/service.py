@@ -17,30 +17,21 @@ from wellworn_app.sessions.models import SessionRow
 from wellworn_app.sessions.schemas import Ending, NewSession, Rating, SessionEvent
 from wellworn_app.sessions.tables import sessions
 
+_IDENTITY = ["space_id", "harness", "external_id"]
+
 
 async def find(tx: Tx, session_id: UUID, *, lock: bool = False) -> SessionRow:
+    if session := await get(tx, session_id, lock=lock):
+        return session
+    raise NotFound("You have no such session. Start one, and use the id that it answers.")
+
+
+async def get(tx: Tx, session_id: UUID, *, lock: bool = False) -> SessionRow | None:
+    """Fetch a session, or None if it has been forgotten. With `lock`, it cannot be until the transaction ends."""
     query = select(sessions).where(sessions.c.id == session_id)
     if lock:
         await _lock_person_shared(tx)
     row = await tx.first(query.with_for_update(key_share=True) if lock else query)
-    if row is None:
-        raise NotFound("You have no such session. Start one, and use the id that it answers.")
-    return to_struct(row, SessionRow)
-
-
-async def get(tx: Tx, session_id: UUID) -> SessionRow | None:
-    """Fetch a session for a job. None if it has been forgotten."""
-    row = await tx.first(select(sessions).where(sessions.c.id == session_id))
-    return to_struct(row, SessionRow) if row else None
-
-
-async def hold(tx: Tx, session_id: UUID) -> SessionRow | None:
-    """Fetch a session for a job, and keep it from being forgotten until the transaction ends.
-
-    None if it already was.
-    """
-    await _lock_person_shared(tx)
-    row = await tx.first(select(sessions).where(sessions.c.id == session_id).with_for_update(key_share=True))
     return to_struct(row, SessionRow) if row else None
 
 
@@ -70,12 +61,9 @@ async def open_session(tx: Tx, draft: NewSession) -> SessionRow:
         external_id=external_id,
         started_at=not_after_now(draft.started_at),
     )
-    key = ["space_id", "harness", "external_id"]
-    same = {"harness": draft.harness}
+    reopened = new.on_conflict_do_update(index_elements=_IDENTITY, set_={"harness": draft.harness})
     await _lock_person_shared(tx)
-    row = to_struct(
-        await tx.one(new.on_conflict_do_update(index_elements=key, set_=same).returning(sessions)), SessionRow
-    )
+    row = to_struct(await tx.one(reopened.returning(sessions)), SessionRow)
     if await tombstones.buried(tx, [tombstones.digest(mine, "session", draft.harness, external_id)]):
         raise Gone("This session was forgotten, so nothing more is recorded for it. Start a new one.")
     if draft.quiet and row.id != session_id:

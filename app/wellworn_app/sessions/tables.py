@@ -1,3 +1,5 @@
+from typing import Any
+
 from sqlalchemy import (
     BigInteger,
     Column,
@@ -15,6 +17,13 @@ from sqlalchemy import (
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from wellworn_app.db.schema import id_column, in_space, metadata, time_column
+
+
+def of_session(*, primary_key: bool = False) -> Column[Any]:
+    """The column by which a row goes with its session."""
+    gone_with = ForeignKey("sessions.id", ondelete="CASCADE")
+    return Column("session_id", Uuid, gone_with, primary_key=primary_key, nullable=False)
+
 
 sessions = Table(
     "sessions",
@@ -48,7 +57,7 @@ steps = Table(
     "steps",
     metadata,
     *in_space(),
-    Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    of_session(primary_key=True),
     Column("seq", BigInteger, primary_key=True),
     Column("sealed", LargeBinary),
 )
@@ -57,7 +66,7 @@ rewards = Table(
     "rewards",
     metadata,
     *in_space(),
-    Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    of_session(primary_key=True),
     Column("source", Text, primary_key=True),
     Column("value", Double, nullable=False),
     Column("weight", Double, nullable=False),
@@ -69,7 +78,7 @@ transcript_parts = Table(
     metadata,
     id_column(),
     *in_space(),
-    Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), nullable=False),
+    of_session(),
     Column("part", Integer, nullable=False),
     Column("sealed", LargeBinary),
     Column("bytes", Integer, nullable=False),
@@ -81,7 +90,7 @@ working_items = Table(
     "working_items",
     metadata,
     *in_space(),
-    Column("session_id", Uuid, ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    of_session(primary_key=True),
     Column("key", Text, primary_key=True),
     Column("sealed", LargeBinary, nullable=False),
     Column("bytes", Integer, nullable=False),

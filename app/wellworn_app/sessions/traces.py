@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from uuid import UUID
 
 import msgspec
-from sqlalchemy import BigInteger, ColumnElement, any_, insert, literal, select, update
+from sqlalchemy import BigInteger, ColumnElement, any_, insert, literal, select, tuple_, update
 from sqlalchemy.dialects.postgresql import ARRAY
 
 from wellworn.redaction import redact
@@ -81,9 +81,14 @@ async def read(tx: Tx, session_id: UUID, *, last: int | None = None, before: int
     """Read a session's steps, oldest first."""
     kept = select(steps.c.sealed).where(steps.c.session_id == session_id, steps.c.sealed.is_not(None))
     kept = kept if before is None else kept.where(steps.c.seq < before)
-    return [_open(tx, session_id, each) for each in await tx.scalars(kept.order_by(steps.c.seq.desc()).limit(last))][
-        ::-1
-    ]
+    newest = await tx.scalars(kept.order_by(steps.c.seq.desc()).limit(last))
+    return [_open(tx, session_id, each) for each in reversed(newest)]
+
+
+async def read_each(tx: Tx, places: Sequence[tuple[UUID, int]]) -> list[tuple[UUID, Step]]:
+    """Read single steps of many sessions, each named by its session and its number."""
+    kept = select(steps).where(tuple_(steps.c.session_id, steps.c.seq).in_(places), steps.c.sealed.is_not(None))
+    return [(row.session_id, _open(tx, row.session_id, row.sealed)) for row in await tx.all(kept)]
 
 
 async def new_turns(tx: Tx, session: SessionRow, *, unfinished: bool) -> tuple[list[Step], int]:

@@ -5,12 +5,7 @@ from datetime import datetime
 from uuid import UUID
 
 from msgspec import Struct
-from sqlalchemy import (
-    ColumnElement,
-    func,
-    select,
-    update,
-)
+from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
 from wellworn.hooks.entries import parse_time

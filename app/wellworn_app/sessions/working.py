@@ -6,16 +6,7 @@ from typing import Annotated, Protocol
 from uuid import UUID
 
 from msgspec import Meta, Struct
-from sqlalchemy import (
-    ColumnElement,
-    Uuid,
-    any_,
-    delete,
-    func,
-    literal,
-    select,
-    update,
-)
+from sqlalchemy import ColumnElement, Uuid, any_, delete, func, literal, select, update
 from sqlalchemy.dialects.postgresql import ARRAY, insert
 
 from wellworn.redaction import redact

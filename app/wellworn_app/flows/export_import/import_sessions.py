@@ -85,7 +85,7 @@ async def add_part(ctx: Context, placement: Placement, record: records.Transcrip
         if here := await tx.first(select(parts.c.sealed.is_(None).label("forgotten")).where(number)):
             placement.left_out["forgotten"] += bool(here.forgotten and record.text)
             return False
-        if await in_use(tx, [placement.id(record.id)]) or not await service.hold(tx, session_id):
+        if await in_use(tx, [placement.id(record.id)]) or not await service.get(tx, session_id, lock=True):
             return False
         if record.text is None:
             await _put(tx, parts, record, {**tx.caller.mine.columns, "session_id": session_id, "bytes": 0, **kept})

@@ -68,19 +68,11 @@ async def of_session(ctx: Context, session_id: UUID) -> list[Given]:
         rows = await store.read(tx, store.ROWS.where(lessons.c.id.in_({entry.lesson_id for entry in log})))
         tried = await tx.all(select(trials.c.lesson_id, trials.c.worked).where(trials.c.session_id == session_id))
     by_id, worked = {row.id: row for row in rows}, {row.lesson_id: row.worked for row in tried}
-    return [
-        Given(
-            e.lesson_id,
-            *_words(by_id.get(e.lesson_id), e.revision),
-            e.moment,
-            e.status,
-            e.score,
-            e.why,
-            worked.get(e.lesson_id),
-            e.at,
-        )
-        for e in log
-    ]
+    given = []
+    for entry in log:
+        when, text = _words(by_id.get(entry.lesson_id), entry.revision)
+        given.append(to_struct(entry, Given, when=when, text=text, worked=worked.get(entry.lesson_id)))
+    return given
 
 
 def _words(lesson: LessonRow | None, revision: int) -> tuple[str, str | None]:

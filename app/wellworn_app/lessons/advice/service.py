@@ -63,15 +63,9 @@ class _Decision:
 async def advise(ctx: Context, query: AdviceQuery) -> Advice:
     decision = await _decide(ctx, query)
     given: Status = "offered" if query.confirm else "delivered"
+    moment = decision.moment
     entries = [
-        log.Entry(
-            each.id,
-            due.card["revision"],
-            decision.moment,
-            "withheld" if due.passed_over else given,
-            each.score,
-            each.why,
-        )
+        log.Entry(each.id, due.card["revision"], moment, "withheld" if due.passed_over else given, each.score, each.why)
         for due, each in decision.due
         if due.passed_over in (None, WITHHELD)
     ]

@@ -11,7 +11,6 @@ from sqlalchemy import ColumnElement, delete, select
 
 from wellworn_app.access.caller import Space
 from wellworn_app.context import Tx
-from wellworn_app.db.rows import to_struct
 from wellworn_app.lessons import service, store
 from wellworn_app.lessons.evidence import consolidation
 from wellworn_app.lessons.kinds.base import Statement
@@ -38,8 +37,8 @@ async def forget_sessions(tx: Tx, session_ids: Sequence[UUID]) -> None:
 async def withdraw(tx: Tx, which: ColumnElement[bool], also_lock: Sequence[Space] = ()) -> None:
     """Delete some of one person's evidence, in every space, and rebuild or remove the lessons that rested on it."""
     going: dict[tuple[Space, str | None], list[EvidenceRow]] = defaultdict(list)
-    for row in await tx.all(select(evidence).where(which)):
-        going[_space(tx, row.space_id), row.project].append(to_struct(row, EvidenceRow))
+    for row in await store.read_evidence(tx, select(evidence).where(which)):
+        going[_space(tx, row.space_id), row.project].append(row)
     await store.lock_spaces(tx, [*also_lock, *(space for space, _ in going)])
     for (space, project), rows in going.items():
         keys = {row.key for row in rows}
@@ -56,7 +55,7 @@ async def withdraw(tx: Tx, which: ColumnElement[bool], also_lock: Sequence[Space
 async def proposed(tx: Tx, session_id: UUID) -> dict[UUID, str]:
     """The text of each lesson that an agent or a model proposed in the session, by the id of its evidence."""
     own = select(evidence).where(evidence.c.session_id == session_id, evidence.c.source != "mined")
-    said = {row.id: consolidation.unseal(tx, to_struct(row, EvidenceRow)) for row in await tx.all(own)}
+    said = {row.id: consolidation.unseal(tx, row) for row in await store.read_evidence(tx, own)}
     return {key: f"{each.when} {each.text}" for key, each in said.items() if isinstance(each, Statement)}
 
 

@@ -6,14 +6,12 @@ from sqlalchemy import ColumnElement, select
 from wellworn.projects import normalise
 from wellworn.redaction import redact
 from wellworn_app.context import Tx, idempotent
-from wellworn_app.db.rows import to_struct
 from wellworn_app.lessons import service, store
 from wellworn_app.lessons.advice.visible import visible_in
 from wellworn_app.lessons.evidence import consolidation, deletion, intake, validation
 from wellworn_app.lessons.evidence.intake import Piece, Witness
 from wellworn_app.lessons.evidence.proposals import FORGOTTEN
 from wellworn_app.lessons.kinds.registry import kind_named
-from wellworn_app.lessons.models import EvidenceRow
 from wellworn_app.lessons.schemas import Document, Documented, Filed, LessonEvent
 from wellworn_app.lessons.tables import evidence
 from wellworn_app.sessions.service import not_after_now
@@ -46,8 +44,7 @@ async def replace_evidence(tx: Tx, document: Document) -> Filed:
 async def list_evidence(tx: Tx, project: str, origin: str) -> list[Documented]:
     """List the lessons that the caller has given from this origin, oldest first."""
     theirs = select(evidence).where(_from(tx, normalise(project), redact(origin))).order_by(evidence.c.id)
-    rows = [to_struct(row, EvidenceRow) for row in await tx.all(theirs)]
-    said = [(row, consolidation.unseal(tx, row)) for row in rows]
+    said = [(row, consolidation.unseal(tx, row)) for row in await store.read_evidence(tx, theirs)]
     return [
         Documented(row.kind, each.text, each.quote, on=each.on, check=each.check, start=each.start, at=row.at)
         for row, each in said

@@ -110,7 +110,7 @@ async def keep(tx: Tx, session_id: UUID, vetted: Sequence[Vetted], *, share: boo
     passed = [each.piece if share else replace(each.piece, team_payload=None) for each in vetted if not each.refusal]
     filings = []
     if passed:
-        if not (session := await sessions.hold(tx, session_id)):
+        if not (session := await sessions.get(tx, session_id, lock=True)):
             raise Gone("This session was forgotten, so nothing more is recorded for it.")
         visible, witness = await visible_in(tx, session.project), intake.witness_of(tx, session)
         await store.lock_spaces(tx, filter(None, [tx.caller.mine, witness.scope]))

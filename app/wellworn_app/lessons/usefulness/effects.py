@@ -6,9 +6,9 @@ A lesson tends to be eligible on tasks that are easier or harder than most. The 
 rests on comparing sessions where the lesson was served with sessions where it could have been and was not.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Generic, Literal, TypeVar
 
 import numpy as np
@@ -31,29 +31,14 @@ class Rated(Generic[Id]):
     person: Hashable
     kind: Hashable
     reward: float  # -1 to 1
-    served: frozenset[Id]
-    eligible: frozenset[Id]  # the served ones too
+    served: set[Id]
+    eligible: set[Id]  # the served ones too
     weight: float = 1.0
 
-    @classmethod
-    def of(
-        cls,
-        person: Hashable,
-        kind: Hashable,
-        reward: float,
-        served: set[Id],
-        eligible: set[Id],
-        failed: set[Id],
-        weight: float = 1.0,
-    ) -> "Rated[Id]":
-        """Build a rated session.
-
-        One that went well although a lesson's command failed in it says nothing for that lesson.
-        """
-        recovered_from = failed & served if reward > 0 else set()
-        return cls(
-            person, kind, reward, frozenset(served - recovered_from), frozenset(eligible - recovered_from), weight
-        )
+    def without_recoveries(self, failed: set[Id]) -> "Rated[Id]":
+        """A session that went well although a lesson's command `failed` in it says nothing for that lesson."""
+        recovered_from = failed & self.served if self.reward > 0 else set()
+        return replace(self, served=self.served - recovered_from, eligible=self.eligible - recovered_from)
 
 
 @dataclass(frozen=True)
@@ -111,9 +96,9 @@ def _weights(sessions: Sequence[Rated[Id]], shared: bool) -> list[float]:
     weights = [session.weight * 0.5 ** ((len(sessions) - at) / _HALF_LIFE) for at, session in enumerate(sessions, 1)]
     if not shared:
         return weights
-    totals: dict[Hashable, float] = {}
+    totals: dict[Hashable, float] = defaultdict(float)
     for session, weight in zip(sessions, weights, strict=True):
-        totals[session.person] = totals.get(session.person, 0.0) + weight
+        totals[session.person] += weight
     everyone = sum(weights)
     scale = {person: min(1.0, max(_LEAST_PERSON_CAP, everyone - own) / own) for person, own in totals.items()}
     return [weight * scale[session.person] for session, weight in zip(sessions, weights, strict=True)]

@@ -12,17 +12,17 @@ from uuid import UUID
 
 from msgspec import Struct
 from msgspec.structs import asdict
-from sqlalchemy import ColumnElement, exists, func, select
+from sqlalchemy import ColumnElement, exists, func, select, tuple_
 from sqlalchemy.dialects.postgresql import aggregate_order_by, insert
 
 from wellworn.trace.errors import cause_line, error_line
 from wellworn_app.access.caller import Space
 from wellworn_app.context import Tx
 from wellworn_app.db.rows import Row, to_struct
+from wellworn_app.lessons import store
 from wellworn_app.lessons.advice.cards import CachedLesson
 from wellworn_app.lessons.advice.visible import visible_in
 from wellworn_app.lessons.evidence.consolidation import unseal
-from wellworn_app.lessons.models import EvidenceRow
 from wellworn_app.lessons.tables import evidence, sightings
 from wellworn_app.sessions import traces
 from wellworn_app.sessions.analysis import Analysis, Run, analyse
@@ -33,6 +33,7 @@ from wellworn_app.sessions.tables import sessions
 RepeatKind = Literal["error", "correction"]
 _MOST_A_STRETCH, _LONGEST_RECOVERY = 40, 20
 _CONSIDERED, _LISTED = 60, 10
+_Described = dict[tuple[UUID | None, str], tuple[str, str]]  # by session and key
 
 
 class Sighting(Struct, frozen=True):
@@ -126,39 +127,39 @@ async def own(tx: Tx, *which: ColumnElement[bool]) -> list[Repeat]:
     query = query.order_by(func.sum(seen.calls).desc(), func.count().desc(), func.max(seen.at).desc())
     listed: dict[tuple[bool, str], list[Repeat]] = {}
     for kind in get_args(RepeatKind):
-        for row in await tx.all(query.where(seen.kind == kind).limit(_CONSIDERED)):
-            text, output = await _failed(tx, row) if kind == "error" else (await _said(tx, row), "")
-            served = (await visible_in(tx, row.project)).served
-            lesson_id = next((each.row.id for each in served if _is_for(each, row.key, output)), None)
-            group = listed.setdefault((lesson_id is not None, kind), [])
-            if text and len(group) < _LISTED:
+        rows = await tx.all(query.where(seen.kind == kind).limit(_CONSIDERED))
+        served = {project: (await visible_in(tx, project)).served for project in {row.project for row in rows}}
+        described = await _failed(tx, rows) if kind == "error" else await _said(tx, rows)
+        for row in (row for row in rows if (row.session_id, row.key) in described):
+            text, output = described[row.session_id, row.key]
+            lesson_id = next((each.row.id for each in served[row.project] if _is_for(each, row.key, output)), None)
+            if len(group := listed.setdefault((lesson_id is not None, kind), [])) < _LISTED:
                 group.append(to_struct(row, Repeat, text=text, lesson_id=lesson_id))
     return [each for key in sorted(listed) for each in listed[key]]
 
 
-def keys_of(lesson: CachedLesson) -> tuple[str, str | None]:
-    """The keys of the sightings that a lesson answers: its own key, and its error's signature."""
-    return lesson.row.key, lesson.on.signature
-
-
 def _is_for(lesson: CachedLesson, key: str, output: str) -> bool:
-    return key in keys_of(lesson) or bool(lesson.on.error and lesson.on.error.lower() in output.lower())
+    on = lesson.on
+    return key in (lesson.row.key, on.signature) or bool(on.error and on.error.lower() in output.lower())
 
 
-async def _said(tx: Tx, row: Row) -> str | None:
-    """The words of a repeated correction. None once its rule has been forgotten."""
-    found = await tx.first(select(evidence).filter_by(session_id=row.session_id, key=row.key).limit(1))
-    return str(unseal(tx, to_struct(found, EvidenceRow)).text) if found and found.kind else None
+async def _said(tx: Tx, rows: Sequence[Row]) -> _Described:
+    """The words of repeated corrections. There are none once a rule has been forgotten."""
+    theirs = tuple_(evidence.c.session_id, evidence.c.key).in_([(row.session_id, row.key) for row in rows])
+    found = await store.read_evidence(tx, select(evidence).where(theirs, evidence.c.kind.is_not(None)))
+    return {(each.session_id, each.key): (unseal(tx, each).text, "") for each in found}
 
 
-async def _failed(tx: Tx, row: Row) -> tuple[str | None, str]:
-    """Describe a repeated error in a line, and return that with the output that it was in."""
-    steps = await traces.read(tx, row.session_id, last=1, before=row.seq + 1)
-    for run in analyse(steps, row.seq).runs:
-        if run.error and run.error.signature == row.key:
-            lines, typed = (run.step.result or "").splitlines(), run.command.text
-            line = "faults of style" if run.error.origin == "style" else cause_line(lines) or error_line(lines)
-            why = shortened(line or run.error.phrase, 140)
-            command = typed if len(typed) <= 40 and "<" not in typed else " ".join(run.command.lead)
-            return f"`{shortened(command.replace('`', ''), 80)}` fails{f': {why}' if why else '.'}", "\n".join(lines)
-    return None, ""
+async def _failed(tx: Tx, rows: Sequence[Row]) -> _Described:
+    """Each repeated error in a line, with the output that it was in."""
+    described: _Described = {}
+    for session_id, step in await traces.read_each(tx, [(row.session_id, row.seq) for row in rows]):
+        for run in analyse([step], step.seq).runs:
+            if run.error:
+                lines, typed = (step.result or "").splitlines(), run.command.text
+                line = "faults of style" if run.error.origin == "style" else cause_line(lines) or error_line(lines)
+                why = shortened(line or run.error.phrase, 140)
+                command = typed if len(typed) <= 40 and "<" not in typed else " ".join(run.command.lead)
+                text = f"`{shortened(command.replace('`', ''), 80)}` fails{f': {why}' if why else '.'}"
+                described[session_id, run.error.signature] = text, "\n".join(lines)
+    return described

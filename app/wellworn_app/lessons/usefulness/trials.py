@@ -103,10 +103,9 @@ async def record(tx: Tx, session: SessionRow, new: Sequence[Change]) -> None:
             moves = map(operator.sub, _tallies(each.after), _tallies(each.before))
             rows.append((*ids, *astuple(each.after), baseline, session.started_at, generation, *moves))
         await tx.raw.executemany(_RECORD, rows)
-        doubtful = [e for e in here if e.after.worked is False or e.lesson.row.reason == STALE]
-        await _pause_stale(
-            tx, space, [each.lesson.row.id for each in doubtful if each.after.worked != each.before.worked]
-        )
+        tried = (each for each in here if each.after.worked != each.before.worked)
+        doubtful = [e.lesson.row.id for e in tried if e.after.worked is False or e.lesson.row.reason == STALE]
+        await _pause_stale(tx, space, doubtful)
         weights = {each.after.weight for each in here if each.after.reward is not None}
         if 1 in weights:
             tx.enqueue(measure_lessons, space.id)
@@ -213,7 +212,8 @@ def _sessions(rows: Sequence[Row]) -> list[Rated[UUID]]:
         served = {row.lesson_id for row in own if row.served}
         failed = {row.lesson_id for row in own if row.worked is False}
         eligible, first = {row.lesson_id for row in own}, own[0]
-        sessions.append(Rated.of(first.member_id, first.baseline, first.reward, served, eligible, failed, first.weight))
+        rated = Rated(first.member_id, first.baseline, first.reward, served, eligible, first.weight)
+        sessions.append(rated.without_recoveries(failed))
     return sessions
 
 
