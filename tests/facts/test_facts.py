@@ -36,6 +36,20 @@ async def test_the_newer_value_wins_by_event_time_whatever_arrives_first(kim):
     assert "No longer so" in changed["lines"][0]["text"]
 
 
+@pytest.mark.parametrize(
+    "news",
+    [
+        "Relay uses Vonage for SMS instead of Twilio.",
+        "Relay now uses Vonage instead of Twilio for SMS.",
+    ],
+)
+async def test_a_replacement_ends_the_old_value(kim, news):
+    await kim.remember("Relay uses Twilio for SMS.", occurred_at=MARCH)
+    await kim.remember(news, occurred_at=JUNE)
+
+    assert await values(kim) == ["Vonage"]
+
+
 async def test_a_decision_holds_until_a_later_record_supersedes_it(kim):
     for number, tool, status, at in [
         (2, "Kafka", "", MARCH),

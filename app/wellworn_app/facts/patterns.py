@@ -73,11 +73,15 @@ _WHEN = re.compile(
     re.IGNORECASE,
 )
 _LABEL = re.compile(r"^(?:note|fyi|decision|update|reminder|remember|fact)(?::| that) ", re.IGNORECASE)
-_SWITCHED = re.compile(
-    rf"{_S} (?:ha(?:s|ve) )?(?:switched|migrated) from (?P<old>{_WORD}) to (?P<new>{_WORD})"
-    rf"(?P<purpose>(?: for {_WORD})?)(?P<when>(?:{_WHEN.pattern})?)",
-    re.IGNORECASE,
-)
+_OLD, _NEW, _PURPOSE = rf"(?P<old>{_WORD})", rf"(?P<new>{_WORD})", rf"(?P<purpose>(?: for {_WORD})?)"
+_SWITCHES = [
+    re.compile(rf"{_S} {switch}(?P<when>(?:{_WHEN.pattern})?)", re.IGNORECASE)
+    for switch in (
+        rf"(?:ha(?:s|ve) )?(?:switched|migrated) from {_OLD} to {_NEW}{_PURPOSE}",
+        rf"{_NOW}uses? {_NEW}{_PURPOSE} instead of {_OLD}",
+        rf"{_NOW}uses? {_NEW} instead of {_OLD}{_PURPOSE}",
+    )
+]
 _STOPPED = re.compile(r" (?:stopped using (.+)|do(?:es)?(?: not|n['’]t) use (.+) any ?more)$")
 _DID = re.compile(
     rf"we (?:\w{{2,}}ed|froze|cut|shut down|split|built|took down|began|chose)(?: back| out)? (?:the |our )?{_THING}",
@@ -203,7 +207,8 @@ def _in_sentences(document: markdown.Document, chars: int, setting: _Setting, sp
 
 def _rewrite_switch(sentence: str) -> list[str]:
     """Rewrite "switched from X to Y" and "stopped using X" as plain sentences with "uses" and "no longer uses"."""
-    if (switch := _SWITCHED.fullmatch(sentence)) and not re.search(r"\d", switch["old"] + switch["new"]):
+    switch = next(filter(None, (each.fullmatch(sentence) for each in _SWITCHES)), None)
+    if switch and not re.search(r"\d", switch["old"] + switch["new"]):
         both = r"no longer uses \g<old>", r"uses \g<new>"
         return [switch.expand(rf"\g<subject> {each}\g<purpose>\g<when>") for each in both]
     return [_STOPPED.sub(r" no longer uses \1\2", sentence)]
