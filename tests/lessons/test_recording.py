@@ -275,6 +275,32 @@ async def test_a_sentence_that_the_agent_recorded_is_not_mined_into_a_second_rul
     assert [each["text"] for each in await lessons(kim)] == [worded["text"]]
 
 
+async def test_a_finding_is_offered_with_a_prompt_that_bears_on_it_and_not_for_one_shared_word(kim):
+    await recorded(kim, [READ], TWICE)
+    vague, close = "Rename the event", "The refund webhook handlers ran twice for one event id"
+
+    assert await advice(kim, moment="prompt", question=vague, threshold=0.1) == ""
+    assert "dedupe" in await advice(kim, question=vague, threshold=0.1)
+    assert "dedupe" in await advice(kim, moment="prompt", question=close)
+
+
+@pytest.mark.parametrize("is_confirmed", [False, True])
+async def test_a_mined_sentence_gives_way_when_it_is_found_to_repeat_another_rule(kim, is_confirmed):
+    text = "A schema change comes with regenerated API stubs and their snapshots, by `make stubs`."
+    rule = {"kind": "rule", "text": text, "on": {"path": "schema"}}
+    await recorded(kim, [prompt("the stubs are stale")], rule | {"quote": "the stubs are stale"})
+    said = "From now on, regenerate the stubs promptly."
+    session = await begin(kim, [prompt(said), answer("Understood.")])
+    await kim.settled()
+    [mined] = [each for each in await lessons(kim) if each["source"] == "mined"]
+    if is_confirmed:
+        await kim.post(f"/v1/lessons/{mined['id']}/approve")
+
+    await record(kim, session, **rule, quote=said)
+
+    assert {each["text"] for each in await lessons(kim)} == {text, mined["text"] if is_confirmed else text}
+
+
 async def test_a_documents_lessons_follow_it(kim, sam):
     def guide(*texts):
         given = [{"kind": "rule", "text": text, "quote": text} for text in texts]

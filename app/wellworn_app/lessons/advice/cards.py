@@ -35,6 +35,17 @@ class CachedLesson:
         # Nothing but its topic makes it due.
         self.is_topical = self.statement.on == Trigger(self.on.prompt) and not (row.pinned or self.is_due_at_start)
 
+    @property
+    def least_relevance(self) -> float:
+        """How well its topic must match for it to be offered unasked.
+
+        A lesson with no topic is matched by its whole text, which is somewhat like most prompts in its project. One
+        that comes with its error or command anyway needs a closer match still.
+        """
+        if self.on.prompt != self.row.text:
+            return 0
+        return 0.85 if self.on.error or self.on.command else 0.7
+
     @cached_property
     def payload(self) -> Any:
         """The lesson in the form that its kind compares with evidence. None for a kind that is only mined."""

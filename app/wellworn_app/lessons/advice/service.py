@@ -137,6 +137,8 @@ async def _decide(ctx: Context, query: AdviceQuery, by_topic: bool = True) -> _D
             recent = await traces.read(tx, session.id, last=100)
     situation = asked.situation(question)
     related = await _related(ctx, visible, asked.text(question), moment) if by_topic else {}
+    if moment == "prompt" or not query.question:
+        related = {lesson: found for lesson, found in related.items() if found[0] >= lesson.least_relevance}
     breaches = situations.breaches(checked, situation, recent)
     # The fix at hand and a breach are worth saying twice, and what has been run is no longer owed.
     told -= {card["id"] for card in visible.triggered if card["on"].get("signature", "") == asked.signature}

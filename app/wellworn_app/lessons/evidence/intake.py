@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from sqlalchemy import case, literal_column
+from sqlalchemy import case, delete, literal_column, select
 from sqlalchemy.dialects.postgresql import insert
 
 from wellworn.advice.words import content_words
@@ -91,7 +91,8 @@ async def file(tx: Tx, witness: Witness, pieces: Sequence[Piece], visible: Visib
                 filings.append(Filing(lesson.row.project, lesson.row.key, lesson, False))
             else:
                 filings.append(await _put(tx, mine, witness, piece, piece.payload, lesson))
-        await _consolidate(tx, mine, filings)
+        stale = await _drop_reworded(tx, witness, pieces, filings, visible)
+        await _consolidate(tx, mine, [*filings, *stale])
     sharing = [at for at, piece in enumerate(pieces) if filings[at] and for_scope(piece, known[at])]
     if scope and sharing:
         async with store.comparing(tx, scope):
@@ -169,20 +170,51 @@ async def _like(tx: Tx, space: Space, project: str | None, kind: Kind[Any], cues
 
 
 def _is_same(tx: Tx, witness: Witness, piece: Piece, payload: object, row: EvidenceRow) -> bool:
-    """Whether a piece is for the same lesson as earlier evidence.
-
-    What was mined from the very sentence that an agent or a model quoted is, however they worded it.
-    """
+    """Whether a piece is for the same lesson as earlier evidence."""
     earlier = consolidation.unseal(tx, row)
     mined, worded = (payload, earlier) if piece.source == "mined" else (earlier, payload)
     is_pair = (
         row.session_id and row.session_id == witness.session_id and (row.source == "mined") != (piece.source == "mined")
     )
-    if is_pair and isinstance(mined, Statement) and isinstance(worded, Statement):
-        said = content_words(mined.text)
-        if said and said <= content_words(worded.quote) and not said.isdisjoint(content_words(worded.text)):
-            return True
-    return piece.kind.same(payload, earlier)
+    return bool(is_pair and _share_reworded(mined, worded)) or piece.kind.same(payload, earlier)
+
+
+def _share_reworded(mined: object, worded: object) -> float:
+    """How much of a mined sentence an agent or a model kept in its own wording. Nothing, unless it quoted all of it."""
+    if not (isinstance(mined, Statement) and isinstance(worded, Statement)):
+        return 0
+    said = content_words(mined.text)
+    return len(said & content_words(worded.text)) / len(said) if said and said <= content_words(worded.quote) else 0
+
+
+async def _drop_reworded(
+    tx: Tx, witness: Witness, pieces: Sequence[Piece], filings: Sequence[Filing | None], visible: Visible
+) -> list[Filing]:
+    """Delete what was mined from a sentence that now confirms another lesson, or it would be a second one.
+
+    A lesson that its person has had a hand in stays. Returns the lessons that lost evidence.
+    """
+    worded = [(p, f) for p, f in zip(pieces, filings, strict=True) if f and p.source != "mined" and not p.doubt]
+    if not worded or not witness.session_id:
+        return []
+    rows = (each.row for each in visible.lessons.values())
+    kept = {row.key for row in rows if row.confirmed or row.curated or row.pinned or row.state == "paused"}
+    mined = select(*(evidence.c[name] for name in EvidenceRow.__struct_fields__)).where(
+        evidence.c.session_id == witness.session_id,
+        evidence.c.space_id == tx.caller.mine.id,
+        evidence.c.source == "mined",
+        evidence.c.kind.in_({piece.kind.name for piece, _ in worded}),
+        evidence.c.key.not_in(kept | {filing.key for _, filing in worded}),
+    )
+    dropped = []
+    for row in [EvidenceRow(*row) for row in await tx.all(mined)]:
+        if any(
+            p.kind.name == row.kind and _share_reworded(consolidation.unseal(tx, row), p.payload) > 0.5
+            for p, _ in worded
+        ):
+            await tx.execute(delete(evidence).where(evidence.c.id == row.id))
+            dropped.append(Filing(row.project, row.key, None, False))
+    return dropped
 
 
 async def _consolidate(tx: Tx, space: Space, filings: Sequence[Filing | None]) -> None:
