@@ -228,7 +228,7 @@ RULES: tuple[Rule, ...] = (
     ),
     (
         ("login:", "credentials", "creds", "log in "),
-        r"(?i:log ?in(?: with| as)?|cred[a-z]++(?: are)?):? `?[\w.@-]{1,64}+`?(?: ?/ ?|:)`?"
+        r"(?i:log ?in(?: with| as)?|cred[a-z]{1,7}+(?: are)?):? `?[\w.@-]{1,64}+`?(?: ?/ ?|:)`?"
         r"(?P<secret>[^\s`]{5,256}[^\s`.,])",
         values.is_nearby_password,
     ),
