@@ -1,4 +1,4 @@
-"""What the upgrade from the first format does to keys."""
+"""What the upgrade from the first format does to keys and settings."""
 
 import hashlib
 from pathlib import Path
@@ -47,3 +47,21 @@ async def test_service_keys_end_whose_makers_had_already_gone(start_server, clus
     ended = await server.sql("SELECT details ->> 'key' FROM audit_log WHERE event = 'key.revoked'")
     assert working == {"stayed", "rejoined-earlier", "operator"}
     assert {name for (name,) in ended} == makers.keys() - working
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("had_transcripts", [True, False])
+async def test_the_upgrade_turns_transcripts_on_only_where_there_were_none(
+    start_server, cluster, tmp_path, had_transcripts
+):
+    settings = {"database_url": await new_database(cluster), "secret_key": SECRET}
+    old = Server(tmp_path, "operator", **settings)
+    assert (await old.run("operator", "restore", DUMP)).stderr == ""
+    if had_transcripts:
+        await old.sql("INSERT INTO transcript_parts SELECT id, org_id, space_id, id, 0, NULL, 0 FROM sessions LIMIT 1")
+
+    server = await start_server("serve", embedding_provider="none", transcripts=1, **settings)
+
+    assert await server.sql("SELECT DISTINCT transcripts_off_at IS NULL FROM spaces WHERE scope <> 'mine'") == [
+        (had_transcripts,)
+    ]

@@ -6,5 +6,10 @@ UPDATE spaces SET transcripts_off_at = (
         AND target IN (spaces.id::text, spaces.org_id::text)
 ) WHERE scope <> 'mine';
 
--- The server's default at its last start.
+-- The server's default at its last start. It was on if an org has transcripts that no admin ever turned on.
 ALTER TABLE catch_up ADD COLUMN transcripts boolean;
+UPDATE catch_up SET transcripts = EXISTS (
+    SELECT FROM orgs
+    WHERE EXISTS (SELECT FROM transcript_parts WHERE org_id = orgs.id)
+        AND NOT EXISTS (SELECT FROM spaces WHERE org_id = orgs.id AND transcripts_off_at IS NOT NULL)
+);
