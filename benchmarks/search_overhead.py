@@ -7,7 +7,7 @@ import argparse
 import sys
 import tempfile
 from collections import defaultdict
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import numpy as np
@@ -19,13 +19,13 @@ from benchmarks.recall.systems import Wellworn
 from benchmarks.search import TURN, ask, timed
 
 
-def cpu_ms(pids):
-    """Of each process's main thread. The server embeds on others."""
-    return sum(int(Path(f"/proc/{pid}/schedstat").read_text().split()[0]) for pid in pids) / 1e6
-
-
-def database_of(system):
-    return [each.pid for each in psutil.Process(system.process.pid).children(recursive=True)]
+def cpu_ms(server):
+    """Of the main thread of the server, which embeds on others, and of each process of its database."""
+    used = {}
+    for process in [psutil.Process(server), *psutil.Process(server).children(recursive=True)]:
+        with suppress(OSError):  # Autovacuum's come and go.
+            used[process.pid] = int(Path(f"/proc/{process.pid}/schedstat").read_text().split()[0]) / 1e6
+    return used
 
 
 def measure(systems, corpora, rounds):
@@ -36,11 +36,11 @@ def measure(systems, corpora, rounds):
             for asked in turn:
                 timed(embedding, model.embed, asked["question"])
             for name, system in systems.items():
-                parts = {"server": [system.process.pid], "database": database_of(system)}
-                before = {part: cpu_ms(pids) for part, pids in parts.items()}
+                before = cpu_ms(server := system.process.pid)
                 ask(system, corpus["conversation"], turn, measured[name])
-                for part, pids in parts.items():
-                    measured[name][part].append((cpu_ms(pids) - before[part]) / len(turn))
+                each = {pid: (ms - before.get(pid, 0)) / len(turn) for pid, ms in cpu_ms(server).items()}
+                measured[name]["server"].append(each.pop(server))
+                measured[name]["database"].append(sum(each.values()))
     print(f"Embedding a query alone takes {np.median(embedding):.2f} ms.")
     print(
         "| Release | Recall@10 | Search p50, ms | Less embedding | Server's CPU | Database's CPU |\n|---|" + "--:|" * 5
