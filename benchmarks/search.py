@@ -2,7 +2,14 @@
 
 python -m benchmarks.search --data DIR [--peers DIR --postgres URL] [--out docs/benchmarks]
 
-docs/benchmarks/search.md says how to install the peers.
+The peers need a PostgreSQL with pgvector and contrib, in which the run makes and drops two databases, and a venv each.
+They run offline, with telemetry off and a scratch home.
+
+    python -m venv PEERS/mem0; python -m venv PEERS/hindsight   # then the CPU build of torch in each
+    PEERS/mem0/bin/pip install 'mem0ai[nlp]==2.2.1' sentence-transformers 'psycopg[binary,pool]'
+    PEERS/mem0/bin/python -m spacy download en_core_web_sm
+    PEERS/hindsight/bin/pip install 'hindsight-api-slim[all]==1.2.0'
+    hf download sentence-transformers/all-MiniLM-L6-v2; hf download cross-encoder/ms-marco-MiniLM-L6-v2
 """
 
 import argparse
