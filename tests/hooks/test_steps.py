@@ -7,6 +7,7 @@ import pytest
 
 from tests.hooks.conftest import git
 from tests.hooks.test_agents import steps_in
+from tests.support.laptop import stored_session
 from wellworn.hooks.calls import message_entry, tool_entry
 from wellworn.hooks.steps import step_of
 
@@ -114,8 +115,33 @@ def test_codex_rollouts_from_before_items_are_read(tmp_path):
     ]
 
 
-async def test_an_unknown_format_is_named_and_not_called_empty(laptop):
-    written(laptop.folder / ".codex/sessions/2025/01/01/rollout-1.jsonl", [{"type": "message", "role": "assistant"}])
+async def test_the_first_codex_rollouts_are_imported_with_their_project_and_day(laptop, kim):
+    def said(role, text):
+        return {"type": "message", "role": role, "content": [{"text": text}]}
+
+    rows = [
+        {"id": "first", "timestamp": "2025-08-20T09:00:00Z", "instructions": None},
+        {"record_type": "state"},
+        said("user", f"<environment_context>\n<cwd>{laptop.repository}</cwd>\n</environment_context>"),
+        said("user", "Test it."),
+        {"type": "function_call", "call_id": "1", "name": "shell", "arguments": '{"command": ["make", "test"]}'},
+        {"type": "function_call_output", "call_id": "1", "output": "Exit code: 0\nOutput:\n3 passed"},
+        said("assistant", "They pass."),
+    ]
+    written(laptop.folder / ".codex/sessions/2025/08/20/rollout-1.jsonl", []).write_text(
+        "".join(f"{json.dumps(row)}\n" for row in rows)
+    )
+
+    await laptop.run("import", "--history")
+
+    session = await stored_session(kim, "first")
+    assert [step.get("text") or step["args"] for step in session["steps"]] == ["Test it.", "make test", "They pass."]
+    assert (session["project"], session["started_at"][:10]) == ("github.com/acme/shop", "2025-08-20")
+
+
+@pytest.mark.parametrize("row", [{"type": "message", "role": "assistant"}, {"kind": "turn", "said": "Hello."}])
+async def test_an_unknown_format_is_named_and_not_called_empty(row, laptop):
+    written(laptop.folder / ".codex/sessions/2025/01/01/rollout-1.jsonl", [row])
 
     assert "does not know its Codex format" in await laptop.run("import", "--history", status=1)
 
@@ -167,6 +193,31 @@ async def test_sessions_in_removed_worktrees_keep_their_projects_switch_and_neve
     await laptop.run("import", "--history")
     known, unknown = sorted(session["project"] for session in (await kim.get("/v1/sessions"))["items"])
     assert known == "github.com/acme/shop" and unknown.startswith("unknown/memo-")
+
+
+async def test_what_a_session_does_in_a_neighbour_whose_capture_is_off_is_never_sent(laptop, line, acme, kim):
+    await acme.owner.patch("/v1/settings", {"transcripts": True})
+    vault = laptop.clone("the vault", "https://github.com/acme/vault.git")
+    await laptop.run("hooks", "capture", "off", cwd=vault)
+    live, moved, peeked, stayed = (laptop.claude() for _ in range(4))
+    for earlier in (moved, peeked, stayed):
+        earlier.write("user", "Compare the plans.")
+    moved.write("user", "Draft the merger.", cwd=str(vault))
+    peeked.write_call("1", "git -C '../the vault' log", "The merger")
+    stayed.write_call("1", "git -C .. log 2>/dev/null", "Nothing")
+
+    await live.prompt("Compare the plans.")
+    await live.shell('cat "$HOME/the vault/plan.txt"', "The merger")
+    await live.fire("PostToolUse", tool_name="Grep", tool_input={"path": str(vault)}, tool_response="The merger")
+    await live.edit(vault / "merger.md")
+    await live.shell("cat plan.txt", "The sale")
+    await live.answer("Done.")
+    await live.end()
+    await laptop.run("import", "--history")
+
+    assert {session["external_id"] for session in (await kim.get("/v1/sessions"))["items"]} == {live.id, stayed.id}
+    assert [step["kind"] for step in (await live.stored(kim))["steps"]] == ["prompt", "tool", "answer"]
+    assert "merger" not in json.dumps(line.requests) + laptop.stored()
 
 
 async def test_a_fork_is_imported_as_a_session_of_its_own_whose_copied_rows_keep_their_times(laptop, kim):

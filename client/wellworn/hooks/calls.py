@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 RECORD_LESSON = "record_lesson"
 _PATH_FIELDS = ("file_path", "filePath", "path", "notebook_path")
+_LONGEST_LINE = 20_000
 _PATCHED_FILE = r"(?m)^\*\*\* (?:\w+ File|Move to): (.+?)\r?$"
 
 
@@ -49,6 +50,13 @@ class Call:
         named = map(self.fields.get, ("dir_path", "workdir", "working_directory", "cwd"))
         folder = next((each for each in named if each and isinstance(each, str)), "")
         return project_path(self.root, os.path.join(self.cwd, _local_path(folder), ""))
+
+    def places(self) -> set[str]:
+        """The absolute paths that it may touch: its folder, its files, and what its command seems to name."""
+        folder = os.path.join(self.root, self.folder())
+        files = {os.path.join(self.cwd, path) for path in self._files()}
+        words = {os.path.join(folder, os.path.expanduser(word)) for word in _words(self.command)}
+        return {folder, *files, *filter(os.path.exists, words | set(map(os.path.dirname, words)))}
 
     def added(self, path: str) -> str | None:
         """The lines that this edit adds to one of its paths, asked before it is made. None if they cannot be seen."""
@@ -104,6 +112,12 @@ def project_path(root: str, path: str) -> str:
         root, path = top, os.path.normpath(os.path.join(os.path.realpath(folder), name))
     spelled, prefix = path.replace("\\", "/") + "/", root.replace("\\", "/").rstrip("/") + "/"
     return spelled[len(prefix) : -1] if spelled.lower().startswith(prefix.lower()) else path
+
+
+def _words(command: str) -> set[str]:
+    """A command's words, and its quoted strings, which may be paths with spaces or scripts with paths in them."""
+    line = command[:_LONGEST_LINE].replace("$HOME", "~")
+    return {*re.findall(r"[\w@+~./-]+", line), *(text for _, text in re.findall(r"""(["'])(.+?)\1""", line))}
 
 
 def _lines(edits: list[Json], *keys: str) -> list[str]:

@@ -66,6 +66,9 @@ def _read(reader: Reader, row: Json | None) -> list[Entry]:
     if not isinstance(row, dict):
         return []
     try:
-        return [{"at": row.get("timestamp"), **entry} for entry in reader.read(row)]
+        found: list[Entry] = [{"at": row.get("timestamp"), "cwd": row.get("cwd"), **each} for each in reader.read(row)]
     except (LookupError, TypeError, AttributeError, ValueError, RecursionError):
-        return []  # A row of a shape that we do not know.
+        reader.met_unknown_row = True
+        return []
+    reader.met_known_row = True
+    return found

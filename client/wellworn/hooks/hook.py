@@ -35,7 +35,9 @@ class Hook:
         self.answers = self.folder / "answers"
         self.state: State = {}
         origin = Origin(event.cwd or os.sep)
-        self.captures = self.settings.capture and not origin.is_switched_off(self.settings)
+        entries = [event.entry | {"cwd": event.entry.get("cwd") or event.cwd}] if event.entry else []
+        is_off = origin.is_switched_off(self.settings) or origin.strays(entries, self.settings)
+        self.captures = self.settings.capture and not is_off
         self.about: About = {
             "harness": agent.name,
             "external_id": event.session,

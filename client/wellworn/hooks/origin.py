@@ -4,10 +4,14 @@ from __future__ import annotations
 
 import os
 
+from wellworn.hooks.calls import Call
 from wellworn.projects import normalise, project_of, root_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from wellworn.hooks.records import Entry
     from wellworn.settings import Settings
 
 
@@ -35,4 +39,21 @@ class Origin:
 
     def is_switched_off(self, settings: Settings) -> bool:
         """Whether capture is off here. An unknown project may be any of those that are not to be captured."""
-        return any(map(settings.switched_off, [self.project] if self.is_known else settings.saved.get("projects", ())))
+        return settings.switched_off(self.project) if self.is_known else _is_any_switched_off(settings)
+
+    def strays(self, entries: Iterable[Entry], settings: Settings) -> bool:
+        """Whether any of these was said in, or reaches into, another repository whose capture is off."""
+        if not _is_any_switched_off(settings):
+            return False
+        from wellworn.redaction import clean
+
+        places = {place for entry in entries for place in self._places(entry)}
+        checkouts = {root_of(clean(place)) for place in places} - {self.checkout}
+        return any(settings.switched_off(project_of(checkout)) for checkout in checkouts if checkout)
+
+    def _places(self, entry: Entry) -> set[str]:
+        return Call(entry, self.root).places() if entry["kind"] == "tool" else {str(entry.get("cwd") or self.root)}
+
+
+def _is_any_switched_off(settings: Settings) -> bool:
+    return any(map(settings.switched_off, settings.saved.get("projects", ())))

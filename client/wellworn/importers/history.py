@@ -24,7 +24,7 @@ _TALK = rb'"(?:role|type)": ?"(?:assistant|agent_message|model|gemini)|\A\s*[^{\
 
 
 class UnknownFormat(WellwornError):
-    """A file that holds a conversation, or no JSON at all, of which no row is understood."""
+    """A file with no row of a known shape, or with a conversation of which nothing is understood."""
 
 
 @dataclass
@@ -90,7 +90,8 @@ class History:
     def _about(self, agent: Agent, path: Path) -> About | None:
         reader = agent.reader()
         is_understood = next(read_entries(reader, str(path), {}), None) or reader.left_out
-        if not is_understood and re.search(_TALK, path.read_bytes()):
+        is_foreign = reader.met_unknown_row and not reader.met_known_row
+        if is_foreign or (not is_understood and re.search(_TALK, path.read_bytes())):
             raise UnknownFormat
         session, cwd = agent.origin(str(path), reader)
         origin, spools = Origin(cwd or str(path.parent / "unnamed")), hooks_folder()
@@ -101,7 +102,8 @@ class History:
             for each in {session, reader.session}
             if Path(spools.file(name)).is_dir()
         )
-        if not session or ran_uncaptured or origin.is_switched_off(self.client.settings):
+        settings, entries = self.client.settings, read_entries(agent.reader(), str(path), {})
+        if not session or ran_uncaptured or origin.is_switched_off(settings) or origin.strays(entries, settings):
             return None
         return About(
             harness=agent.name, external_id=session, project=origin.project, root=origin.root, scope=None, at=now()

@@ -45,6 +45,7 @@ class Reader:
         self.pending: Json = {}
         # It met rows that it knows and leaves out, such as a subagent's, so finding nothing is no surprise.
         self.left_out = False
+        self.met_known_row = self.met_unknown_row = False
 
     def read(self, row: Json) -> Iterator[Entry]:
         return iter(())

@@ -19,8 +19,10 @@ _TAIL_BYTES = 512 * 1024
 
 class CodexReader(Reader):
     def read(self, row: Json) -> Iterator[Entry]:
-        payload = row["payload"]
-        if row["type"] == "session_meta":
+        payload = row.get("payload", {})
+        if not payload:
+            yield from self._bare_row(row)
+        elif row["type"] == "session_meta":
             self.left_out = bool(payload.get("parent_thread_id")) or "subagent" in str(payload.get("source"))
             if not self.left_out and not self.session:
                 self.session, self.cwd = payload["id"], payload.get("cwd", "")
@@ -31,6 +33,24 @@ class CodexReader(Reader):
             yield message_entry("prompt", payload["message"])
         elif "earlier format" in self.pending:
             yield from self._earlier_row(row["type"], payload)
+
+    def _bare_row(self, row: Json) -> Iterator[Entry]:
+        """Read a row of the first rollouts: a heading with the session's id and time, then the model's own items."""
+        if "type" not in row and not self.session:
+            self.session, self.pending["began"] = row["id"], row["timestamp"]
+            return
+        began = self.pending["began"]
+        found = self._bare_message(row) if row["type"] == "message" else self._earlier_row("response_item", row)
+        yield from (entry | {"at": began} for entry in found)
+
+    def _bare_message(self, row: Json) -> Iterator[Entry]:
+        text = text_of(row["content"])
+        if row["role"] == "assistant":
+            yield message_entry("answer", text)
+        elif row["role"] == "user" and not text.startswith(("<environment_context>", "<user_instructions>")):
+            yield message_entry("prompt", text)
+        elif folder := re.search(r"(?:<cwd>|Current working directory: )([^<\n]+)", text):
+            self.cwd = self.cwd or folder[1]
 
     def _earlier_row(self, kind: str, payload: Json) -> Iterator[Entry]:
         """Read a row of a rollout before about 0.147, which has no items.
