@@ -112,3 +112,13 @@ async def test_what_git_ignores_is_imported_only_when_named_and_for_oneself(lapt
 
     assert await served(sam) == {"README.md": "Shop."} and refused.count("git ignores it") == 2
     assert await served(kim) == {"README.md": "Shop.", "notes/pay.md": "Private."}
+
+
+async def test_ignore_rules_hold_in_a_folder_with_no_repository(laptop, sam):
+    names = ["readme.md", "docs/guide.md", "docs/pay.local.md", "docs/old/draft.md"]
+    write(laptop, {f"../unpacked/{name}": name for name in names})
+    write(laptop, {"../unpacked/.gitignore": "*.local.md", "../unpacked/docs/.gitignore": "old/"})
+
+    await laptop.run("import", "unpacked/docs", "unpacked/readme.md", "--scope", "team", cwd=laptop.folder)
+
+    assert sorted((await served(sam)).values()) == ["docs/guide.md", "readme.md"]

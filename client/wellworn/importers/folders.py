@@ -35,10 +35,13 @@ class IgnoreRules:
         A repository inside another may be ignored as a whole, unless it was `named`.
         """
         real = path.resolve()
-        if not (root := root_of(real if named else real.parent)):
+        repository = root_of(real if named else real.parent)
+        # With no repository, the rules reach down from the highest folder that has any.
+        with_rules = (str(folder) for folder in reversed(real.parents) if os.path.isfile(folder / ".gitignore"))
+        if not (root := repository or next(with_rules, None)):
             return False
         if root not in self._ignored:
-            self._ignored[root] = git.ignored(root)
+            self._ignored[root] = git.ignored(root) if repository else git.would_ignore(root)
         return not self._ignored[root].isdisjoint((real, *real.parents))
 
 

@@ -4,6 +4,7 @@ import os
 import subprocess
 from collections.abc import Collection
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from wellworn.errors import WellwornError
 
@@ -18,10 +19,17 @@ def output_of(root: Path | str, *words: str) -> bytes:
     return done.stdout
 
 
-def ignored(root: str) -> set[Path]:
+def ignored(root: str, *options: str) -> set[Path]:
     """The files and folders that ignore rules keep out of the repository. A folder stands for all that it holds."""
-    names = _names(root, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    names = _names(root, *options, "ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
     return {Path(root, name) for name in names}
+
+
+def would_ignore(folder: str) -> set[Path]:
+    """The same for a folder that has ignore rules and no repository, such as an unpacked archive."""
+    with TemporaryDirectory() as empty:
+        output_of(empty, "init", "--quiet", "--bare")
+        return ignored(folder, f"--git-dir={empty}", "--work-tree=.")
 
 
 def head_time(root: str) -> str | None:
