@@ -91,6 +91,19 @@ def test_a_field_called_value_goes_by_its_name():
     assert [pair["value"] for pair in redact_values(pairs)] == [REDACTED, "db1"]
 
 
+def test_a_key_of_an_object_is_redacted_too():
+    given = {"pay of <private>Noor</private>": 1, f"ghp_{KEY}": {"user_id": 2}}
+
+    assert redact_values(given) == {f"pay of {REDACTED}": 1, REDACTED: {"user_id": 2}}
+
+
+@pytest.mark.parametrize("lines", [["user,password", "kim,§", "sam,§"], ["- name: DB_PASSWORD", "  value: §", "a: b"]])
+def test_a_bare_carriage_return_ends_a_line(lines):
+    text = "\r".join(lines)
+
+    assert redact(text.replace("§", PASSWORD)) == text.replace("§", REDACTED)
+
+
 def test_aws_ids_and_signed_tokens_go():
     aws = "AKIA" + dummy(16, string.ascii_uppercase)
     assert redact(f"{aws} eyJ{dummy(20)}.eyJ{dummy(30)}.{KEY}") == f"{REDACTED} {REDACTED}"

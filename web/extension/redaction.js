@@ -58,6 +58,7 @@ function withoutPrivate(text) {
 
 /** @param {string} text @returns {Generator<Span>} */
 function* secrets(text) {
+  text = text.replace(/\r(?![\r\n])/g, "\n");
   const lowered = text.replaceAll("İ", "i").toLowerCase();
   yield* secretCells(text, lowered);
   for (const [hints, pattern, check] of rules.TRAILING_HINT_RULES) {

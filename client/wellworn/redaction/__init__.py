@@ -53,17 +53,22 @@ def without_private(text: str) -> str:
 
 
 def redact_values(value: object) -> object:
-    """A JSON value with every string in it redacted."""
+    """A JSON value with every string in it redacted, keys too."""
     if isinstance(value, dict):
         # In {"name": "DB_PASSWORD", "value": "…"}, the name is the value's label.
         labels = {"value": value.get("name") or value.get("key")}
         return {
-            key: REDACTED if _names_secret(labels.get(key) or key, item) else redact_values(item)
+            _redact_key(key): REDACTED if _names_secret(labels.get(key) or key, item) else redact_values(item)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
         return [redact_values(item) for item in value]
     return redact(value) if isinstance(value, str) else value
+
+
+def _redact_key(key: object) -> object:
+    # Most keys are plain field names, which hold no secret and need not pay for the search.
+    return redact(key) if isinstance(key, str) and not key.replace("_", "").isalpha() else key
 
 
 def _names_secret(key: object, value: object) -> bool:
@@ -95,6 +100,9 @@ def _hints_in(text: str) -> set[str]:
 
 
 def _secrets(text: str, present: set[str]) -> Iterator[tuple[int, int]]:
+    if "\r" in text:
+        # Some spreadsheets end their lines with a bare CR. The positions stay the same.
+        text = re.sub(r"\r(?![\r\n])", "\n", text)
     lowered = _lowered(text)
     yield from secret_cells(text, lowered, present.intersection(LABELS))
     for hints, pattern, is_secret in TRAILING_HINT_RULES:
