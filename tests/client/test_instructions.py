@@ -56,3 +56,15 @@ async def test_a_starter_file_that_is_deleted_is_no_longer_served_until_it_is_ba
         served.append(len((await kim.post("/v1/search", {"query": "invoices"}))["results"]))
 
     assert served == [1, 0, 1]
+
+
+def test_a_repository_can_name_its_own_instruction_files_but_none_outside_it(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.environ", {"HOME": str(tmp_path / "home")})
+    write(tmp_path, {"home/.gemini/settings.json": '{"context": {"fileName": "MINE.md"}}', "diary.md": "Text."})
+    write(root := tmp_path / "shop", dict.fromkeys(["CONTEXT.md", "TEAM.md", "MINE.md"], "Text."))
+    write(root, {".gemini/settings.json": '{"context": {"fileName": ["CONTEXT.md", "../diary.md"]}}'})
+    write(root, {".codex/config.toml": 'project_doc_fallback_filenames = ["TEAM.md"]'})
+
+    files = starter_files(str(root))
+
+    assert files.keys() == {"CONTEXT.md", "TEAM.md"} and loaded_by("gemini", files, str(root)) == {"CONTEXT.md"}

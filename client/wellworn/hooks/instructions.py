@@ -96,7 +96,7 @@ def starter_files(root: str, folder: str = "", known: Iterable[str] = ()) -> dic
 
 def loaded_by(harness: str, files: Mapping[str, File], root: str, folder: str = "") -> set[str]:
     """The names of the files that this agent reads by itself."""
-    patterns = [*_LOADS.get(harness, ()), *_configured_names(harness)]
+    patterns = [*_LOADS.get(harness, ()), *_configured_names(harness, root)]
     if harness in _IN_PLACE_OF and files.keys().isdisjoint(_IN_PLACE_OF[harness][1]):
         patterns.append(_IN_PLACE_OF[harness][0])
     places = [
@@ -119,7 +119,7 @@ def _matches(name: str, place: str, patterns: list[str]) -> bool:
 
 def _candidates(root: str, folder: str) -> Iterator[tuple[str, str, str]]:
     """Each possible instruction file's name and path, and the folder that a link or an import may not leave."""
-    names = [*_IN_EACH_FOLDER, *_configured_names("codex"), *_configured_names("gemini")]
+    names = [*_IN_EACH_FOLDER, *_configured_names("codex", root), *_configured_names("gemini", root)]
     home, memory = os.path.expanduser("~"), claude_memory(root)
     sources = [
         (place + name, os.path.join(root, place, name), root)
@@ -151,27 +151,30 @@ def _folder_prefixes(root: str, folder: str) -> list[str]:
     return ["", *("/".join(parts[:depth]) + "/" for depth in range(1, len(parts) + 1) if parts != ["."])]
 
 
-def _configured_names(harness: str) -> list[str]:
-    """The other names for its instruction file that Codex or Gemini CLI has been configured with."""
-    try:
-        if harness == "gemini":
-            names = _settings("gemini")["context"]["fileName"]
-        elif harness == "codex":
-            import tomllib
-
-            with open(os.path.join(agent_named("codex").home(), "config.toml"), "rb") as file:
-                names = tomllib.load(file)["project_doc_fallback_filenames"]
-        else:
-            return []
-        return [names] if isinstance(names, str) else list(map(str, names))
-    except (OSError, ValueError, LookupError, TypeError):
+def _configured_names(harness: str, root: str) -> list[str]:
+    """The names that the project, or else the person, has given Codex or Gemini CLI for its instruction file."""
+    if harness not in ("codex", "gemini"):
         return []
+    agent = agent_named(harness)
+    for folder in (os.path.join(root, agent.home_name), agent.home()):
+        try:
+            if harness == "gemini":
+                names = _settings(folder)["context"]["fileName"]
+            else:
+                import tomllib
+
+                with open(os.path.join(folder, "config.toml"), "rb") as file:
+                    names = tomllib.load(file)["project_doc_fallback_filenames"]
+            return [names] if isinstance(names, str) else list(map(str, names))
+        except (OSError, ValueError, LookupError, TypeError):
+            continue
+    return []
 
 
 def claude_memory(root: str) -> str:
     """The folder of Claude Code's own notes. Worktrees share the memory of the main checkout."""
     try:
-        return os.path.expanduser(str(_settings("claude-code")["autoMemoryDirectory"]))
+        return os.path.expanduser(str(_settings(agent_named("claude-code").home())["autoMemoryDirectory"]))
     except (OSError, ValueError, LookupError, TypeError):
         checkout = os.path.dirname(git_folder(root) or os.path.join(root, ".git"))
         return os.path.join(
@@ -179,8 +182,8 @@ def claude_memory(root: str) -> str:
         )
 
 
-def _settings(harness: str) -> Any:
-    with open(os.path.join(agent_named(harness).home(), "settings.json"), "rb") as file:
+def _settings(folder: str) -> Any:
+    with open(os.path.join(folder, "settings.json"), "rb") as file:
         return json.load(file)
 
 
