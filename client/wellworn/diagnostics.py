@@ -1,6 +1,7 @@
 """What `wellworn doctor` looks at, from the settings to the server and back."""
 
 import os
+import shutil
 import subprocess
 import time
 from collections.abc import Iterator
@@ -174,10 +175,11 @@ def _agent(agent: Agent) -> Iterator[Finding]:
     last = (hooks_folder() / "last").read(f"{agent.name}.json")
     try:
         programs, obstacle = agents.installed_programs(agent), agents.why_hooks_cannot_run(agent)
-        installed = bool(programs) or agents.has_plugin(agent)
+        installed, bridges = bool(programs) or agents.has_plugin(agent), agents.installed_bridges(agent)
     except WellwornError as error:
-        programs, installed, obstacle = set(), False, str(error)
-    if trouble := next(filter(None, map(_trouble_running, sorted(programs))), None):
+        programs, bridges, installed, obstacle = set(), set(), False, str(error)
+    gone = [f"its MCP server is {bridge}, which is gone" for bridge in sorted(bridges) if not shutil.which(bridge)]
+    if trouble := next(filter(None, [*map(_trouble_running, sorted(programs)), *gone]), None):
         yield Finding(agent.name, "fail", f"{trouble}. Run `wellworn hooks install --harness {agent.name}`.")
     elif obstacle:
         yield Finding(agent.name, "warn", obstacle)

@@ -242,6 +242,16 @@ async def test_doctor_fails_when_the_installed_hook_no_longer_runs(script, tmp_p
     assert f"its hooks run {old}" in printed and "hooks install --harness codex" in printed
 
 
+async def test_doctor_fails_when_the_installed_mcp_server_is_gone(tmp_path, kim):
+    laptop = Laptop(tmp_path, kim)
+    (tmp_path / ".codex").mkdir()
+    (tmp_path / ".codex/config.toml").write_text('[mcp_servers.wellworn]\ncommand = "/gone/wellworn"\nargs = ["mcp"]')
+
+    assert "its MCP server is /gone/wellworn" in await laptop.run("doctor", status=1)
+    await laptop.run("hooks", "install", "--harness", "codex")
+    await laptop.run("doctor")
+
+
 async def test_the_command_runs_from_an_awkward_path_and_passes_when_the_client_is_gone(tmp_path):
     laptop = Laptop(tmp_path / "Test Üser's (QA) $HOME")
     moved = laptop.folder / "wellworn-hook"

@@ -133,6 +133,16 @@ def installed_programs(agent: Agent) -> set[str]:
     return {str(hook_program(_at(entries, place))) for entries in events for place in _our_handlers(entries)}
 
 
+def installed_bridges(agent: Agent) -> set[str]:
+    """The copies of `wellworn` that the agent's settings start as its MCP server."""
+    files = [(ours, _parsed(_checked(_read(ours.path), ours), ours)) for ours in additions(agent) if ours.mcp_server]
+    servers = (
+        settings.get("mcp_servers" if ours.path.suffix == ".toml" else ours.servers_key, {}).get(_SERVER)
+        for ours, settings in files
+    )
+    return {str(server["command"]) for server in servers if _is_our_bridge(server)}
+
+
 def has_plugin(agent: Agent) -> bool:
     if agent.name != "claude-code":
         return False
