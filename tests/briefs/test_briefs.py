@@ -38,6 +38,18 @@ async def test_a_brief_with_no_model_says_what_stands_changed_and_is_open_with_c
     assert (await kim.run("brief", "Ledger", "--refresh")).stdout.strip() == answer["text"]
 
 
+async def test_a_brief_over_several_projects_says_where_each_value_holds(kim):
+    await state(kim, "ledger", "owner", "Core", valid_from=MARCH, project="shop")
+    await state(kim, "ledger", "owner", "Payments", valid_from=JUNE, project="shop")
+    await state(kim, "ledger", "owner", "Core", valid_from=MARCH, project="web")
+
+    both, one = await brief(kim, "ledger"), await brief(kim, "ledger", project="web")
+
+    stands = [(line["text"], line["project"]) for line in both["sections"][0]["lines"]]
+    assert stands == [("ledger owner: Payments", "shop"), ("ledger owner: Core", "web")]
+    assert f"ledger owner: Core (2026-03-10, {kim.email}, mine, web)" in both["text"] and ", web)" not in one["text"]
+
+
 async def test_a_brief_fits_in_an_agents_context(kim):
     texts = [" ".join(f"The ledger depends on {'very' * 30}long{n}." for n in range(35))]
     texts += [" ".join(f"The ledger {'漢' * 200}{n}{m}." for m in range(2)) for n in range(3)]

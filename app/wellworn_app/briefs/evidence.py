@@ -30,7 +30,7 @@ _OPEN = re.compile(
 _CHANGE = re.compile(r"(?:Changed|Committed): ")
 
 _PASSAGES = """
-SELECT e.id, e.kind, e.document, e.occurred_at, e.utc_offset, e.origin, e.tags, p.text,
+SELECT e.id, e.kind, e.document, e.occurred_at, e.utc_offset, e.origin, e.tags, e.project, p.text,
     coalesce(e.speaker, (SELECT name FROM members WHERE id = e.author_id)) AS author,
     ARRAY(SELECT quote FROM claims WHERE episode_id = e.id AND $2 IN (subject_key, value_key)) AS quotes
 FROM (
@@ -55,9 +55,9 @@ async def gather(tx: Tx, space: Space, subject: str, project: str | None) -> lis
 
 
 def trimmed(lines: list[Line]) -> list[Line]:
-    once: dict[str, Line] = {}
+    once: dict[tuple[str, str | None], Line] = {}
     for line in sorted(lines, key=lambda line: line.date, reverse=True):
-        once.setdefault(wording.fold(line.text), line)
+        once.setdefault((wording.fold(line.text), line.project), line)
     return [
         line for part, most in MOST.items() for line in [each for each in once.values() if each.part == part][:most]
     ]
@@ -82,7 +82,9 @@ def _fact_line(fact: Fact, now: datetime) -> Line:
     if fact.valid_to and fact.valid_to <= now:
         part, text, when = "changed", f"{NO_LONGER} (it held from {when.date()}): {text}", fact.valid_to
     cited = [source.episode_id for source in fact.sources[-3:]]
-    return Line(part, text, when.date(), fact.sources[-1].author, fact.scope, cited, [_key(fact.id, part)])
+    return Line(
+        part, text, when.date(), fact.sources[-1].author, fact.scope, cited, [_key(fact.id, part)], fact.project
+    )
 
 
 async def _sentences(tx: Tx, space: Space, subject: str, project: str | None) -> list[Line]:
@@ -107,7 +109,8 @@ def _naming(row: Record, pattern: re.Pattern[str], space: Space) -> Iterator[Lin
             part = "changed"
         start = max(0, min(named.start() - _LONGEST // 2, len(sentence) - _LONGEST))
         text = f"{'…' * (start > 0)}{sentence[start : start + _LONGEST]}{'…' * (start + _LONGEST < len(sentence))}"
-        yield Line(part, text, day, row["author"], space.scope, [row["id"]], [_key(row["document"] or row["id"], text)])
+        key = _key(row["document"] or row["id"], text)
+        yield Line(part, text, day, row["author"], space.scope, [row["id"]], [key], row["project"])
 
 
 def _key(source: UUID | str, said: str) -> str:

@@ -28,6 +28,7 @@ class Line(Struct):
     scope: Scope
     episode_ids: list[UUID]
     evidence: Annotated[list[str], Meta(description="Keys of the facts and sentences that it rests on.")]
+    project: Annotated[str | None, Meta(description="Its project, where the brief draws on more than one.")] = None
 
 
 class Section(Struct):

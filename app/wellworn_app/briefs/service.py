@@ -56,7 +56,11 @@ async def get(
     extracted = [line for space, lines in found.items() for line in lines if _is_uncovered(line, by_model.get(space))]
     out_of_date = any(_has_news(row, found[space]) for space, row in by_model.items())
     written_at = min((row.written_at for row in by_model.values() if row.written_at), default=None)
-    return _brief(subject, [*written, *evidence.trimmed(extracted)], written_at, out_of_date)
+    lines = [*written, *evidence.trimmed(extracted)]
+    # Values of different projects hold side by side, and would seem to contradict each other with no name.
+    if len({line.project for line in lines}) == 1:
+        lines = [msgspec.structs.replace(line, project=None) for line in lines]
+    return _brief(subject, lines, written_at, out_of_date)
 
 
 def _typed(row: Row) -> BriefRow:
@@ -87,12 +91,14 @@ def _is_due(row: BriefRow | None, lines: list[Line]) -> bool:
 
 def _written_lines(row: BriefRow, found: list[Line]) -> list[Line]:
     current = {key for line in found if not line.text.startswith(evidence.NO_LONGER) for key in line.evidence}
-    return [
-        msgspec.structs.replace(line, text=f"{line.text} (may no longer hold)")
-        if line.part == "stands" and not current.issuperset(line.evidence)
-        else line
-        for line in row.lines
-    ]
+    project_of = {key: line.project for line in found for key in line.evidence}
+    lines = []
+    for line in row.lines:
+        doubt = " (may no longer hold)" if line.part == "stands" and not current.issuperset(line.evidence) else ""
+        projects = {project_of[key] for key in line.evidence if key in project_of}
+        project = projects.pop() if len(projects) == 1 else None
+        lines.append(msgspec.structs.replace(line, text=line.text + doubt, project=project))
+    return lines
 
 
 def _is_uncovered(line: Line, row: BriefRow | None) -> bool:
@@ -122,7 +128,7 @@ def _brief(subject: str, lines: list[Line], written_at: datetime | None, out_of_
 
 
 def _cited(line: Line) -> str:
-    about = ", ".join(filter(None, [line.date.isoformat(), line.author, line.scope]))
+    about = ", ".join(filter(None, [line.date.isoformat(), line.author, line.scope, line.project]))
     return f"- {line.text} ({about}) {' '.join(f'[{episode_id}]' for episode_id in line.episode_ids)}"
 
 

@@ -302,6 +302,7 @@ class Line(TypedDict):
     scope: Scope
     episode_ids: list[str]
     evidence: list[str]
+    project: str | None
 
 
 class Section(TypedDict):
