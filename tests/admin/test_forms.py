@@ -122,6 +122,8 @@ def test_what_went_is_told_in_plain_words():
 async def test_the_audit_log_says_who_and_which_key(acme, kim):
     service = await acme.service("nightly")
     await service.remember("From a build.")
+    lesson = await kim.post("/v1/lessons", {"kind": "rule", "text": "Sign commits."})
+    await kim.patch(f"/v1/lessons/{lesson['id']}", {"paused": True})
     await acme.owner.post("/v1/invitations", {"email": "noor@example.test"})
     await acme.owner.delete(f"/v1/members/{kim.id}")
     browser = await Browser.of(acme.owner)
@@ -130,6 +132,7 @@ async def test_the_audit_log_says_who_and_which_key(acme, kim):
         return (await browser.read(f"audit?event={event}")).partition("<tbody>")[2]
 
     assert kim.email in await row("member.removed")
+    assert "paused: <strong>yes" in (changed := await row("lesson.changed")) and "null" not in changed
     assert "noor@example.test" in await row("invitation.created")
     assert "with the key “nightly”" in await row("episode.added")
 
