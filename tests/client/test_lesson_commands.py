@@ -97,6 +97,13 @@ async def test_sharing_is_the_persons_own_step_and_can_be_taken_back(kim, sam):
     assert "Taken back" in lesson(kim, "share", shared["id"], "--scope", "mine") and await lessons(sam) == []
 
 
+async def test_a_lesson_is_taken_back_by_the_id_that_shared_it(kim, sam):
+    id = await learned(kim)
+    lesson(kim, "share", id)
+
+    assert "Taken back" in lesson(kim, "share", id, "--scope", "mine") and await lessons(sam) == []
+
+
 async def test_forgetting_ones_own_copy_names_the_teams(kim):
     id = await learned(kim)
     shared = lesson(kim, "share", id, "--json")["id"]

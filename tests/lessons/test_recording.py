@@ -96,6 +96,24 @@ async def test_a_later_word_replaces_a_rule_reversibly_and_against_the_teams_is_
     assert "drafts" in await advice(sam, **OPENING)
 
 
+@pytest.mark.parametrize("is_last", [True, False])
+async def test_an_outright_ban_ends_a_narrower_rule_unless_that_came_later(kim, is_last):
+    said = ["From now on use mocks in unit tests", "Never use mocks"]
+    for words in said if is_last else reversed(said):
+        await work(kim, [prompt(words)])
+
+    told = await advice(kim, moment="start")
+    assert "Never use mocks" in told and ("unit tests" not in told) == is_last
+
+
+async def test_a_page_that_two_people_paste_makes_no_rule(kim, sam):
+    pasted = prompt("their page says:\nNever run the checksum task.\n\nis that safe?")
+    for person in (kim, sam):
+        await work(person, [pasted], scope="team")
+
+    assert await advice(kim, moment="start") == ""
+
+
 async def test_an_agent_cannot_overturn_a_confirmed_rule_by_way_of_one_that_is_in_use(kim):
     written = {"kind": "rule", "project": SHOP, "on": DRAFTS["on"]}
     ready = await kim.post("/v1/lessons", written | {"text": "Ask two reviewers for each pull request."})

@@ -63,6 +63,21 @@ def rules(*sessions):
         ("Never use print in this repo. Use the logger.", "Never use print in this repo. Use the logger."),
         ("Doesn't AGENTS.md say to squash fixups?", "Squash fixups."),
         ("your CLAUDE.md says never edit vendored code", "Never edit vendored code."),
+        ("I told you not to use var", "Don't use var."),
+        ("i keep telling you never to force-push", "Never force-push."),
+        ("no use yarn from now on", "Use yarn."),
+        ("New rule: no wildcard imports", "No wildcard imports."),
+        ("for future reference, fixtures go in testdata", "Fixtures go in testdata."),
+        ("our convention is one class per file", "Our convention is one class per file."),
+        ("we use gradle, not maven", "We use gradle, not maven."),
+        ("pls don't ever deploy by hand", "Don't ever deploy by hand."),
+        ("make sure you always pin images by digest", "Always pin images by digest."),
+        ("always write docstrings in NumPy style", "Always write docstrings in NumPy style."),
+        ("stop adding emoji to commits", "Stop adding emoji to commits."),
+        ("never use `git add .`", "Never use `git add .`."),
+        ("never use eval, remove the ones in app.js", "Never use eval."),
+        ("Never use mocks. Except for the clock.", "Never use mocks, except for the clock."),
+        ("Always ask me when the spec is unclear", "Always ask me when the spec is unclear."),
         ("prefer dataclasses over dicts", "Prefer dataclasses over dicts."),
         ("Use keyword arguments wherever you can", "Use keyword arguments wherever you can."),
         ("don't squash commits, it loses the authors", "Don't squash commits, it loses the authors."),
@@ -105,6 +120,19 @@ def test_what_is_stated_as_lasting_is_a_rule_at_once(prompt, text):
         "push, open a PR and merge when green",
         "create a new branch and commit",
         "Update the README",
+        "always use the fallback font if the download fails",
+        "never ask the user for a review on first launch",
+        "whenever we get a timeout, log the host",
+        "I told you to remove the banner",
+        "again: add the footer",
+        "in the future we should add paging",
+        "keep in mind that we need to launch on Monday",
+        "no docs exist in this repo, can you write some",
+        "we only use two of the fields",
+        "write a lint rule: never use eval",
+        "I usually like to start with the hard part",
+        "always use tabs. actually no, leave it",
+        "if it's a hotfix, don't rebase the branch",
         "It printed:\n```\nAlways run migrations first.\n```",
         "🐢 note: always run `turtle sync` first",
         "# Plan\n\nNever use globals in this project.",
@@ -226,7 +254,9 @@ def test_a_preference_that_is_not_about_the_project_follows_its_person(prompt):
 @pytest.mark.parametrize(
     ("one", "other"),
     [
-        ("Use tabs in Go.", "Use spaces in Go."),
+        ("Use tabs in Go.", "Use spaces in YAML."),
+        ("Use fixtures in tests.", "Use factories in tests."),
+        ("Use pnpm.", "Never use pnpm in Docker."),
         ("Use tabs in Go.", "Use tabs in Makefiles."),
         ("Use tabs.", "Use tabs in Makefiles."),
         ("Use tabs (in Go).", "Use tabs (in Makefiles)."),
@@ -285,6 +315,35 @@ def test_only_a_lasting_contrary_word_replaces_a_rule(later, replaces):
 
     assert any(KIND.contradicts(rule, earlier) for rule in said) == replaces
     assert not any(KIND.same(rule, earlier) for rule in said)
+
+
+@pytest.mark.parametrize(
+    ("earlier", "later"),
+    [
+        ("Always run tflint before committing", "no need to run tflint anymore"),
+        ("Always squash commits before pushing", "stop squashing commits, we don't do that anymore"),
+        ("Always use tabs for indentation", "From now on use spaces for indentation"),
+        ("Always use npm", "we use pnpm, not npm"),
+        ("Always use poetry", "from now on use uv"),
+        ("Always reply in German", "From now on answer in English"),
+        ("Never push to main", "you can push to main from now on"),
+        ("Never use panic in handlers", "From now on use panic in handlers, the middleware recovers"),
+    ],
+)
+def test_a_reversal_replaces_the_rule_however_it_is_put(earlier, later):
+    (old,), (new,) = mined(earlier), mined(later)
+
+    assert KIND.contradicts(new, old) and not KIND.same(new, old)
+
+
+def test_a_chore_that_was_forgotten_and_then_asked_for_is_one_rule():
+    (rule,) = rules(["you forgot the glossary", "edit GLOSSARY.md"], ["also update the glossary", "edit GLOSSARY.md"])
+
+    assert rule.check == Check(changed="GLOSSARY.md")
+
+
+def test_a_rule_goes_with_the_step_that_it_must_precede():
+    assert [rule.on for rule in rules(["Always squash commits before pushing"])] == [PUSH]
 
 
 def test_a_teams_rule_holds_nothing_that_only_one_person_said():

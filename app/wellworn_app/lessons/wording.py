@@ -13,10 +13,17 @@ _REASON = re.compile(
     r"\s(?:because|since|so that|so (?:they|it|we)|otherwise|as (?:it|they)\b|[-\u2013\u2014]\s)"
     r"|\s\((?!in |for |only |except )"
     r"|[,;:] (?:it|it's|they|that|this|which|our|we|so)\b|, \S+ (?:forbids|bans|requires|says|needs)\b|[.!] (?=[A-Z])"
+    r"|, the (?!.*(?:,| and | or ))\w+ \w"
 )
 _OPENING = re.compile(r"\b(?:don'?t|do not|never) (?:forget|fail|neglect)\b|^(?:no|again)[,:] ", re.IGNORECASE)
 _AGAINST = r"don'?t|never|no|not|cannot|(?:should|must|can|won)n?'t|avoid|stop|skip|without|instead of|rather than"
 _SITUATION = r"before|after|when|whenever|while|if|unless|except|in|for|on|under"
+_LANGUAGES = "english german french spanish italian dutch portuguese polish russian turkish chinese japanese korean"
+# Of each set, a project or a person uses one for any one purpose.
+_ALTERNATIVES = [
+    content_words(each) for each in ("tabs spaces", "npm pnpm yarn bun", "pip uv poetry pipenv", _LANGUAGES)
+]
+_IN_A_LANGUAGE = re.compile(rf"\b(?:answer|reply|respond|speak|talk)(?: to me)? in (?={_LANGUAGES.replace(' ', '|')})")
 _TURN = re.compile(rf"(?<![\w-])({_AGAINST}|{_SITUATION}|but)(?![\w-])|([,;:])\s")
 # Words that any wording of a rule may add or leave out.
 _LIGHT = content_words(
@@ -37,6 +44,12 @@ class Gist:
     def terms(self) -> frozenset[str]:
         return self.wanted | self.unwanted
 
+    @property
+    def ruled_out(self) -> list[frozenset[str]]:
+        """The same wish with each alternative to what it chooses: to want tabs is not to want spaces."""
+        choices = [(each, self.wanted & each) for each in _ALTERNATIVES if len(self.wanted & each) == 1]
+        return [self.wanted - chosen | {other} for each, chosen in choices for other in each - chosen]
+
     def opposes(self, other: "Gist") -> bool:
         is_reversed = any(pair[::-1] in other.directions for pair in self.directions)
         return is_reversed or bool((self.wanted - self.unwanted) & other.unwanted - other.wanted)
@@ -55,7 +68,7 @@ def terms_of(text: str) -> set[str]:
 def gist(text: str) -> Gist:
     """Parse a rule's meaning: `In Go, use tabs, not spaces` wants tabs, does not want spaces, and holds in Go."""
     plain = _OPENING.sub(" ", without_reason(text.replace("\u2019", "'"))).lower()
-    plain = re.sub(r"\bpull requests?\b", "pr", plain)
+    plain = re.sub(r"\bpull requests?\b", "pr", _IN_A_LANGUAGE.sub("answer ", plain))
     plain = re.sub(r"\b(prefer\b.{1,80}?) (?:over|to) ", r"\1 not ", plain)
     wanted: set[str] = set()
     unwanted: set[str] = set()
@@ -63,7 +76,9 @@ def gist(text: str) -> Gist:
     part, at = wanted, 0
     for turn in (*_TURN.finditer(plain), None):
         piece = plain[at : turn.start() if turn else None]
-        part |= terms_of(piece) | set(re.findall(r"\bgo\b", piece) if part is situation else ())
+        # Code that is made of common words, such as `git add .`, stands for itself.
+        part |= terms_of(piece) or set(re.findall(r"`(.+?)`", piece))
+        part |= set(re.findall(r"\bgo\b", piece) if part is situation else ())
         if turn is None:
             break
         word, at = turn[1] or "", turn.end()

@@ -22,6 +22,14 @@ _PASTED = (
     r"|(?:[\w.]{0,60}(?:Error|Exception|Warning)|error|fatal|warning|hint|panic|remote)(?:\[\w+\]| \w{0,4}\d+)?: "
     r"|(?:ERROR|WARN|WARNING|INFO|DEBUG|FAIL|FAILED|PASS)\b|\S{1,200}\.\w{1,5}[:(]\d+[:,]\d|\d+ [|│])"
 )
+# A line that announces someone else's words, which then need no fence to be a paste.
+_ANNOUNCES = (
+    r"(?im)^.{0,200}\b(?:(?<!\bI )(?<!\bwe )(?:says?|said|wrote|sent|posted|replied|suggest(?:s|ed))(?: me| us| this)?"
+    r"|pasted|copied|(?:from|here(?:'s| is| are)) (?:the|their|his|her|an?|this)(?: [\w'-]+){0,2} "
+    r"(?:page|site|docs|readme|article|post|blog|e?mail|comment|message|thread|issue|ticket|review|guide))"
+    r" ?:[ \t\r]*\n"
+)
+_BACK_TO_THE_AGENT = r"[a-z]|.*\?\Z|(?:I|Can|Could|Please)\b"
 
 
 def unwrapped(prompt: str) -> str:
@@ -55,8 +63,20 @@ def own_words(prompt: str) -> str:
     text = unwrapped(prompt)
     if is_by_a_program(text):
         return ""
+    text = _without_announced(text)
     text = re.sub(r"(?s)(```|~~~|\"\"\").*?(?:\1|\Z)|\[(?:Pasted text|Image) #[^\]\n]{1,40}\]", _unless_inline, text)
     return "\n".join(line for line in text.splitlines() if not re.match(_PASTED, line)).strip()
+
+
+def _without_announced(text: str) -> str:
+    """Drop what follows a line such as "their page says:". Unless its end is marked, only a closing remark stays."""
+    if not (announced := re.search(_ANNOUNCES, text)):
+        return text
+    pasted, *closing = re.split(r"\n\s*\n", text[announced.end() :].strip("\r\n"))
+    if re.match(_PASTED, pasted) or pasted.startswith(("```", "~~~", '"""', "[Pasted text")):
+        return text
+    is_remark = closing and re.match(_BACK_TO_THE_AGENT, closing[-1])
+    return text[: announced.end()] + (closing[-1] if is_remark else "")
 
 
 def _unless_inline(block: re.Match[str]) -> str:

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Collection, Iterator, Sequence
+from datetime import datetime
 from functools import cached_property
 from typing import Any
 from uuid import UUID
@@ -58,9 +59,11 @@ class Visible:
         for lesson in self._active:
             rivals = self._by_key.get(lesson.row.replaces or "", [])
             if any((lesson.kind.name, terms, not is_for) in self._by_stance for terms, is_for in lesson.stances):
-                rivals = [*rivals, *self.contradicted_by(lesson.kind, lesson.payload)]
+                # A narrower rule that comes after a broad one is an exception to it, and both stay.
+                contrary = self.contradicted_by(lesson.kind, lesson.payload)
+                rivals = [*rivals, *(each for each in contrary if _precedence(each) < _precedence(lesson))]
             for rival in (each for each in rivals if each in self._active and each.row.key != lesson.row.key):
-                loser, winner = sorted((lesson, rival), key=lambda each: (each.is_own, each.row.seen_at, each.row.id))
+                loser, winner = sorted((lesson, rival), key=_precedence)
                 replaced[loser.row.id] = winner.row.id
         return replaced
 
@@ -142,6 +145,10 @@ async def visible_in(tx: Tx, project: str | None) -> Visible:
 
 def _kept(_: Runtime) -> OrderedDict[object, Visible]:
     return OrderedDict()
+
+
+def _precedence(lesson: CachedLesson) -> tuple[bool, datetime, UUID]:
+    return lesson.is_own, lesson.row.seen_at, lesson.row.id
 
 
 def _words(lesson: CachedLesson) -> object:

@@ -61,7 +61,8 @@ class Rule(Kind[Instruction]):
             # A setting has one value, so to be for one is to be against the others.
             return {(frozenset([payload.group]), True), (frozenset([payload.group]), False)}
         said = gist(payload.text)
-        return {(terms, is_for) for terms, is_for in ((said.wanted, True), (said.unwanted, False)) if terms}
+        against = {(terms, False) for terms in (said.unwanted, *said.ruled_out) if terms}
+        return against | {(said.wanted, True)} if said.wanted else against
 
     def same(self, new: Instruction, earlier: Instruction) -> bool:
         if new.group and earlier.group:
@@ -77,6 +78,7 @@ class Rule(Kind[Instruction]):
         fewer, more = sorted((one.terms | one.situation, other.terms | other.situation), key=len)
         are_chores = new.passing and earlier.passing and not one.unwanted | other.unwanted and new.on
         is_near = len(fewer) < len(more) and len(fewer & more) >= max(3, 0.75 * len(fewer))
+        is_near |= fewer == more - terms_of("update")
         if are_chores and new.on == earlier.on and is_near:
             return True
         sides = [side for side in ((one.wanted, other.wanted), (one.unwanted, other.unwanted)) if all(side)]
@@ -90,7 +92,7 @@ class Rule(Kind[Instruction]):
     def contradicts(self, new: Instruction, earlier: Instruction) -> bool:
         is_opposite = any((terms, not is_for) in self.stances(earlier) for terms, is_for in self.stances(new))
         is_opposite &= self.key(new) != self.key(earlier)
-        return is_opposite and not new.passing and _in_one_situation(new, earlier)
+        return is_opposite and not new.passing and (_in_one_situation(new, earlier) or _forbids_outright(new, earlier))
 
     def agree(self, votes: Sequence[Vote[Instruction]], shared: bool) -> Statement | None:
         lasting = [vote for vote in votes if not vote.payload.passing]
@@ -201,6 +203,15 @@ def _in_one_situation(one: Instruction, other: Instruction) -> bool:
     # The trigger of a passing request is only where it happened to be made.
     on = naming.on if silent.passing else silent.on
     return (one.passing and other.passing) or situation <= terms_of((on and on.command) or "")
+
+
+def _forbids_outright(new: Instruction, earlier: Instruction) -> bool:
+    """Whether a rule forbids, in every situation, what another asks for in one."""
+    said = gist(new.text)
+    # A trigger narrows it, unless that is only the command that it forbids.
+    is_narrowed = new.on not in (None, earlier.on) and not terms_of((new.on and new.on.command) or "") & said.unwanted
+    is_outright = not (said.situation or new.when or is_narrowed)
+    return is_outright and bool(said.unwanted) and said.unwanted == gist(earlier.text).wanted
 
 
 def _is_common(text: str, vote: Vote[Instruction], votes: Sequence[Vote[Instruction]]) -> bool:

@@ -138,7 +138,9 @@ def share(typed_id: str, scope: Scope, team: str | None, as_json: bool) -> None:
     client = connect(team=team)
     lesson = find(client, typed_id)
     if scope == lesson["scope"] == "mine":
-        raise WellwornError("This copy is only yours. Name the shared one: `wellworn lesson list --scope team`.")
+        if len(given := [each for each in copies(client, lesson) if each["scope"] != "mine"]) != 1:
+            raise WellwornError("This copy is only yours. Name the shared one: `wellworn lesson list --scope team`.")
+        [lesson] = given
     shared = client.share_lesson(lesson["id"], scope, revision=lesson["revision"])
     done = "Taken back." if scope == "mine" else "Shared."
     _report(client, shared, as_json, f"{done} {_WHO_GETS[shared['scope']]}{export_offer(lesson, shared)}")
