@@ -11,6 +11,8 @@ from datetime import UTC, datetime
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import pytest
+
 from tests.support.laptop import HOOK
 from tests.support.server import eventually
 from wellworn.hooks import steps
@@ -39,10 +41,11 @@ async def test_a_compaction_recap_is_dropped_and_a_half_written_line_is_read_nex
         assert texts(await claude.stored(kim)) == [f"turn {turn}" for turn in range(expected)]
 
 
-async def test_a_fork_records_none_of_its_copied_past_and_a_declined_call_is_no_failure(laptop, kim):
+@pytest.mark.parametrize("source", ["fork", "resume"])
+async def test_a_fork_records_none_of_its_copied_past_and_a_declined_call_is_no_failure(source, laptop, kim):
     claude = laptop.claude()
-    claude.write("user", "Copied from the parent.")
-    await claude.start("fork")
+    claude.write("user", "Copied from the parent.", sessionId="parent")
+    await claude.start(source)
     await claude.prompt("Clean up.")
     claude.write_call("a", "rm -r build", "The user doesn't want to proceed with this tool use.", ok=False)
     await claude.answer("Left as it is.")

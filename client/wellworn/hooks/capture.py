@@ -35,6 +35,7 @@ def capture(hook: Hook, step: Step | None) -> None:
         # `uncaptured` stays, and keeps the session out of imported history.
         state.update({"paused": True, "uncaptured": True})
         return
+    is_fork = _is_fork(hook)
     state.setdefault("started_at", hook.about["at"])
     record: Record = {"kind": event.kind, "about": hook.about, "step": step}
     if event.entry:
@@ -44,7 +45,7 @@ def capture(hook: Hook, step: Step | None) -> None:
     if exists or (event.transcript and event.kind == "turn" and not step):
         size = os.path.getsize(event.transcript) if exists else 0
         record["transcript"] = {"path": os.path.abspath(event.transcript), "size": size}
-    record["skip_earlier"] = state.pop("paused", False) or event.source == "fork"
+    record["skip_earlier"] = state.pop("paused", False) or is_fork
     record["starter"] = hook.settings.starter and bool(hook.about["project"]) and not state.get("starter")
     state["starter"] = event.kind != "end"
     # A turn that was interrupted has no end, so the next prompt stands for it.
@@ -55,3 +56,19 @@ def capture(hook: Hook, step: Step | None) -> None:
     if is_prompt or event.kind == "start":
         # A session that has only been launched is the latest only until one has had a prompt.
         hook.spool.write("prompted.json" if is_prompt else "started.json", {"key": hook.key, **hook.caller})
+
+
+def _is_fork(hook: Hook) -> bool:
+    """Whether a session starts as another's copy, whose past may have been forgotten or kept from us.
+
+    An agent may call that a resume, and then only the copied rows tell.
+    """
+    event = hook.event
+    if event.source != "resume" or "started_at" in hook.state or not os.path.isfile(event.transcript):
+        return event.source == "fork"
+    from wellworn.hooks.agents import agent_named
+    from wellworn.hooks.entries import read_entries
+
+    reader = agent_named(hook.about["harness"]).reader()
+    next(read_entries(reader, event.transcript, {}), None)
+    return reader.session not in ("", event.session)
