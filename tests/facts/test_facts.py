@@ -389,3 +389,9 @@ async def test_facts_that_earlier_patterns_found_are_read_again(kim, globex, tmp
 
     assert (await globex.owner.run("import", file)).stderr == ""
     assert await values(globex.owner) == ["30 days", "Redis"]
+
+
+async def test_private_words_in_an_attribute_leave_its_value_as_it_was(kim):
+    await state(kim, "ledger", "quota for <private>Noor</private>", "5 GB")
+
+    assert await values(kim) == ["5 GB"]

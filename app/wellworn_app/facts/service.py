@@ -121,11 +121,10 @@ async def without_known(tx: Tx, found: Sequence[Claim], project: str | None, sin
 
 
 def _claim(stated: ProposedFact, *, exclusive: bool) -> Claim:
-    parts = [" ".join(strip_served(part).split()) for part in (stated.subject, stated.attribute, stated.value)]
+    parts = (stated.subject, stated.attribute, stated.value)
+    subject, attribute, value = (redact(" ".join(strip_served(part).split())) for part in parts)
     # A secret may be known for one only by its attribute, as in `password: …`.
-    named = f"{parts[1]}: "
-    parts[2] = redact(named + parts[2]).removeprefix(named)
-    subject, attribute, value = map(redact, parts)
+    value = redact(f"{attribute}: {value}").removeprefix(f"{attribute}: ")
     if not (wording.name_key(subject) and wording.attribute_key(attribute) and value):
         raise Invalid("A fact needs a subject, an attribute and a value, and one of them is empty.")
     return Claim(subject, attribute, value, redact(wording.statement(subject, attribute, value)), exclusive)
