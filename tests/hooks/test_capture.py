@@ -8,10 +8,9 @@ import secrets
 import sys
 from datetime import UTC, datetime
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-
-import pytest
 
 from tests.support.laptop import HOOK
 from tests.support.server import eventually
