@@ -41,6 +41,7 @@ ENDINGS = [
     ("flutter test", "00:02 +3 -1: Some tests failed.", "00:02 +4: All tests passed!"),
     ("make", "a.c:3:5: error: expected ';'\nmake: *** [Makefile:2: a.o] Error 1", "make: 'a' is up to date."),
     ("ctest", "75% tests passed, 1 tests failed out of 4", "100% tests passed, 0 tests failed out of 4"),
+    ("terraform plan", "│ Error: Unsupported argument", "Plan: 1 to add, 0 to change, 0 to destroy."),
     ("git push", "fatal: The current branch has no upstream branch.", "Everything up-to-date"),
     ("ls docs", "ls: docs: No such file or directory", "errors.md\nFAILED.txt"),
 ]
@@ -101,6 +102,21 @@ def test_a_cause_has_one_signature_whatever_the_command_the_paths_and_the_colour
     first = signature("npm test", "\x1b[31mError: Cannot find module 'a' from /home/kim/x.js:3\x1b[0m")
     assert first == signature("node build.js", "Error: Cannot find module 'a' from C:\\w\\y.js:71\r\n")
     assert first != signature("npm test", "Error: Cannot find module 'b' from /home/kim/x.js:3")
+
+
+@pytest.mark.parametrize(
+    ("line", "frame"),
+    [
+        ("mvn test", "[INFO] BUILD FAILURE\n[ERROR] {} -> [Help 1]\n[ERROR]\n[ERROR]   mvn <args> -rf :web"),
+        ("gradle build", "* What went wrong:\nExecution failed for task ':a'.\n> {}\n> Get more help.\nBUILD FAILED"),
+        ("go build ./...", "# shop/api\napi/a.go:9:2: {}"),
+        ("pip install .", "  Error: {}\n× Encountered error while generating package metadata."),
+    ],
+)
+def test_what_a_build_tool_prints_around_every_failure_is_not_its_cause(line, frame):
+    one, other = (signature(line, frame.format(cause)) for cause in ("Heap space exhausted", "Too many arguments"))
+
+    assert one and other and one != other
 
 
 def test_the_real_error_line_is_signed_however_much_follows_it():

@@ -125,6 +125,8 @@ def test_what_is_stated_as_lasting_is_a_rule_at_once(prompt, text):
         "whenever we get a timeout, log the host",
         "I told you to remove the banner",
         "again: add the footer",
+        "use a set instead",
+        "also run the deploy script",
         "in the future we should add paging",
         "keep in mind that we need to launch on Monday",
         "no docs exist in this repo, can you write some",
@@ -340,6 +342,11 @@ def test_a_chore_that_was_forgotten_and_then_asked_for_is_one_rule():
     (rule,) = rules(["you forgot the glossary", "edit GLOSSARY.md"], ["also update the glossary", "edit GLOSSARY.md"])
 
     assert rule.check == Check(changed="GLOSSARY.md")
+
+
+@pytest.mark.parametrize("again", ["no unwraps please", "stop using unwrap"])
+def test_a_prohibition_counts_again_in_its_everyday_forms(again):
+    assert len(rules(["don't use unwrap"], [again])) == 1
 
 
 def test_a_rule_goes_with_the_step_that_it_must_precede():

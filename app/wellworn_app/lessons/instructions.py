@@ -148,6 +148,8 @@ _MANNER_OF_HANDING_IN = _pattern(
     r"^\w+ (?:an? |the )?(?!new |a |an |the |another |separate )\w+ (?:pr|pull request)\b"
     r"|^.{0,30}? (?:as (?!well|is)|against |using |with(?:out)? (?:--|sign))"
 )
+# However often it is asked for, this is the person's decision each time.
+_GOES_LIVE = _pattern(r"(?:re-?)?run .*\b(?:deploy|apply|publish|release|rollout)\b")
 _OMITTED = _pattern(r"\b(?:also|as well|too)\b|\b(?:did you|you forgot|you didn'?t|didn'?t you)\b")
 _COMPLAINT = _pattern(r"\byou (?:forgot|didn'?t|missed|left out)\b")
 _STRESSED = _pattern(r"\b(?:make sure|ensure|be sure)(?: to|(?: that)? you)\b|\b(?:forget|remember) to\b")
@@ -254,9 +256,15 @@ def _passing(clause: str, sentence: str, milestone: str | None, follows_work: bo
         return None if is_pacing or _AT_RUN_TIME.search(text) else found
     if re.fullmatch(r"(?i)(?:write|add) (?:an? |the )?(?:failing )?tests? first\W*", clause):
         return replace(found, text=_tidy(f"{text} first"), manner=True)
+    if re.fullmatch(r"(?i)no (?!need|idea|worr|problem|clue|change|error|luck)(?:more )?\w+s", text):
+        return found if follows_work and re.search(r"(?i)\b(?:please|pls|no more)\b", sentence) else None
     if text.lower().startswith("use "):
-        return replace(found, manner=True) if follows_work or said.unwanted else None
+        # "Use a map" is a choice for one piece of code.
+        is_choice = re.match(r"(?i)use an? ", text)
+        return replace(found, manner=True) if (follows_work or said.unwanted) and not is_choice else None
     if not re.match(rf"(?i)(?:{_CHORES}|don't forget|make sure|ensure) ", text):
+        return None
+    if _GOES_LIVE.match(text):
         return None
     before = re.search(r"(?i) before (.+)", text)
     if milestone := (before and milestone_in(before[1])) or milestone:

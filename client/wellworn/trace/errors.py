@@ -42,14 +42,18 @@ _QUOTED = (
 )
 _COMPLAINT = (
     r"error|\berr\b|exception|fatal|panic|fail|cannot|can't|could ?n.t|unable|missing|\bnot |\bno |denied|refused"
-    r"|invalid|unknown|unsupported|requires?\b|pending|rejected|ignored"
+    r"|invalid|unknown|undefined|unsupported|requires?\b|pending|rejected|ignored"
 )
 # What tools print about any failure, whatever its cause.
 _BOILERPLATE = (
-    r"^\W*(?:traceback|note:|hint:|help:|usage:|node\.js v|info |try |run with|build failed|failure:|aborting due"
-    r"|fail\s|failed: |found \d|\d+ error)|complete log|\[help \d\]|re-run maven|full stack trace|more information"
-    r"|exit(?:ed)?(?: with)? (?:code|status|\()|\*\*\* \[|elifecycle|could not compile|^\$ |^> "
-    r"|\b(?:task|script) failed|^fail$"
+    r"^\W*(?:traceback|note:|hint:|help:|usage:|node\.js v|info |try\b|run with|build failed|failure:|aborting due"
+    r"|fail\s|failed: |found \d|\d+ error)|complete log|full stack trace|more information"
+    r"|exit(?:ed)?(?: with)? (?:code|status|\()|\*\*\* \[|elifecycle|could not compile|^[$#] "
+    # Launchers echo a script after `>`, where Gradle gives its reasons as sentences.
+    r"|^> (?-i:(?![A-Z][A-Za-z]* [a-z]))|\b(?:task|script|target \S+|compilation) failed|^fail$"
+    r"|^\[info\]|^\[error\]\W*(?:$|help \d|mvn |re-run|after correcting)"
+    r"|what went wrong|execution failed for|determine the dependencies|get more help|actionable task|non-zero exit"
+    r"|metadata-generation|generating package metadata"
 )
 _RED_TESTS = (
     r"(?m)(?<!\d)\d+ (?:fail(?:ed|ing|ures?)?|pass(?:ed)?)\b(?<!0 failures)|assertion|^[- ]*fail(?:ed)?\b.(?!.*d\])"
@@ -101,7 +105,7 @@ def error_line(lines: list[str]) -> str | None:
     """The line that says best what went wrong, where no cause is named. A failed assertion is work in progress."""
     if re.search(_RED_TESTS, "\n".join(lines).lower()):
         return next((line for line in reversed(lines) if re.search(_RAISED, line)), None)
-    telling = [line for line in lines if line.strip() and not re.search(f"{_BOILERPLATE}|{_QUOTED}", line.lower())]
+    telling = [line for line in lines if line.strip() and not re.search(f"(?i){_BOILERPLATE}|{_QUOTED}", line)]
     complaints = [line for line in telling if re.search(_COMPLAINT, line.lower())]
     # Git ends every failed push with the same line, and names the reason before it.
     reasons = [line for line in complaints if "failed to push some refs" not in line] or complaints

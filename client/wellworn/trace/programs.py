@@ -56,9 +56,9 @@ _VALUED = _flags(
 )
 _PURPOSES = {
     "test": r"(?:run|py|unit|c|go|vi|nex|doc)?tests?|r?spec|jest|mocha|tox|nox|phpunit|pest|e2e|gotestsum",
-    "format": r"\w*fmt|format|prettier|black|isort|fix|goimports|gofumpt",
+    "format": r"\w*fmt|format|prettier|black|isort|fix|goimports|gofumpt|spotlessapply",
     "types": r"mypy|pyright|tsc|type(?:check|s)|phpstan",
-    "lint": r"\w*lint|ruff|biome|flake8|clippy|vet|rubocop|check|verify|ci|(?:shell|static)check",
+    "lint": r"\w*lint|ruff|biome|flake8|clippy|vet|rubocop|check|verify|ci|(?:shell|static|spotless)check|detekt",
     "build": r"(?:xcode|ms)?build|compile|assemble|cmake|ninja|webpack",
     "generate": r"gen|generate|codegen",
     "install": r"install|bootstrap|setup|deps",

@@ -42,6 +42,7 @@ _WORKED = (
     r"|files? (?:would be )?(?:left unchanged|reformatted|already formatted)|build (?:succe|complete)|built in \d"
     r"|compiled successfully|^\s*finished .*target|exited with code 0|packages? installed|^added \d+ package"
     r"|^installed \d|successfully (?:installed|built)|up.to.date|^done in \d|^\[[^]]+ [0-9a-f]{7,40}\] "
+    r"|^plan: \d+ to |^no changes\. |^apply complete!"
 )
 # What anything may print when it fails, and also a passing test that provokes an error.
 _COMPLAINED = (
