@@ -156,6 +156,14 @@ def test_recall_gives_the_lines_that_bear_on_the_prompt():
     assert line == "[e] 2026-03-02, excerpt: Refunds need two approvals. Ask Ilse."
 
 
+def test_recall_gives_a_request_once_though_a_task_and_a_note_hold_it():
+    result = dict.fromkeys(("speaker", "author", "scope", "source", "document", "partial", "duplicates"))
+    texts = ("Asked: approve refunds", "Asked: approve refunds (no file changes were recorded)")
+    results = [result | {"episode_id": text, "occurred_at": "2026-03-02", "text": text} for text in texts]
+
+    assert len(recalled(results, "refunds")) == 1
+
+
 def test_a_finding_is_judged_by_the_checkout(tmp_path):
     git(tmp_path, "init", "-q")
     for name in ("same", "moved", "rewritten", "gone"):

@@ -106,6 +106,22 @@ async def test_an_outright_ban_ends_a_narrower_rule_unless_that_came_later(kim, 
     assert "Never use mocks" in told and ("unit tests" not in told) == is_last
 
 
+@pytest.mark.parametrize(
+    ("said", "status"),
+    [
+        ("For this one, skip the linter, it is broken", 422),
+        ("Skip the linter just this once.", 422),
+        ("Leave the docs for now. We skip the linter on docs.", 201),
+        ("It passed this time, but always skip the linter on docs", 201),
+    ],
+)
+async def test_an_exception_for_one_task_is_not_recorded_as_a_rule(kim, said, status):
+    session = await begin(kim, [prompt(said)])
+    answered = await record(kim, session, kind="rule", text="Skip the linter.", quote="skip the linter")
+
+    assert answered.status_code == status and ("one task" in answered.text) == (status == 422)
+
+
 async def test_a_page_that_two_people_paste_makes_no_rule(kim, sam):
     pasted = prompt("their page says:\nNever run the checksum task.\n\nis that safe?")
     for person in (kim, sam):

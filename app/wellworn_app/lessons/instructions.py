@@ -123,6 +123,8 @@ _ONCE = _pattern(
     r"\b(?:this time|for now|for the moment|(?:just|this) once|right now|today|yet|until|"
     r"(?:in|for|on|with) (?:this|that|these|those) (?!repo|project|codebase|team))"
 )
+_ONE_TASK = _pattern(r"\b(?:this (?:time|once)|for (?:now|today)|for this (?:one|task|ticket|pr|change|commit|run))\b")
+_HABIT = _pattern(r"\b(?:always|never|every|again|usually|normally|in general|next time|future)\b")
 # Words that mean nothing outside their conversation.
 _POINTS = _pattern(
     r"\b(?:this|these|those)\b(?! (?:repo|project|codebase|team))|\b(?:above|below|there|option \w|phase|step \d)\b"
@@ -273,6 +275,13 @@ def _passing(clause: str, sentence: str, milestone: str | None, follows_work: bo
         return found
     is_left_out, is_run = bool(_OMITTED.search(sentence)), text.lower().startswith("run ")
     return replace(found, bare=not is_left_out) if follows_work and (is_left_out or is_run) else None
+
+
+def is_for_one_task(quote: str, words: str) -> bool:
+    """Whether the person plainly limited what is quoted from their words to the task at hand."""
+    around = [each for each in _SENTENCE_END.split(words) if quote in each or each.strip(" .!?") in quote]
+    said = " ".join(around)
+    return bool(_ONE_TASK.search(said)) and not (_FOR_GOOD.search(said) or _HABIT.search(said))
 
 
 def _is_exception(sentence: str) -> bool:

@@ -22,7 +22,7 @@ def recalled(results: Iterable[Mapping[str, Any]], query: str, *, share: float =
     found: list[tuple[str, str]] = []
     for result in results:
         lines = [line.strip() for line in result["text"].splitlines()]
-        lines = [line for line in lines if line and line not in said and not re.fullmatch(_PATHS, line)]
+        lines = [line for line in lines if line and _bare(line) not in said and not re.fullmatch(_PATHS, line)]
         sentences = [each for line in lines for each in re.split(r"(?<=[.!?])\s+", line)]
         shared = [len(content_words(each) & words) for each in sentences]
         if not sentences or max(shared) < share * len(words):
@@ -31,7 +31,7 @@ def recalled(results: Iterable[Mapping[str, Any]], query: str, *, share: float =
         line = cite({**result, "text": text, "partial": result["partial"] or text != result["text"].strip()})
         if len(line.encode()) <= room or not found:
             room -= len(line.encode())
-            said.update(lines)
+            said.update(map(_bare, lines))
             found.append((str(result["episode_id"]), line))
     return found
 
@@ -41,6 +41,11 @@ def error_to_search(output: str) -> str:
     lines = output.splitlines()
     line = cause_line(lines) or error_line(lines) or ""
     return line if len(content_words(line)) >= _ERROR_WORDS else ""
+
+
+def _bare(line: str) -> str:
+    """A line without its closing aside, which is all that a session's note adds to its task's first line."""
+    return re.sub(r"^(Asked: .*) \([^()]*\)$", r"\1", line)
 
 
 def _bearing(sentences: list[str], shared: list[int]) -> str:

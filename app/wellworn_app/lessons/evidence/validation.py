@@ -8,6 +8,7 @@ from wellworn.advice.triggers import matches_glob
 from wellworn.advice.words import content_words
 from wellworn.trace.shell import parse
 from wellworn_app.lessons.commands import advised_commands
+from wellworn_app.lessons.instructions import is_for_one_task
 from wellworn_app.lessons.kinds.base import Grounds, Kind, Statement
 from wellworn_app.lessons.triggers import Trigger
 
@@ -91,6 +92,8 @@ def _misquoted(kind: Kind[Any], statement: Statement, grounds: Grounds) -> str |
         return "its quote is not in this session; copy the words exactly"
     if kind.from_people and not said:
         return "its quote is not the person's own words; a tool's output or a pasted page makes no rule"
+    if kind.from_people and all(is_for_one_task(quote, _plain(text)) for text in said):
+        return "the person said it of one task only"
     # "Yes, always do that" takes its sense from the answer before it.
     at = max((at for at, step in enumerate(steps) if step.kind == "prompt" and _holds([step.text], quote)), default=0)
     before = [step.text or step.args or "" for step in steps[max(0, at - 3) : at]]
