@@ -143,6 +143,16 @@ async def test_a_command_is_left_out_when_a_rule_names_it(kim, rule, is_told):
     assert rule in text and ("Use `just test`." in text) == is_told
 
 
+async def test_a_folders_command_is_left_out_when_the_session_was_told_the_same_for_the_root(kim):
+    for _ in range(2):
+        await work(kim, [shell("just test"), shell("cd web && just test"), shell("cd web && just e2e-test")])
+    session = await begin(kim)
+
+    assert "`just test`" in await advice(kim, session_id=session["id"])
+    served = await advice(kim, session_id=session["id"], moment="before", step=edit("web/cart.ts"))
+    assert "cd web && just e2e-test" in served and "cd web && just test" not in served
+
+
 async def test_a_habit_is_served_as_one_until_its_person_confirms_it(kim):
     for asked in ("run make lint and commit", "Good. Run make lint, then commit"):
         await work(kim, [edit("cart.py"), prompt(asked), shell("make lint && git commit -m x")])

@@ -85,7 +85,9 @@ def _repeats(card: Card, texts: Sequence[str]) -> bool:
     holding = [text for text in texts if command and command in text]
     # A lone word may be prose, and `make test` is not `make test-all`.
     named = f"`{command}`" if command.isalpha() else rf"(?<![\w./-]){re.escape(command)}(?![\w:/-])"
-    return card["text"] in texts or any(re.search(named, text) for text in holding)
+    # A command that also works from the root was only run where the shell happened to be.
+    from_root = re.sub(r"`cd \S+ && ", "`", card["text"]) if command.startswith("cd ") else card["text"]
+    return card["text"] in texts or from_root in texts or any(re.search(named, text) for text in holding)
 
 
 def _only_command(card: Card) -> str:
