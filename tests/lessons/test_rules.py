@@ -78,6 +78,8 @@ def rules(*sessions):
         ("never use eval, remove the ones in app.js", "Never use eval."),
         ("Never use mocks. Except for the clock.", "Never use mocks, except for the clock."),
         ("Always ask me when the spec is unclear", "Always ask me when the spec is unclear."),
+        ("heads up, never amend commits that are pushed", "Never amend commits that are pushed."),
+        ("always validate the charts before opening a PR", "Always validate the charts before opening a PR."),
         ("prefer dataclasses over dicts", "Prefer dataclasses over dicts."),
         ("Use keyword arguments wherever you can", "Use keyword arguments wherever you can."),
         ("don't squash commits, it loses the authors", "Don't squash commits, it loses the authors."),

@@ -41,7 +41,7 @@ _ALL_PROJECTS = r"\b(?:in|for|on|across) (?:all|any|every) (?:of )?(?:my )?(?:pr
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!e\.g\.)(?<!i\.e\.)\s+|, and (?=again|we |never|always|don'?t)")
 _OPENERS = _pattern(
     r"(?:(?:[-*]|\d+[.)]|ok(?:ay)?|y|yes|yeah|no(?=,| use | never| always| don)|nice|great|good|cool|thanks|and|"
-    r"but|also|so|now|then|oh|btw|fyi|important(?=:)|one more thing(?: -)?|"
+    r"but|also|so|now|then|oh|btw|fyi|heads up|important(?=:)|one more thing(?: -)?|"
     r"again(?= you)|actually|please|pls|just|finally|note(?: that|(?=:))|let'?s|(?:can|could|would) you|i want you to|"
     r"(?:make sure|ensure|be sure)(?: to|(?: that)? (?:you|we))|you (?:need|have) to|you (?:should|must))[\s,:!]+)*"
 )
@@ -85,6 +85,7 @@ _LASTING = _pattern(
     rf"|^(?:always|never|(?:don'?t|do not) ever) (?:ever )?{_VERBS}.*"
     rf"(?:\b{_WORK}|(?<!the )\b{_CODE}|\b(?:docs?|documentation|push\w*|by hand|you|yourself)\b|\.md\b)"
     rf"|^(?:{_NOT} {_VERBS}|use ).{{3,100}}, (?:ever|always)$|^use (?!.* for ).{{3,60}}, never \w"
+    r"|^(?:always|never) .{3,100} before (?:committing|pushing|you (?:commit|push)|\w+ing an? (?:pr|pull request))\b"
     r"|^stop (?:adding|putting|writing|using) (?!the ).{0,60}\b(?:commit(?:s| messages)|comments|docstrings|prs)\b"
     r"|(?:^|, )we (?:(?:(?:should |must )?(?:always|never)|only|don'?t|do not) "
     rf"(?:use(?! (?:too|more|two|one|the|any of)\b)|"
@@ -129,7 +130,7 @@ _HABIT = _pattern(r"\b(?:always|never|every|again|usually|normally|in general|ne
 _POINTS = _pattern(
     r"\b(?:this|these|those)\b(?! (?:repo|project|codebase|team))|\b(?:above|below|there|option \w|phase|step \d)\b"
     r"|\bthe (?:other|second|latter|former)\b"
-    r"|^(?:\S+ ){1,3}(?:it|them|(?<!sure )that|so)\b(?! (?:just|only))|#\d|https?:"
+    r"|^(?:\S+ ){1,3}(?:it|them|(?<!sure )that(?! are| were| have)|so)\b(?! (?:just|only))|#\d|https?:"
     r"""|(?<!\S)(['"])[^\w\s]{1,3}\1"""  # a quoted symbol is part of some output that both can see
 )
 _MANNERS = _pattern(r"^(?:\S+ ){0,2}(?:answer|reply|respond|explain|apologi[sz]|call me|be (?:brief|concise))")

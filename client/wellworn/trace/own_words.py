@@ -70,7 +70,7 @@ def own_words(prompt: str) -> str:
 
 def _without_announced(text: str) -> str:
     """Drop what follows a line such as "their page says:". Unless its end is marked, only a closing remark stays."""
-    if not (announced := re.search(_ANNOUNCES, text)):
+    if ":" not in text or "\n" not in text or not (announced := re.search(_ANNOUNCES, text)):
         return text
     pasted, *closing = re.split(r"\n\s*\n", text[announced.end() :].strip("\r\n"))
     if re.match(_PASTED, pasted) or pasted.startswith(("```", "~~~", '"""', "[Pasted text")):
