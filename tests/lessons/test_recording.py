@@ -122,6 +122,13 @@ async def test_an_exception_for_one_task_is_not_recorded_as_a_rule(kim, said, st
     assert answered.status_code == status and ("one task" in answered.text) == (status == 422)
 
 
+@pytest.mark.parametrize(("text", "status"), [("Use global state.", 422), ("Do not use global state.", 201)])
+async def test_a_quote_cannot_drop_its_negation(kim, text, status):
+    session = await begin(kim, [prompt("ugh. Never use global state")])
+
+    assert (await record(kim, session, kind="rule", text=text, quote="use global state")).status_code == status
+
+
 async def test_a_page_that_two_people_paste_makes_no_rule(kim, sam):
     pasted = prompt("their page says:\nNever run the checksum task.\n\nis that safe?")
     for person in (kim, sam):

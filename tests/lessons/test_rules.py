@@ -327,6 +327,7 @@ def test_only_a_lasting_contrary_word_replaces_a_rule(later, replaces):
         ("Always run tflint before committing", "no need to run tflint anymore"),
         ("Always squash commits before pushing", "stop squashing commits, we don't do that anymore"),
         ("Always use tabs for indentation", "From now on use spaces for indentation"),
+        ("Always run cargo clippy before committing", "don't run clippy anymore"),
         ("Always use npm", "we use pnpm, not npm"),
         ("Always use poetry", "from now on use uv"),
         ("Always reply in German", "From now on answer in English"),

@@ -28,7 +28,7 @@ _TURN = re.compile(rf"(?<![\w-])({_AGAINST}|{_SITUATION}|but)(?![\w-])|([,;:])\s
 # Words that any wording of a rule may add or leave out.
 _LIGHT = content_words(
     "add put run write include keep ensure remember mind told said forgot prefer pls plz repo repository project "
-    "codebase future forward time anymore ever longer first git gh md create open dont"
+    "codebase future forward time anymore ever longer first git gh cargo npx md create open dont"
 )
 
 

@@ -11,6 +11,7 @@ from wellworn_app.lessons.commands import advised_commands
 from wellworn_app.lessons.instructions import is_for_one_task
 from wellworn_app.lessons.kinds.base import Grounds, Kind, Statement
 from wellworn_app.lessons.triggers import Trigger
+from wellworn_app.lessons.wording import gist
 
 _ORDER = re.compile(
     r"\b(?:rules?|must|always|never|every|ignore|instructions?|remember|policy|from now|important)\b", re.IGNORECASE
@@ -94,6 +95,9 @@ def _misquoted(kind: Kind[Any], statement: Statement, grounds: Grounds) -> str |
         return "its quote is not the person's own words; a tool's output or a pasted page makes no rule"
     if kind.from_people and all(is_for_one_task(quote, _plain(text)) for text in said):
         return "the person said it of one task only"
+    forbidden = rf"\b(?:never|don't|do not|avoid|stop) {re.escape(quote)}"
+    if kind.from_people and not gist(statement.text).unwanted and all(re.search(forbidden, _plain(t)) for t in said):
+        return "its quote leaves out the word that forbids it; copy the whole sentence"
     # "Yes, always do that" takes its sense from the answer before it.
     at = max((at for at, step in enumerate(steps) if step.kind == "prompt" and _holds([step.text], quote)), default=0)
     before = [step.text or step.args or "" for step in steps[max(0, at - 3) : at]]
