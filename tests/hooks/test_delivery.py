@@ -53,6 +53,18 @@ async def test_every_moment_has_its_lesson_with_the_server_away(laptop, line, ki
     assert "British" in await claude.start("compact") and "drafts" in await claude.before("gh pr create")
 
 
+async def test_an_error_trigger_matches_anywhere_in_a_long_output(laptop, kim):
+    await rule(kim, "Seed the ledger first.", on={"error": "ledger has no rows"})
+    noise = [f"collected item {n} of the suite" for n in range(80)]
+    output = "\n".join([*noise, "note: the ledger has no rows", *noise, "1 failed in 0.1s"])
+    claude = await laptop.opened()
+    await claude.start()
+
+    assert "Seed the ledger" in await claude.shell("pytest 2>&1 | cat", output)
+    step = {"tool": "Bash", "args": "pytest", "result": output, "ok": False}
+    assert "Seed the ledger" in (await kim.post("/v1/advice", {"project": PROJECT, "step": step}))["text"]
+
+
 @pytest.mark.thorough
 async def test_the_next_session_starts_with_what_the_last_one_taught(laptop):
     await laptop.claude().play("From now on, always open pull requests as drafts.")

@@ -111,6 +111,7 @@ async def test_an_outright_ban_ends_a_narrower_rule_unless_that_came_later(kim, 
     [
         ("For this one, skip the linter, it is broken", 422),
         ("Skip the linter just this once.", 422),
+        ("Skip the linter on docs, since it chokes on prose, as it did for this one", 201),
         ("Leave the docs for now. We skip the linter on docs.", 201),
         ("It passed this time, but always skip the linter on docs", 201),
     ],

@@ -282,7 +282,7 @@ def is_for_one_task(quote: str, words: str) -> bool:
     """Whether the person plainly limited what is quoted from their words to the task at hand."""
     around = [each for each in _SENTENCE_END.split(words) if quote in each or each.strip(" .!?") in quote]
     said = " ".join(around)
-    return bool(_ONE_TASK.search(said)) and not (_FOR_GOOD.search(said) or _HABIT.search(said))
+    return bool(_ONE_TASK.search(without_reason(said))) and not (_FOR_GOOD.search(said) or _HABIT.search(said))
 
 
 def _is_exception(sentence: str) -> bool:

@@ -20,6 +20,7 @@ _TASK_WORDS = 1000
 # Older answers may hold what has since been forgotten or paused.
 _ANSWERS_KEEP = 3600
 _WITHDRAWN = "Wellworn has withdrawn an earlier rule ({}). Stop following it; a newer rule on its matter replaces it."
+_OUTPUT_CHARS = 40_000  # from each end
 
 
 class Delivery:
@@ -87,7 +88,10 @@ class Delivery:
 
     def at_failure(self, step: Step, error: Error | None) -> None:
         hook, searched = self.hook, self.hook.state.setdefault("searched", [])
-        situation = Situation("stuck", output=step["result"], signature=error.signature if error else None)
+        # A trigger may name any line of the output, and the step keeps only a few.
+        whole = hook.event.entry.get("output", "") if hook.event.entry else ""
+        output = "\n".join([step["result"], whole[:_OUTPUT_CHARS], whole[_OUTPUT_CHARS:][-_OUTPUT_CHARS:]])
+        situation = Situation("stuck", output=output, signature=error.signature if error else None)
         if self.offer(situation) or not error:
             return
         from wellworn.advice.recall import ERROR_SHARE, error_to_search

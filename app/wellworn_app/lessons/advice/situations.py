@@ -20,6 +20,7 @@ _OUTPUT_CHARS = 40_000  # from each end
 
 class Asked:
     def __init__(self, query: AdviceQuery, step: Step) -> None:
+        whole = step.result or ""
         # Shortened and redacted as a trace would hold it, so that signatures agree.
         [step] = traces.all_captured([with_action_and_paths(step)])
         step = replace(step, result=excerpt(step.result or "", step.ok))
@@ -28,6 +29,8 @@ class Asked:
         failed = step.ok is False or result.state == "failed"
         self.moment: Moment = query.moment or ("stuck" if failed else "next" if query.step else "start")
         self.error = (step.result or "") if failed else ""
+        # A trigger may name any line of the output, and the excerpt keeps only a few.
+        self.output = f"{self.error}\n{whole}" if self.error else ""
         self.signature = result.error.signature if result.error else None
         self.paths = step.paths
 
@@ -37,7 +40,7 @@ class Asked:
         When someone is stuck and gives no step, the question stands for the command and the error.
         """
         told = question if self.moment == "stuck" and not (self.command or self.error) else ""
-        command, error = self.command or told, self.error or told
+        command, error = self.command or told, self.output or told
         return Situation(
             self.moment, prompt=question, command=command, paths=self.paths, output=error, signature=self.signature
         )
