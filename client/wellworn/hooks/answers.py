@@ -19,7 +19,8 @@ if TYPE_CHECKING:
     from wellworn.hooks.server import Server
 
 _MEMORIES = 8
-_FACT_BYTES, _ADVICE_BYTES = 800, 600
+# Advice has room for the longest finding and a rule beside it.
+_FACT_BYTES, _ADVICE_BYTES = 800, 1200
 # A question that no worker took within this time is about a moment that has passed.
 _STALE_SECONDS = 120
 
