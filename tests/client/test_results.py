@@ -43,6 +43,16 @@ ENDINGS = [
     ("ctest", "75% tests passed, 1 tests failed out of 4", "100% tests passed, 0 tests failed out of 4"),
     ("terraform plan", "│ Error: Unsupported argument", "Plan: 1 to add, 0 to change, 0 to destroy."),
     ("git push", "fatal: The current branch has no upstream branch.", "Everything up-to-date"),
+    ("git push -u", " ! [rejected]  a -> a (fetch first)", "To ../shop.git\n   6682852..39c78ff  a -> a"),
+    (
+        "git pull",
+        "   260e3ce..6682852  main -> origin/main\nfatal: Not possible to fast-forward",
+        "Already up to date.",
+    ),
+    ("pnpm install", " ERR_PNPM_OUTDATED_LOCKFILE  pnpm-lock.yaml is not up to date", "Lockfile is up to date"),
+    ("ruff check --fix", "Found 2 errors (1 fixed, 1 remaining).", "Found 1 error (1 fixed, 0 remaining)."),
+    ("make all", "make: *** No targets.  Stop.", "cc a.c -o a"),
+    ("cmake -B out", "-- Configuring incomplete, errors occurred!", "-- Build files have been written to: /a/out"),
     ("ls docs", "ls: docs: No such file or directory", "errors.md\nFAILED.txt"),
 ]
 
@@ -69,6 +79,9 @@ def test_a_pipe_does_not_hide_how_a_command_went(command, bad, good):
         ("pytest | grep passed", "a.py: 3 passed", True, "unknown"),
         ("pytest | grep FAILED", "", False, "unknown"),
         ("make test > log 2>&1; echo", "", True, "unknown"),
+        ("cargo test | head -2", "    Finished `test` profile target(s) in 1s\nrunning 9 tests", True, "unknown"),
+        ("cargo test | head -2", "    Finished `release` profile target(s)\ntest a ... FAILED", True, "failed"),
+        ("git commit -m a | head -2", "On branch a\nYour branch is up to date with 'origin/a'.", True, "unknown"),
         ("make serve &", "", True, "unknown"),
         ("make test", "", None, "unknown"),
         ("make test", "<tool_use_error>Cancelled: parallel tool call errored</tool_use_error>", False, "unknown"),
@@ -110,6 +123,8 @@ def test_a_cause_has_one_signature_whatever_the_command_the_paths_and_the_colour
         ("mvn test", "[INFO] BUILD FAILURE\n[ERROR] {} -> [Help 1]\n[ERROR]\n[ERROR]   mvn <args> -rf :web"),
         ("gradle build", "* What went wrong:\nExecution failed for task ':a'.\n> {}\n> Get more help.\nBUILD FAILED"),
         ("go build ./...", "# shop/api\napi/a.go:9:2: {}"),
+        ("mypy .", "a.py:1: error: {}\na.py:1: note: See the page on missing imports\nFound 1 error in 1 file"),
+        ("cargo build", "error: {}\n  |\n1 | x\n  | ^ not allowed here\nerror: could not compile `shop`"),
         ("pip install .", "  Error: {}\n× Encountered error while generating package metadata."),
     ],
 )
@@ -117,6 +132,22 @@ def test_what_a_build_tool_prints_around_every_failure_is_not_its_cause(line, fr
     one, other = (signature(line, frame.format(cause)) for cause in ("Heap space exhausted", "Too many arguments"))
 
     assert one and other and one != other
+
+
+@pytest.mark.parametrize(
+    ("line", "frame"),
+    [
+        ("make", "{0}.c:1:10: fatal error: {1}.h: No such file or directory"),
+        ("./app", "./app: error while loading shared libraries: {1}.so: cannot open: No such file or directory"),
+        ("npx tsc", "src/{0}.ts(1,17): error TS2307: Cannot find module './{1}' or its corresponding types."),
+        ("npm test", "Error: Cannot find module '../{1}.js' imported from '/home/{0}/{0}.test.js'\n1 failed"),
+        ("pytest", "E   FileNotFoundError: [Errno 2] No such file or directory: '/home/{0}/{1}.csv'\n1 failed"),
+    ],
+)
+def test_a_missing_file_is_known_by_its_name_wherever_it_is_missed(line, frame):
+    found = [signature(line, frame.format(*names)) for names in (("kim", "api"), ("lee", "api"), ("kim", "cart"))]
+
+    assert all(found) and found[0] == found[1] != found[2]
 
 
 def test_the_real_error_line_is_signed_however_much_follows_it():
@@ -139,6 +170,7 @@ def test_the_real_error_line_is_signed_however_much_follows_it():
         ("go test ./...", "--- FAIL: TestA (0.00s)\nFAIL"),
         ("cd /srv && make", "bash: cd: /srv: No such file or directory"),
         ("make", ""),
+        ("cargo build | tail -3", "  |\n  |   ^^^\nerror: could not compile `shop`"),
         ("make", fence("make: command not found")),
     ],
 )

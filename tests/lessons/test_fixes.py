@@ -10,6 +10,8 @@ from wellworn_app.lessons.kinds.fix import KIND
 NO_RUFF = shell("ruff check a.py", "bash: ruff: command not found")
 NO_MODULE = shell("npm test", "Error: Cannot find module 'left-pad'")
 NO_OBJECT = shell("git status", "fatal: unable to read 4f2a9c1")
+REJECTED = shell("git push", " ! [rejected]  main -> main (fetch first)\nerror: failed to push some refs")
+NO_TICKET = shell("git commit -m a", "error: missing ticket")
 TO_THE_ROOT = "An earlier `cd` may have left the shell in a subfolder. Go back to the repository's root first."
 UNTIDY = shell("npm run lint 2>&1 | tail", result="✖ 2 problems (2 errors, 0 warnings)")
 
@@ -89,7 +91,10 @@ def test_two_people_teach_a_fix_in_any_language(case):
             TO_THE_ROOT,
         ),
         (
-            [shell("git push", "fatal: The current branch a/b has no upstream branch."), "git push -u origin a/b"],
+            [
+                shell("git push", "fatal: a/b has no upstream branch.\ngit push --set-upstream"),
+                "git push -u origin a/b",
+            ],
             "`git push` fails (no upstream branch)",
             "Use `git push -u origin <args>`.",
         ),
@@ -108,6 +113,61 @@ def test_two_people_teach_a_fix_in_any_language(case):
             "`npm test` fails (left-pad not found)",
             "Run `npm ci`, then try again.",
         ),
+        (
+            [REJECTED, "git fetch", "git rebase origin/main", "git push"],
+            "`git push` fails (rejected)",
+            "Run `git fetch`, then `git rebase origin/main`, then try again.",
+        ),
+        (
+            [shell("git commit -m a", "1 file would be reformatted"), "ruff format", "git add -u", "git commit -m a"],
+            "`git commit` fails",
+            "Run `ruff format`, and mend by hand only what is left.",
+        ),
+        (
+            [shell("cmake --build out", "Error: /a/out is not a directory"), "cmake -B out", "cmake --build out"],
+            "`cmake` fails",
+            "Run `cmake -B out`, then try again.",
+        ),
+        (
+            [shell("python3 -m pytest", "/usr/bin/python3: No module named pytest"), ".venv/bin/python -m pytest"],
+            "running `pytest`, which fails here (not found)",
+            "Use `.venv/bin/python -m pytest`.",
+        ),
+        (
+            [shell("mvn test", "error: invalid target release: 21"), "JAVA_HOME=/opt/jvm/jdk-21 mvn test"],
+            "`mvn test` fails (invalid target release)",
+            "Use `JAVA_HOME=<path>/jdk-21 mvn test`.",
+        ),
+        (
+            [shell("cargo check", "error: could not find `Cargo.toml` in `/a`"), "cd core && cargo check"],
+            "`cargo check` fails (could not find)",
+            "Use `cd core && cargo check`.",
+        ),
+        (
+            [shell("npm test", "Error: Cannot find module './dist/a.js'\n1 failed"), "npm run build", "npm test"],
+            "`npm test` fails (Cannot find module)",
+            "Run `npm run build`, then try again.",
+        ),
+        (
+            [shell("make", "cc: cannot open output file out/a"), "mkdir notes", "mkdir -p out", "make"],
+            "`make` fails (cannot open output file out)",
+            "Run `mkdir -p out`, then try again.",
+        ),
+        (
+            [shell("gcc a.c", "a.c:1:9: fatal error: a.h: No such file or directory"), "gcc -Iinclude a.c"],
+            "`gcc` fails (No such file or directory)",
+            "Use `gcc -Iinclude <path>`.",
+        ),
+        (
+            [shell("uv run pytest", "E   ModuleNotFoundError: No module named 'six'"), "uv run --all-extras pytest"],
+            "`pytest` fails (six not found)",
+            "Use `uv run --all-extras pytest`.",
+        ),
+        (
+            [shell("npm test", "Error: API_URL is required"), "set -a && source .env && set +a && npm test"],
+            "running `npm test`, which fails here (API_URL is not set)",
+            "Use `set -a && source .env && npm test`.",
+        ),
     ],
 )
 def test_one_clear_recovery_is_enough_for_its_person(steps, when, text):
@@ -125,6 +185,14 @@ NO_FIXES = {
     "the retry is unknown": [NO_MODULE, "npm ci", shell("npm test | head -1", result="starting")],
     "the retry failed behind a pipe": [NO_MODULE, "npm ci", shell("npm test | tail", result="2 failing")],
     "a check was skipped": [shell("git commit -m a", "error: hook declined"), "git commit -m a --no-verify"],
+    "a hook was taken away": [NO_TICKET, "pre-commit uninstall", "git commit -m a"],
+    "a hook was switched off": [NO_TICKET, "export HUSKY=0", "git commit -m a"],
+    "errors were ignored": [shell("make", "a.c:1:2: error: expected ';'"), "make -i"],
+    "a laxer check": [shell("mypy --strict a.py", "a.py:1: error: Missing type"), "mypy --pretty a.py"],
+    "a test passed by chance": [shell("pytest", "RuntimeError: worker died\n1 failed"), "pytest --lf"],
+    "a flag that nothing asked for": [REJECTED, "git push --mirror"],
+    "a flag in a variable": [shell("cargo build", "error: unused import"), "RUSTFLAGS=--cap-lints=warn cargo build"],
+    "the test was deleted": [NO_MODULE, "rm test/cart.js", "npm test"],
     "it was given up": [shell("git merge main", "error: Merging is not possible"), "git merge --abort"],
     "a flag took its value along": [shell("make -C web test", "error: unexpected argument '-C' found"), "make test"],
     "either may have": [NO_MODULE, "npm ci", "CI=1 npm test"],

@@ -15,7 +15,7 @@ _LONGEST = 200
 # Flags that pick tests or change what is printed. They make a failure go away without fixing it.
 _SELECTS = re.compile(r"-(?:k|t|m|g|-?(?:run|count|grep|deselect|ignore|tests|test-?name-?pattern|tb|reporter))", re.I)
 _COSMETIC = re.compile(
-    r"-(?:[vqsx]+|r[a-zA-Z]|-(?:verbose|quiet|silent|dry-run|collect-only|(?:no-)?colou?r|no-header|watch))"
+    r"-(?:[vqsx]+|r[a-zA-Z]|-(?:verbose|quiet|silent|dry-run|co|collect-only|(?:no-)?colou?r|no-header|watch))"
 )
 _SAME_EVERYWHERE = re.compile(r"\.|\./\.\.\.|<|run|origin|HEAD|(?:origin/)?(?:main|master)")
 _ONE_MACHINE = re.compile(r"""(?:^|(?<=[='":,]))(?:/(?!/|dev/null)|[A-Za-z]:[\\/])[^\s'",]*""")
@@ -36,7 +36,7 @@ def form_of(run: Run, *, whole: bool = False) -> str | None:
     lead = [re.sub(r"^\./(?=.*/)", "", word) for word in command.lead]
     parts = [f"cd {run.folder}"] if run.folder and run.is_placed else []
     parts += [*(each.text for each in run.setup), " ".join((*command.env, *lead, *rest))]
-    form = " ".join(_ONE_MACHINE.sub(PATH, word) for word in " && ".join(parts).split(" "))
+    form = " ".join(map(_portable, " && ".join(parts).split(" ")))
     # Sentences in a command are somebody's words, and could be instructions.
     return form if len(form) <= _LONGEST and not any(map(_UNFIT.search, _words(run, rest))) else None
 
@@ -74,6 +74,12 @@ def commonest(forms: Iterable[tuple[str, Hashable]], quorum: int) -> str | None:
     """The form with the most witnesses, if it has enough. Of equals, the first."""
     counts = Counter(form for form, _ in dict.fromkeys(forms))
     return next((form for form, count in counts.most_common(1) if count >= quorum), None)
+
+
+def _portable(word: str) -> str:
+    """Hide one machine's paths. A variable keeps the last name of a deep one, which says what it must point at."""
+    found = re.fullmatch(r"([A-Z_]+=)(?:/[\w.@+-]+){2,}(?<!/Users)(?<!/home)(/[\w.@+-]+)", word)
+    return f"{found[1]}{PATH}{found[2]}" if found else _ONE_MACHINE.sub(PATH, word)
 
 
 def _general(command: Command) -> list[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from wellworn.trace.errors import Error
-from wellworn.trace.programs import INTERPRETERS, LAUNCHERS, LAUNCHING, LOOKS, TASK_RUNNERS, program_name
+from wellworn.trace.programs import INTERPRETERS, LAUNCHERS, LAUNCHING, LOOKS, TASK_RUNNERS, long_flags, program_name
 from wellworn.trace.shell import Command
 from wellworn_app.lessons.forms import form_of, is_absolute, settings, targets
 from wellworn_app.sessions.analysis import Analysis, Run
@@ -16,15 +16,15 @@ How = Literal["first", "instead", "without", "root"]
 
 _WINDOW, _NEAR = 10, 6  # shell calls: until the same command works, and until another takes its place
 _CHECKS = ("test", "lint", "types")
-_SYNCS = ("git pull", "git rebase", "git merge", "git push", "gh auth")
+_SYNCS = ("git fetch", "git pull", "git rebase", "git merge", "git push", "gh auth")
 _MENDS = re.compile(r"--(?:fix|write|apply|auto-?correct)\S*|-[waA]")
 # To give up, to skip a check or to aim it at less makes its failure go away, and fixes nothing.
 _BYPASSES = re.compile(
-    r"no[-_]?(?:verify|check|hook)|skip|force|ignore|insecure|allow|with-?no|sign|husky|^-(?:[fnpwDF]|pl)$"
-    r"|filter|package|workspace|exclude|short|abort|quit|cancel",
+    r"no[-_]?(?:verify|check)|skip|force|ignore|insecure|allow|with-?no|sign|hook|husky|^-(?:[finpwDF]|pl)$"
+    r"|disable|uninstall|filter|package|workspace|exclude|short|abort|quit|cancel",
     re.IGNORECASE,
 )
-_LOST = r"(?i)no such file|enoent|(?:could ?n.t|cannot) find|not found|not (?:contain|match)|no (?:targets|\S+ file)"
+_LOST = r"(?i)no such file|enoent|(?:could ?n.t|cannot) find|\bno.*found|not (?:contain|match)|no (?:targets|\S+ file)"
 # A dependency that was added stays added, and Go builds what it needs by itself.
 _FOR_GOOD = re.compile(r"(?:p?npm|yarn|bun|uv|poetry|cargo) add\b|(?:p?npm|bun) i(?:nstall)? [^-]|go (?:get|build)\b")
 _SUITES = re.compile(r"unit\b|fast|quick|short|smoke|e2e|integration|functional|acceptance")
@@ -108,7 +108,14 @@ def _is_retry(failed: Run, error: Error, run: Run) -> bool:
         return True
     before, now = targets(failed.command), targets(run.command)
     is_covered = all(any(old.endswith(new) or old.startswith(new) for new in now) for old in before)
-    return before == now if run.command.role == "look" else not now or (bool(before) and is_covered)
+    if run.command.role == "look":
+        return before == now
+    return _asks_the_same(failed.command, run.command) and (not now or (bool(before) and is_covered))
+
+
+def _asks_the_same(failed: Command, command: Command) -> bool:
+    """Whether it is the same command, with all of the flags. Without `--strict` or `--build`, it does another job."""
+    return command.head == failed.head and set(map(_name, settings(failed))) <= set(map(_name, settings(command)))
 
 
 def _got_further(error: Error, run: Run) -> bool:
@@ -149,16 +156,25 @@ def _respelt(failed: Run, error: Error, again: Run) -> Recovery | None:
         is_absent
         and was in dropped
         and was.isidentifier()
-        and was not in (*LAUNCHERS, *LAUNCHING, again.command.program)
+        and program_name(was) not in (*LAUNCHERS, *LAUNCHING, again.command.program)
     ):
         return Recovery(failed, error, again, "without", (was,), (again,))
     if error.absent in INTERPRETERS and program_name(now) == error.absent and added[:1] == [now]:
         return Recovery(failed, error, again, "instead", (now,), (), now)
-    if is_absent:  # No flag makes a program appear.
-        added, dropped = ([word for word in words if word[0] != "-"] for words in (added, dropped))
-    changes = [*added, *(f"no {word}" for word in dropped if is_absent)]
+    changes = [word for word in added if not re.match(r"-|\w*FLAGS$", word) or _answers(word, failed, error, again)]
+    changes += [f"no {word}" for word in dropped if is_absent and word[0] != "-"]
     form = form_of(again) if changes and now not in LOOKS and not any(map(_BYPASSES.search, added)) else None
     return Recovery(failed, error, again, "instead", (form,), (again,), changes[0]) if form else None
+
+
+def _answers(flag: str, failed: Run, error: Error, again: Run) -> bool:
+    """Whether a flag meets the error: it is asked for, or supplies what was missing. Most others only ask for less."""
+    if error.origin != "other":  # No flag makes a program appear, and a test may pass by chance.
+        return error.origin == "setup"
+    output, [name, *_] = failed.step.result or "", long_flags(again.command.head, (flag,)) or [flag]
+    has_value = re.search(rf"(?:^| ){re.escape(flag)}(?:=| [^-])", again.command.text) or re.match(r"-[A-Za-z]\w", flag)
+    is_lost = re.search(f"{_LOST}|does not exist|undefined ref", output)
+    return len(name) > 2 and bool(name.lstrip("-") in re.findall(r"\w[\w./-]*", output) or (is_lost and has_value))
 
 
 def _moved(failed: Run, error: Error, again: Run) -> Recovery | None:
@@ -176,7 +192,8 @@ def _moved(failed: Run, error: Error, again: Run) -> Recovery | None:
 def _spelling(run: Run) -> list[str]:
     command = run.command
     launched = [word.removeprefix("./") for word in command.lead if word[0] != "-"]
-    return [*(each.text for each in run.setup), *command.env, *launched, *settings(command)]
+    flags = [*settings(command), *(word for word in command.launcher if word.startswith("--"))]
+    return [*(each.text for each in run.setup), *command.env, *launched, *flags]
 
 
 def _name(setting: str) -> str:
@@ -187,7 +204,11 @@ def _prepared(failed: Run, error: Error, steps: Sequence[Run], again: Run) -> Re
     """The recovery in which the command worked once others had run. After an edit, that is the likelier cure."""
     steps = list({run.command.head: run for run in steps}.values())
     forms = tuple(form for run in steps if (form := form_of(run, whole=True)))
-    if len(forms) < len(steps) or len(steps) > (2 if error.is_lack else 1):
+    is_git = failed.command.program == "git"
+    if len(forms) < len(steps) or len(steps) > (2 if error.is_lack or is_git else 1):
+        return None
+    words = [word for run in steps if is_git or run.command.program == "export" for word in run.command.text.split()]
+    if any(map(_BYPASSES.search, words)):
         return None
     if again.edits != failed.edits and not (error.is_lack and all(run.command.purpose for run in steps)):
         return None
@@ -216,16 +237,20 @@ def _preparations(failed: Run, error: Error, between: Sequence[Run], again: Run)
     is_alone = len(acts) == 1 and again.edits == failed.edits and error.origin != "tests"
     is_alone &= again.turn == failed.turn or failed.command.role == "look"
     ran = [run for run in acts if run.state == "worked" or (run.state == "unknown" and run.step.ok)]
-    return [run for run in ran if not run.scratch and _prepares(run.command, failed.command, is_alone)]
+    return [run for run in ran if not run.scratch and _prepares(run.command, failed, is_alone)]
 
 
-def _prepares(command: Command, failed: Command, is_alone: bool) -> bool:
+def _prepares(command: Command, run: Run, is_alone: bool) -> bool:
+    failed = run.command
     named = " ".join((command.head, *(word for word in command.rest if word[0] != "-")))
     if failed.role == "look":  # It runs no code of the project's, so only its own tool mends it.
         return is_alone and (command.program, command.role) == (failed.program, "work")
     if _mends(command):
         return failed.program == "git"  # its hooks check the code
-    if command.purpose in _CHECKS or command.head == failed.head or "kill" in command.program or _FOR_GOOD.match(named):
+    if command.program in ("mkdir", "chmod"):  # It mends only an error that names its file.
+        return any(word in (run.step.result or "") for word in re.findall(r"\w{2,}", "".join(command.rest[-1:])))
+    is_again = _asks_the_same(failed, command)
+    if command.purpose in _CHECKS or is_again or "kill" in command.program or _FOR_GOOD.match(named):
         return False
     if command.program in ("git", "gh") and not command.head.startswith(("git submodule", "git lfs")):
         return failed.program in ("git", "gh") and command.head in _SYNCS

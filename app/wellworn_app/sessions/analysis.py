@@ -16,6 +16,7 @@ from wellworn.trace.tools import action_of
 from wellworn_app.sessions.schemas import Step
 
 _TEST_FILE = re.compile(r"^test_|[_.](?:test|spec)\.")
+_CACHE = re.compile(r"(?i)^-|cache|(?:^|/)(?:node_modules|dist|build|target|out|obj|\.(?:next|turbo|venv|tox))(?:/|$)")
 _ABSOLUTE = re.compile(r"[/~$]|\w:|-$")
 
 _PATH_LINE = re.compile(r"[\w@+~./\\:()\[\]-]+|[\w@+~./\\: -]*/[\w@+. -]+\.\w{1,6}")
@@ -105,8 +106,8 @@ def _runs(steps: Sequence[Step], written: set[str]) -> Iterator[Run]:
             error = result.error if state == "failed" else None
             yield Run(step, command, state, error, tuple(setup), "" if folder == "." else folder, edits, turn, scratch)
             setup += [command] if command.role == "setup" else []
-            # Clearing a cache is a step that others can repeat; tidying up one's own files is an edit.
-            clears = command.program == "rm" and written.isdisjoint(map(_file_name, command.rest))
+            # Clearing a cache is a step that others can repeat; removing any other file is an edit.
+            clears = command.program == "rm" and all(map(_CACHE.search, command.rest))
             edits += scratch or (command.role == "edit" and not clears)
 
 

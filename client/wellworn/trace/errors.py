@@ -37,7 +37,7 @@ _UNSET = (
 )
 # Lines that quote code, name a test or only warn: their words say nothing of this run.
 _QUOTED = (
-    r"^\W{0,20}(?:\d+ [ \d]{0,12}[|│]|[✓✔√]|ok \d|at |file \")|\(pass\)|--- pass|=== run|\bpassed\b"
+    r"^\W{0,20}(?:\d+ [ \d]{0,12}[|│]|[✓✔√]|ok \d|at |file \")|\(pass\)|--- pass|=== run|\bpassed\b(?! to )"
     r"|\bwarn(?:ing)?\b|disabled|skipp|falling back|using (?:the )?default"
 )
 _COMPLAINT = (
@@ -48,7 +48,7 @@ _COMPLAINT = (
 _BOILERPLATE = (
     r"^\W*(?:traceback|note:|hint:|help:|usage:|node\.js v|info |try\b|run with|build failed|failure:|aborting due"
     r"|fail\s|failed: |found \d|\d+ error)|complete log|full stack trace|more information"
-    r"|exit(?:ed)?(?: with)? (?:code|status|\()|\*\*\* \[|elifecycle|could not compile|^[$#] "
+    r"|exit(?:ed)?(?: with)? (?:code|status|\()|\*\*\* \[|elifecycle|could not compile|^[$#] |: note: |^ +\| |^\W*$"
     # Launchers echo a script after `>`, where Gradle gives its reasons as sentences.
     r"|^> (?-i:(?![A-Z][A-Za-z]* [a-z]))|\b(?:task|script|target \S+|compilation) failed|^fail$"
     r"|^\[info\]|^\[error\]\W*(?:$|help \d|mvn |re-run|after correcting)"
@@ -59,11 +59,14 @@ _RED_TESTS = (
     r"(?m)(?<!\d)\d+ (?:fail(?:ed|ing|ures?)?|pass(?:ed)?)\b(?<!0 failures)|assertion|^[- ]*fail(?:ed)?\b.(?!.*d\])"
     r"|\(fail\)|failures[:=] ?[1-9]|failed: +[1-9]|test result: failed"
 )
+UNFORMATTED = r"would (?:be )?reformat|code style issues|^diff in "
+_MISSING = r"no such file|enoent|(?:could ?n.t|could not|cannot) find|does not exist"
 _NOT_STYLE = (
-    r"\berror(?: ts|\[e)\d|\bconfig(?:uration|ured)?\b(?!\.)|usage:|traceback|no such file|enoent|\(typecheck\)"
+    r"\berror(?: ts|\[e)\d|\bconfig(?:uration|ured)?\b(?!\.)|usage:|traceback|\(typecheck\)|\berr_"
+    r"|no such file|enoent|could not find"
 )
 _PASSING = r"timed? ?out|econnreset|connection reset|rate limit|index\.lock|temporar|\b50[234]\b|try again later"
-_RAISED = r"\b(?!Assert)[A-Z]\w{0,40}(?:Error|Exception): .+"
+_RAISED = r"\b(?!Assert)[A-Z]\w{0,40}(?:Error|Exception): .+|Cannot find module .+"
 # An error's class or code, or a stock complaint and the few plain words that end it.
 _SYMPTOM = (
     r"\b(?:[A-Z][A-Za-z]{2,24}(?:Error|Exception)|[A-Z]{1,6}\d{4}|rejected"
@@ -136,14 +139,23 @@ def error_of(command: Command, lines: list[str]) -> Error | None:
             return Error(command, "setup", f"{variable} is not set", variable)
         return _caused(command, line)
     text = "\n".join(lines).lower()
-    if command.purpose in ("lint", "format") and not re.search(f"{_RED_TESTS}|{_NOT_STYLE}", text):
+    is_checker = command.purpose in ("lint", "format") or re.search(f"(?m){UNFORMATTED}", text)
+    if is_checker and not re.search(f"{_RED_TESTS}|{_NOT_STYLE}", text):
         return Error(command, "style", "", command.head) if lines else None
     if not (line := error_line(lines)) or re.search(_PASSING, line.lower()):
         return None
     raised = re.search(_RED_TESTS, text) and re.search(_RAISED, line)
     symptom = re.search(_SYMPTOM, line)
-    identity = _without_specifics(raised[0] if raised else line)
-    return Error(command, "tests" if raised else "other", symptom[0] if symptom else "", command.head, identity)
+    identity = (command.head, _without_specifics(raised[0] if raised else line), *_missing(command, line))
+    return Error(command, "tests" if raised else "other", symptom[0] if symptom else "", *identity)
+
+
+def _missing(command: Command, line: str) -> list[str]:
+    """The names of the files that a line says are missing, less where it says so and the command's own operands."""
+    said = re.sub(r"^\S+: |\S+[:(]\d+\S*| (?:imported )?(?:from|in) \S+", " ", line)
+    paths = re.findall(r"[\w@.-]*[./\\][\w./\\@-]*\w", said) if re.search(_MISSING, line.lower()) else []
+    names = (re.split(r"[/\\]", path)[-1] for path in paths)
+    return [re.sub(r"\d+", "", name) for name in names if name not in command.text]
 
 
 def _caused(command: Command, line: str) -> Error:
@@ -162,7 +174,8 @@ def _caused(command: Command, line: str) -> Error:
         return Error(command, "setup", "no such table", "table")  # which one is met first is chance
     # The clause before the cause says what met it. Those before that are runners' prefixes.
     said = _without_specifics(": ".join(lower[:start].split(": ")[-2:]) + lower[start:])
-    return Error(command, "setup", words, said, name, command.head if words == "permission denied" else "")
+    who = command.head if words == "permission denied" else ""
+    return Error(command, "setup", words, said, name, who, *_missing(command, line))
 
 
 def _without_specifics(line: str) -> str:

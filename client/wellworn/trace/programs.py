@@ -105,7 +105,7 @@ def purpose_of(head: str) -> str | None:
 def role_of(head: str, arguments: tuple[str, ...], writes: bool) -> str:
     """Classify what a command does: look, edit, setup or work."""
     program, *subcommands = head.lower().split() or [""]
-    if program in SETUPS:
+    if program in SETUPS or (program == "set" and arguments[-1:] in (("-a",), ("allexport",))):
         return "setup"
     in_place = program in ("sed", "perl") and any(re.match(r"-\w*i", word) for word in arguments)
     if program in EDITS or in_place or (program in LOOKS and writes):

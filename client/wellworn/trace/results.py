@@ -3,7 +3,7 @@
 import re
 
 from wellworn.fence import strip_served
-from wellworn.trace.errors import Error, cause_line, error_line, error_of, refused
+from wellworn.trace.errors import UNFORMATTED, Error, cause_line, error_line, error_of, refused
 from wellworn.trace.shell import Command, parse
 
 _SHORT, _LONG, _WIDEST_LINE, _MOST_READ = 300, 1000, 200, 20_000
@@ -22,15 +22,15 @@ _FAILED = (
     # Counts.
     r"(?:^ ?|[,:|=(✖] ?|  )[1-9]\d* (?:tests? |specs? |files? )?(?:fail(?:ed|ing|ures?)?|errors?|offenses?)"
     r"(?= *(?:$|[,|()=.]|in |out of|gen|det))|\b(?:failures|errors|failed)[:=] *[1-9]\d*(?:[,).]|$)"
-    r"|found [1-9]\d* errors?|^[1-9]\d* issues?[:.]|^(?:#|ℹ) fail [1-9]|, with [1-9]\d* failure"
+    r"|found [1-9]\d* errors?(?!.* 0 remaining)|^[1-9]\d* issues?[:.]|^(?:#|ℹ) fail [1-9]|, with [1-9]\d* failure"
     # Exit statuses that a runner passes on.
     r"|exit(?:ed)?(?: with)?(?: exit)? (?:code|status):? [1-9]|exited \([1-9]|^(?:exit|rc) ?[:=] ?[1-9]\d*$"
-    r"|\*\*\* .*(?:error \d|stop\.)|npm (?:err!|error)|elifecycle|rake aborted"
+    r"|\*\*\* .*(?:error \d|stop\.)|npm (?:err!|error)|elifecycle|^\W*err_pnpm|rake aborted"
     # Verdicts.
     r"|^(?:--- | )?fail(?:ed)?(?::? +\S|\t|$)|^(?:\S+ +)?\(fail\)|^not ok \d|test result: failed|^panic: "
-    r"|build fail(?:ed|ure)|(?:task|run|compilation|command|script|some tests) failed|failed to compile|\.{6}failed$"
-    r"|did not match any test|^no tests? (?:files )?(?:ran|found)|^automatic merge failed|do \*not\* commit"
-    r"|would (?:be )?reformat|code style issues|^diff in |^error: could not compile"
+    r"|build fail(?:ed|ure)|(?:task|run|compilation|command|script|some tests) failed|failed to compile|\.{3} ?failed$"
+    r"|did not match any test|^no tests? (?:files )?(?:ran|found)|^automatic merge failed|errors occurred!"
+    rf"|do \*not\* commit|{UNFORMATTED}|^error: could not compile|^ ! \[(?:remote )?rejected"
     # Diagnostics.
     r"|\berror(?:\[e| [a-z]{2,6})\d{3,4}\b|:\d+: (?:fatal )?error\b|^(?:vet: )?\S+\.go:\d+:\d+: |^e: .*\.kts?"
     r"|^\S+:\d+:\d+: [a-z]{1,4}\d{3,4}:? |^ +\d+:\d+ +error "
@@ -40,9 +40,12 @@ _WORKED = (
     r"|^(?:#|ℹ) fail 0|^ok\b|^pass(?:ed!|$)|test result: ok|all (?:tests|checks) passed|100% tests passed|^success"
     r"|no (?:issues|offenses)|checked \d+ files? in|all matched files|\[ok\] no errors|^(?:exit|rc) ?[:=] ?0$"
     r"|files? (?:would be )?(?:left unchanged|reformatted|already formatted)|build (?:succe|complete)|built in \d"
-    r"|compiled successfully|^\s*finished .*target|exited with code 0|packages? installed|^added \d+ package"
-    r"|^installed \d|successfully (?:installed|built)|up.to.date|^done in \d|^\[[^]]+ [0-9a-f]{7,40}\] "
-    r"|^plan: \d+ to |^no changes\. |^apply complete!"
+    r"|compiled successfully|^\s*finished (?!.test).*target|exited with code 0|packages? installed|^added \d+ package"
+    r"|^installed \d|successfully (?:installed|built)|(?<!not )up.to.date(?! with)|^done in \d"
+    r"|^\[[^]]+ [0-9a-f]{7,40}\] |^plan: \d+ to |^no changes\. |^apply complete!| 0 remaining\)"
+    r"|^-- build files have been|^\[100%\] built"
+    # A push names a ref alike on both sides, which a fetch does not.
+    r"|^ [ *] (?:[0-9a-f.]{16,}|\[new \w+\]) +(?:(?P<ref>\S+) -> (?P=ref)|head -> \S+)$"
 )
 # What anything may print when it fails, and also a passing test that provokes an error.
 _COMPLAINED = (
@@ -152,9 +155,11 @@ def _culprit(work: list[Command], said: str) -> Command:
 
 
 def _is_silent(commands: list[Command], lines: list[str]) -> bool:
-    """Whether the commands printed nothing but echoes, as compilers and linters do when all is well."""
+    """Whether they printed only echoes, as compilers do when all is well, or lack the stars that end a failed make."""
     echoed = {" ".join(command.rest).strip("'\"") for command in commands if command.program == "echo"}
     is_shown = all(command.then == "|" and not command.writes for command in commands if command.role == "work")
+    if [command.program for command in commands if command.program != "cd"] == ["make", "tail"]:
+        return is_shown and not _last(r"\*\*\*", lines)
     return is_shown and all(line[:2] in ("$ ", "> ") or line in echoed for line in lines)
 
 
