@@ -69,11 +69,10 @@ async def test_the_graph_is_read_as_of_a_date_and_within_what_the_caller_may_rea
 
 @pytest.mark.slow
 async def test_paths_between_two_busy_subjects_are_all_found(kim):
-    texts = [
-        " ".join(f"{side}{n}x{m} calls {side}hub." for m in range(250)) for side in ("east", "west") for n in range(4)
-    ]
-    texts.append("east0x0 calls west0x0. west1x1 calls east1x1. easthub calls bridge. bridge calls westhub.")
-    await kim.post("/v1/episodes/batch", {"episodes": [{"text": text} for text in texts]})
+    for side in ("east", "west"):
+        texts = [f"{side}{n}x{m} calls {side}hub." for n in range(4) for m in range(250)]
+        await kim.post("/v1/episodes/batch", {"episodes": [{"text": text} for text in texts]})
+    await kim.remember("east0x0 calls west0x0. west1x1 calls east1x1. easthub calls bridge. bridge calls westhub.")
     await kim.settled()
 
     shortest, *longer = await chains(kim, "easthub", "westhub")
