@@ -25,6 +25,7 @@ CREATE FUNCTION public.total(public.invoices) RETURNS int LANGUAGE sql AS 'SELEC
 OPEN_TO = """
 SELECT relname FROM pg_class WHERE relnamespace = 'public'::regnamespace AND CASE relkind
     WHEN 'r' THEN has_table_privilege($1, oid, 'SELECT, INSERT, UPDATE, DELETE, TRUNCATE, REFERENCES, TRIGGER')
+        OR has_any_column_privilege($1, oid, 'SELECT')
     WHEN 'S' THEN has_sequence_privilege($1, oid, 'USAGE, SELECT, UPDATE') END
 UNION SELECT proname FROM pg_proc
 WHERE pronamespace = 'public'::regnamespace AND has_function_privilege($1, oid, 'EXECUTE')"""
@@ -76,6 +77,7 @@ async def test_our_tables_are_granted_to_our_role_alone_and_it_has_nobody_elses(
 
     await hosted.as_superuser("shared", "SET ROLE keeper; GRANT ALL ON invoices TO shared_app")
     await hosted.as_superuser("shared", "SET ROLE keeper; GRANT SELECT ON passwords TO anon, PUBLIC")
+    await hosted.as_superuser("shared", "SET ROLE keeper; GRANT SELECT (id) ON members TO anon")
     assert (await replicas[0].run("operator", "create-org", "again", "--owner", "kim@again.test")).returncode == 0
 
     assert await open_to("anon", direct) == FOREIGN

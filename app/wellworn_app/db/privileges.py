@@ -63,11 +63,12 @@ async def foreign_relations(db: Any) -> list[str]:
 
 
 def _objects() -> str:
-    """A query for the relations and routines of `public`. A sequence goes with its table."""
+    """A query for the relations and routines of `public`. A sequence goes with its table, as do columns' grants."""
     names = ", ".join(f"'{name}'" for name in sorted(wellworn_migrations.names()))
     return f"""
         SELECT CASE relkind WHEN 'S' THEN 'SEQUENCE' ELSE 'TABLE' END AS kind, format('public.%I', relname) AS name,
-            relowner AS owner, relacl AS acl, coalesce((
+            relowner AS owner, coalesce(relacl, acldefault('r', relowner))
+                || ARRAY(SELECT unnest(attacl) FROM pg_attribute WHERE attrelid = class.oid) AS acl, coalesce((
                 SELECT parent.relname FROM pg_depend JOIN pg_class parent ON parent.oid = refobjid
                 WHERE class.relkind = 'S' AND objid = class.oid AND classid = class.tableoid AND deptype IN ('a', 'i')
             ), relname) IN ({names}) AS ours
