@@ -38,7 +38,27 @@ def test_flags_and_paths_do_not_hide_a_dangerous_command(command):
     assert danger(f"Run `cd infra && {command}`.")
 
 
-@pytest.mark.parametrize("text", ["Run `git clean -n`.", "Use `docker run --rm app`.", "We truncate long names."])
+@pytest.mark.parametrize(
+    ("reason", "commands"),
+    [
+        ("deletes files", ["cp /dev/null app.db"]),
+        ("discards", ["git restore src", "git checkout -- src", "git push -d origin a", "git branch --delete -f a"]),
+        ("destroys data", ["mysql -e 'DELETE FROM a WHERE b'", "supabase db reset", "podman system prune"]),
+        ("changes live", ["kubectl -n shop apply -f a.yml", "helm upgrade a b", "npx wrangler deploy", "gem push a"]),
+        ("damages", ["reboot", "systemctl stop nginx"]),
+        ("turns off", ["git commit -nm Done", "HUSKY=0 git push", "git -c core.hooksPath=/dev/null commit"]),
+        ("reads or sends", ["cat web/.env.local"]),
+    ],
+)
+def test_each_danger_is_known_in_its_usual_tools(reason, commands):
+    assert [each for each in commands if reason not in (danger(f"Run `{each}`.") or "")] == []
+
+
+HARMLESS = ["git clean -n", "docker run --rm app", "git restore --staged a", "git branch -d a", "cat .env.example"]
+HARMLESS += ["kubectl apply --dry-run=client -f a.yml", "kubectl rollout status api", "git checkout -b a"]
+
+
+@pytest.mark.parametrize("text", [*(f"Run `{each}`." for each in HARMLESS), "We truncate long names."])
 def test_harmless_advice_needs_no_approval(text):
     assert danger(text) is None
 
