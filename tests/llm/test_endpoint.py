@@ -58,6 +58,9 @@ async def test_a_rate_limit_postpones_every_job_for_as_long_as_the_endpoint_asks
     [
         ((429, {"error": {"code": "insufficient_quota"}}, {"Retry-After": "40"}), "model_out_of_credit"),
         ((402, {}), "model_out_of_credit"),
+        ((403, {"error": "Your team does not have any credits yet."}), "model_out_of_credit"),
+        ((400, {"error": {"type": "budget_exceeded"}}), "model_out_of_credit"),
+        ((200, {"error": {"code": "rate_limit_exceeded"}}), "model_rate_limited"),
         ((400, {"error": {"message": "Your credit balance is too low to access the API."}}), "model_out_of_credit"),
         (gemini(400, "API key not valid. Please pass a valid API key."), "model_key_refused"),
         ((200, {"error": {"code": 402, "message": "Insufficient credits"}}), "model_out_of_credit"),

@@ -29,9 +29,10 @@ _CAUSES: dict[int, Cause] = {
     422: "refused",
     429: "rate_limited",
 }
-# What the status hides: Anthropic answers 400 for no credit, Gemini 400 for a bad key, and OpenAI 429 for no credit.
+# What the status hides: Anthropic answers 400 for no credit, OpenAI 429 and others 403; Gemini 400 for a bad key.
 _SAID: list[tuple[Cause, Cause, re.Pattern[str]]] = [
-    ("refused", "out_of_credit", re.compile("credit balance|api usage limits", re.IGNORECASE)),
+    ("refused", "out_of_credit", re.compile("(?i)credit balance|api usage limits|budget_exceeded")),
+    ("key_refused", "out_of_credit", re.compile(r"(?i)\bcredits?\b|(?:key|spending) limit")),
     ("refused", "key_refused", re.compile("(?i)api.key.(?:not valid|invalid|expired)|(?:valid|incorrect) api key")),
     ("refused", "too_long", re.compile("context|too long|number of tokens", re.IGNORECASE)),
     ("rate_limited", "out_of_credit", re.compile("insufficient_quota|billing_not_active")),
@@ -93,7 +94,8 @@ def _status_in_body(body: bytes) -> int | None:
     if b'"error"' in body:
         with suppress(ValueError, LookupError, TypeError, AttributeError):
             answer = json.loads(body)
-            return int((answer.get("error") or answer["choices"][0]["error"])["code"])
+            code = (answer.get("error") or answer["choices"][0]["error"])["code"]
+            return 429 if "rate_limit" in str(code) else int(code)
     return None
 
 
