@@ -212,3 +212,13 @@ async def test_another_site_cannot_start_a_sign_in(acme, domain, visitor):
     assert (await visitor.http.get("/sso/start", params={"org": acme.name})).status_code == 405
     visitor.http.headers["Sec-Fetch-Site"] = "cross-site"
     assert (await leave(visitor, acme)).status_code == 403
+
+
+async def test_the_command_says_when_the_team_that_people_join_is_gone(acme, provider):
+    await acme.owner.post("/v1/teams", {"name": "ops"})
+    await acme.owner.put("/v1/sso", provider.settings | {"domains": ["example.com"], "team": "ops"})
+    assert "join team ops" in (await acme.owner.run("sso", "show")).stdout
+
+    await acme.owner.delete("/v1/teams/ops")
+
+    assert "join no team" in (await acme.owner.run("sso", "show")).stdout

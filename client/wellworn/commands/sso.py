@@ -49,6 +49,8 @@ def _described(found: dict[str, Any]) -> str:
     if not found["issuer"]:
         return f"Single sign-on is off.\n{register}"
     admitted = "".join(f", and verified addresses at {domain}" for domain in found["domains"])
+    if admitted:
+        admitted += f", who join team {found['team']}" if found["team"] else ", who join no team until you set one"
     return (
         f"Single sign-on goes through {found['issuer']}, as client {found['client_id']}.\n"
         f"It admits the invited{admitted}.\n{register}\nPeople sign in at {found['sign_in_url']}"
