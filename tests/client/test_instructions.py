@@ -68,3 +68,15 @@ def test_a_repository_can_name_its_own_instruction_files_but_none_outside_it(tmp
     files = starter_files(str(root))
 
     assert files.keys() == {"CONTEXT.md", "TEAM.md"} and loaded_by("gemini", files, str(root)) == {"CONTEXT.md"}
+
+
+def test_settings_with_comments_and_opencodes_globs_name_instruction_files(tmp_path, monkeypatch):
+    monkeypatch.setattr("os.environ", {"HOME": str(tmp_path / "home")})
+    write(root := tmp_path / "shop", dict.fromkeys(["CONTEXT.md", "docs/style.md", "../diary.md"], "Text."))
+    write(root, {".gemini/settings.json": '{"context": {"fileName": "CONTEXT.md"}} // Ours.'})
+    write(root, {"opencode.jsonc": '{"instructions": ["../*.md", "https://example.com/a.md", "docs/*.md",]}'})
+
+    files = starter_files(str(root))
+
+    assert files.keys() == {"CONTEXT.md", "docs/style.md"}
+    assert loaded_by("opencode", files, str(root)) == {"docs/style.md"}

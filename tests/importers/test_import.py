@@ -83,7 +83,7 @@ async def test_history_is_found_for_every_agent(laptop, kim):
     cursor = [("user", "<user_query>\nFix the greeting in app.py\n</user_query>"), ("assistant", "Fixed.")]
     for place, text in {
         ".claude/projects/shop/s.jsonl": (SAMPLES / "claude-code/transcript.jsonl").read_text(),
-        ".codex/sessions/2027/01/02/rollout-1.jsonl": (SAMPLES / "codex/transcript.jsonl").read_text(),
+        ".codex/archived_sessions/rollout-1.jsonl": (SAMPLES / "codex/transcript.jsonl").read_text(),
         ".copilot/session-state/s/events.jsonl": (SAMPLES / "copilot/transcript.jsonl").read_text(),
         ".gemini/tmp/shop/chats/session-1.jsonl": (SAMPLES / "gemini/transcript.jsonl").read_text(),
         ".gemini/tmp/shop/.project_root": shop,

@@ -5,15 +5,15 @@ A file's name is its path from the repository's top, or from `~` for a person's 
 
 from __future__ import annotations
 
-import json
 import os
 import posixpath
 import re
 from collections import deque
 from fnmatch import fnmatchcase
-from itertools import chain
+from itertools import chain, islice
 
 from wellworn.hooks.agents import agent_named
+from wellworn.installers import jsonc
 from wellworn.projects import git_folder
 from wellworn.redaction import clean
 
@@ -119,7 +119,7 @@ def _matches(name: str, place: str, patterns: list[str]) -> bool:
 
 def _candidates(root: str, folder: str) -> Iterator[tuple[str, str, str]]:
     """Each possible instruction file's name and path, and the folder that a link or an import may not leave."""
-    names = [*_IN_EACH_FOLDER, *_configured_names("codex", root), *_configured_names("gemini", root)]
+    names = [*_IN_EACH_FOLDER, *(name for harness in _PERSONAL for name in _configured_names(harness, root))]
     home, memory = os.path.expanduser("~"), claude_memory(root)
     sources = [
         (place + name, os.path.join(root, place, name), root)
@@ -152,7 +152,9 @@ def _folder_prefixes(root: str, folder: str) -> list[str]:
 
 
 def _configured_names(harness: str, root: str) -> list[str]:
-    """The names that the project, or else the person, has given Codex or Gemini CLI for its instruction file."""
+    """The names that the project, or else the person, has given an agent for its instruction files."""
+    if harness == "opencode":
+        return _listed_for_opencode(root)
     if harness not in ("codex", "gemini"):
         return []
     agent = agent_named(harness)
@@ -171,6 +173,22 @@ def _configured_names(harness: str, root: str) -> list[str]:
     return []
 
 
+def _listed_for_opencode(root: str) -> list[str]:
+    """The repository's files that match the `instructions` of its OpenCode settings."""
+    for name in ("opencode.json", "opencode.jsonc", ".opencode/opencode.json", ".opencode/opencode.jsonc"):
+        try:
+            globs = [
+                each for each in _settings(root, name)["instructions"] if _is_inside(os.path.join(root, each), root)
+            ]
+            from pathlib import Path
+
+            found = islice((path for each in globs for path in Path(root).glob(each)), MAX_FILES)
+            return sorted(_relative(str(path), root) for path in found)
+        except (OSError, ValueError, LookupError, TypeError, NotImplementedError):
+            continue
+    return []
+
+
 def claude_memory(root: str) -> str:
     """The folder of Claude Code's own notes. Worktrees share the memory of the main checkout."""
     try:
@@ -182,9 +200,9 @@ def claude_memory(root: str) -> str:
         )
 
 
-def _settings(folder: str) -> Any:
-    with open(os.path.join(folder, "settings.json"), "rb") as file:
-        return json.load(file)
+def _settings(folder: str, name: str = "settings.json") -> Any:
+    with open(os.path.join(folder, name), encoding="utf-8-sig") as file:
+        return jsonc.loads_leniently(file.read())
 
 
 def _text(path: str, within: str) -> str:

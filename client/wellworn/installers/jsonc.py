@@ -24,6 +24,11 @@ def loads(text: str) -> Any:
     return json.loads(_blanked(text))
 
 
+def loads_leniently(text: str) -> Any:
+    """Also take a comma before a closing bracket. For a file that is only read."""
+    return json.loads(re.sub(r'("(?:[^"\\\n]|\\.)*+"?)|,(?=\s*[]}])', r"\1", _blanked(text)))
+
+
 def has_comments(text: str) -> bool:
     return _blanked(text)[1:] != text[1:]
 

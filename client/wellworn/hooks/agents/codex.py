@@ -108,7 +108,7 @@ class Codex(Agent):
         ("SessionEnd", "end"),
     )
     home_variable, home_name = "CODEX_HOME", ".codex"
-    history = "sessions/*/*/*/rollout-*.jsonl"
+    history = "*sessions/**/rollout-*.jsonl"  # Also `archived_sessions`.
     reader = CodexReader
 
     def event(self, kind: str, payload: Json) -> Event | None:
