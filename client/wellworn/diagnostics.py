@@ -12,6 +12,7 @@ from wellworn import project_history
 from wellworn.errors import NotSignedIn, WellwornError
 from wellworn.hooks.agents import HARNESSES, Agent, agent_named
 from wellworn.hooks.flush import flush
+from wellworn.hooks.origin import Origin
 from wellworn.hooks.server import which_to_upgrade
 from wellworn.hooks.spool import Spool, hooks_folder
 from wellworn.installers import agents
@@ -114,7 +115,7 @@ def _workers(status: Status) -> Iterator[Finding]:
 def _project(settings: Settings, me: Me) -> Finding:
     project = project_of(os.getcwd())
     sharing = teams_sharing(me["teams"], project)
-    if not settings.captures(project):
+    if not settings.capture or Origin(os.getcwd()).is_switched_off(settings):
         where = "capture is off; advice goes on"
     elif settings.scope:
         where = f"sessions go to scope {settings.scope}"

@@ -293,3 +293,29 @@ async def test_answers_are_kept_though_copilot_writes_its_transcript_after_the_l
         await laptop.idle()
 
         assert [session["outcome"] for session in (await kim.get("/v1/sessions"))["items"]] == [answer]
+
+
+async def test_capture_stays_off_when_the_remote_changes_until_it_is_turned_on(laptop, kim):
+    await laptop.run("hooks", "capture", "off")
+    (laptop.repository / ".git/config").write_text('[remote "origin"]\n\turl = git@github.com:acme/store.git\n')
+    await laptop.claude().play("off the record")
+    assert "capture is off" in await laptop.run("doctor")
+
+    await laptop.run("hooks", "capture", "on")
+    await (claude := laptop.claude()).play()
+
+    assert [each["external_id"] for each in (await kim.get("/v1/sessions"))["items"]] == [claude.id]
+
+
+async def test_any_argument_that_names_an_uncaptured_project_keeps_its_call_out(laptop, kim):
+    secret, claude = laptop.clone("my secret", "https://github.com/acme/secret.git"), laptop.claude()
+    await laptop.run("hooks", "capture", "off", cwd=secret)
+    calls = [("Glob", {"pattern": f"{secret}/*"}), ("mcp__git__git_diff", {"repo_path": str(secret)})]
+    calls += [("mcp__fs__read", {"paths": [f"{secret}/plan.md"]}), ("Bash", {"command": 'ls "${HOME}/my secret"'})]
+
+    for tool, arguments in [*calls, ("Glob", {"pattern": "*.py"})]:
+        await claude.fire("PostToolUse", tool_name=tool, tool_input=arguments, tool_response="Found.")
+    await laptop.idle()
+
+    (step,) = (await claude.stored(kim))["steps"]
+    assert "*.py" in step["args"]

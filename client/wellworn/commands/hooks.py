@@ -1,3 +1,5 @@
+import os
+
 import click
 
 from wellworn import settings
@@ -7,7 +9,8 @@ from wellworn.hooks.agents import HARNESSES, Agent, agent_named
 from wellworn.hooks.spool import Spool, hooks_folder
 from wellworn.installers import agents
 from wellworn.installers.definitions import PRE_APPROVED_IN, TRUST_STEPS
-from wellworn.projects import normalise
+from wellworn.project_history import notice_of_change
+from wellworn.projects import normalise, project_of
 from wellworn.sdk.client import Client
 from wellworn.terminal import project_option
 
@@ -80,6 +83,9 @@ def capture(switch: str, project: str | None) -> None:
         raise WellwornError("Run this in a repository, or pass --project. WELLWORN_CAPTURE=off stops all capture.")
     settings.set_capture(normalise(project), switch == "on")
     click.echo(f"Capture is {switch} for {normalise(project)}.")
+    # The checkout's name is recorded, so that the switch outlasts a change of its remote.
+    if (here := project_of(os.getcwd())) and (moved := notice_of_change(os.getcwd(), here)):
+        click.echo(moved)
 
 
 @command.command()

@@ -52,10 +52,14 @@ class Call:
         return project_path(self.root, os.path.join(self.cwd, _local_path(folder), ""))
 
     def places(self) -> set[str]:
-        """The absolute paths that it may touch: its folder, its files, and what its command seems to name."""
+        """The absolute paths that it may touch: its folder, its files, and what its arguments seem to name."""
+        import json
+
+        # An edit's arguments are mostly the text that it adds.
+        named = self.command or ("" if self.action == "edit" else json.dumps(self.fields, ensure_ascii=False))
         folder = os.path.join(self.root, self.folder())
         files = {os.path.join(self.cwd, path) for path in self._files()}
-        words = {os.path.join(folder, os.path.expanduser(word)) for word in _words(self.command)}
+        words = {os.path.join(folder, os.path.expanduser(word)) for word in _words(named)}
         return {folder, *files, *filter(os.path.exists, words | set(map(os.path.dirname, words)))}
 
     def added(self, path: str) -> str | None:
@@ -116,7 +120,7 @@ def project_path(root: str, path: str) -> str:
 
 def _words(command: str) -> set[str]:
     """A command's words, and its quoted strings, which may be paths with spaces or scripts with paths in them."""
-    line = command[:_LONGEST_LINE].replace("$HOME", "~")
+    line = re.sub(r"(?a)\$\{?(\w+)\}?", lambda variable: os.environ.get(variable[1], ""), command[:_LONGEST_LINE])
     return {*re.findall(r"[\w@+~./-]+", line), *(text for _, text in re.findall(r"""(["'])(.+?)\1""", line))}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from wellworn.hooks.calls import Call
-from wellworn.projects import normalise, project_of, root_of
+from wellworn.projects import former_names, normalise, project_of, root_of
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -39,7 +39,9 @@ class Origin:
 
     def is_switched_off(self, settings: Settings) -> bool:
         """Whether capture is off here. An unknown project may be any of those that are not to be captured."""
-        return settings.switched_off(self.project) if self.is_known else _is_any_switched_off(settings)
+        if not _is_any_switched_off(settings):
+            return False
+        return _is_off_in(self.checkout, settings) if self.checkout else not self.is_known
 
     def strays(self, entries: Iterable[Entry], settings: Settings) -> bool:
         """Whether any of these was said in, or reaches into, another repository whose capture is off."""
@@ -49,10 +51,19 @@ class Origin:
 
         places = {place for entry in entries for place in self._places(entry)}
         checkouts = {root_of(clean(place)) for place in places} - {self.checkout}
-        return any(settings.switched_off(project_of(checkout)) for checkout in checkouts if checkout)
+        return any(_is_off_in(checkout, settings) for checkout in checkouts if checkout)
 
     def _places(self, entry: Entry) -> set[str]:
         return Call(entry, self.root).places() if entry["kind"] == "tool" else {str(entry.get("cwd") or self.root)}
+
+
+def _is_off_in(checkout: str, settings: Settings) -> bool:
+    """Whether a checkout's capture is off. A new remote renames it, and it keeps its switch until that is set again."""
+    from wellworn.project_history import projects_of
+
+    names = [project_of(checkout), *reversed(projects_of(checkout)), *former_names(checkout)]
+    switched = {normalise(name) for name in settings.saved["projects"]}
+    return settings.switched_off(next((name for name in names if name in switched), None))
 
 
 def _is_any_switched_off(settings: Settings) -> bool:
