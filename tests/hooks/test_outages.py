@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.hooks.test_transcripts import whole
 from tests.support.laptop import HOOK, Laptop
 from tests.support.server import eventually
 from wellworn.hooks import spool_limits
@@ -252,6 +253,47 @@ async def test_what_the_server_has_is_kept_for_an_hour_or_until_it_is_forgotten(
 
     kept = "".join(path.read_text() for path in laptop.home.glob("hooks/*/acknowledged/*/*"))
     assert "The newest." in kept and "The oldest." not in kept and "The secret" not in kept
+
+
+async def test_a_transcript_that_is_sent_again_is_not_cut_short(laptop, line, acme, kim):
+    await acme.owner.patch("/v1/settings", {"transcripts": True})
+    claude = laptop.claude()
+    for turn in ("One.", "Two."):
+        await claude.prompt(turn)
+        await claude.answer("Done.")
+        await laptop.idle()
+    for switch in (False, True):
+        await acme.owner.patch("/v1/settings", {"transcripts": switch})
+
+    line.headers["Wellworn-Database"] = "2"
+    await laptop.opened()
+
+    assert len(line.sent("/transcript/0")) == 4 and "Two." in (await whole(kim, claude))[0]
+
+
+async def test_forgetting_leaves_no_earlier_version_or_last_answer_on_the_machine(laptop, kim):
+    for host in ("alpha", "beta"):
+        (laptop.repository / "CLAUDE.md").write_text(f"The quillon runs on {host}.")
+        claude = await laptop.opened()
+    (document,) = await kim.search("quillon")
+    await claude.answer("The quillon is out.")
+    await laptop.idle()
+
+    await laptop.run("forget", document, (await claude.stored(kim))["id"])
+
+    assert "quillon" not in laptop.stored()
+
+
+async def test_what_another_server_has_is_not_kept_past_the_hour_either(laptop, line, kim):
+    await laptop.claude().answer("The quillon is out.")
+    await laptop.idle()
+    for path in laptop.home.glob("hooks/**/*"):
+        os.utime(path, (1, 1))
+
+    laptop.set(url=kim.server.url)
+    await laptop.opened()
+
+    assert "quillon" not in laptop.stored()
 
 
 async def test_what_was_captured_for_one_server_is_not_sent_to_another(laptop, line, kim):

@@ -5,6 +5,7 @@ from datetime import datetime
 from uuid import UUID
 
 from msgspec import Struct
+from msgspec.structs import asdict
 from sqlalchemy import ColumnElement, func, select, update
 from sqlalchemy.dialects.postgresql import insert
 
@@ -67,15 +68,18 @@ async def store(ctx: Context, session_id: UUID, number: int, sent: str, **kept: 
     """Keep a part, in place of its earlier text. An import says which columns it `kept`."""
     if not 0 <= number < MAX_PARTS:
         raise Invalid(f"Parts are numbered from 0 to {MAX_PARTS - 1:,}.")
-    text = await compute(captured, sent, chars=len(sent)) or ""
-    async with ctx.transaction() as tx:
+    text = redacted = await compute(captured, sent, chars=len(sent)) or ""
+
+    async def write(tx: Tx) -> Part:
+        nonlocal text
+        text = redacted
         session = await service.find(tx, session_id, lock=True)
         if not await _enabled(tx, session):
             raise Forbidden("Transcripts are off here. An admin can turn them on in the settings.")
         if not kept and (since := await settings.transcripts_on_since(tx, session.scope_space_id)):
             stored = await tx.scalar(select(parts.c.sealed).where(numbered(session_id, number)))
             earlier = unseal(tx, session_id, stored) or ""
-            text = await compute(_said_since, text, since, session.started_at, earlier, chars=len(text))
+            text = await tx.compute(_said_since, text, since, session.started_at, earlier, chars=len(text))
         plain = text.encode()
         others = select(func.sum(parts.c.bytes)).where(parts.c.session_id == session_id, parts.c.part != number)
         if (await tx.scalar(others) or 0) + len(plain) > limits.TRANSCRIPT_BYTES:
@@ -90,7 +94,11 @@ async def store(ctx: Context, session_id: UUID, number: int, sent: str, **kept: 
         if (row := await tx.first(replacing.returning(*_ABOUT))) is None:
             raise Gone(f"Part {number} was forgotten, and is not stored again. Send new text as a later part.")
         tx.audit(TranscriptEvent.STORED, session_id, part=number)
-    return to_struct(row, WholePart, text=text)
+        return to_struct(row, Part)
+
+    # A part grows, so a write that is repeated late would cut it short. An import's key covers more than one part.
+    part = await (ctx.run(write) if kept else ctx.once(write, Part, "transcript", session_id, number, sent))
+    return WholePart(**asdict(part), text=text)
 
 
 def _said_since(text: str, since: datetime, began: datetime, stored: str) -> str:

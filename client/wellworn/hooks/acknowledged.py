@@ -2,6 +2,8 @@
 
 They are filed under the database server that took them, which each answer names. When an answer names another, they
 are sent again as they were. Each has its Idempotency-Key or its number, so what did arrive is not stored twice.
+
+An open session's last answer, which its end needs, is kept and deleted in the same way.
 """
 
 from __future__ import annotations
@@ -9,7 +11,7 @@ from __future__ import annotations
 import os
 from contextlib import suppress
 
-from wellworn.hooks.spool import session_key
+from wellworn.hooks.spool import hooks_folder, session_key
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -25,22 +27,37 @@ def keep(
     if database:
         folder, about = spool.acknowledged / database, request["about"]
         ids = [answer.get("id"), session_id, about and session_key(about["harness"], about["external_id"])]
-        folder.write(name or folder.next_name(), {"request": request, "ids": ids})
+        body = request["body"] or {}
+        document = body.get("document") and [body.get("project"), body["document"]]
+        folder.write(name or folder.next_name(), {"request": request, "ids": ids, "document": document})
 
 
 def drop(spool: Spool, *ids: str) -> None:
-    """Delete the writes that made, or belong to, what has been forgotten. A session also goes by its key."""
-    for name, folder in files(spool) if ids else ():
-        if any(each in ids for each in folder.read(name).get("ids", ())):
+    """Delete what made, or belongs to, what has been forgotten. A session also goes by its key.
+
+    A document goes with all its versions.
+    """
+    places = [*files(spool), *((name, spool.outcomes) for name in spool.outcomes.names())] if ids else []
+    kept = [(name, folder, folder.read(name)) for name, folder in places]
+    named = [each for _, _, each in kept if any(id in ids for id in each.get("ids", ()))]
+    documents = [each["document"] for each in named if each.get("document")]
+    for name, folder, each in kept:
+        if each in named or each.get("document") in documents:
             folder.remove(name)
 
 
 def expire(spool: Spool, database: str) -> None:
-    """Delete old writes. Call it after an answer: only that shows that no failover came while this machine was idle."""
-    for name, folder in files(spool, {database} if database else None):
-        if folder.age(name) <= KEPT_SECONDS:
-            break
-        folder.remove(name)
+    """Delete old writes. Call it after an answer: only that shows that no failover came while this machine was idle.
+
+    The spools of other servers and orgs may never get another answer, so theirs go too.
+    """
+    for other in (hooks_folder() / name for name in hooks_folder().names() if os.path.isdir(hooks_folder().file(name))):
+        writes = other / "acknowledged"
+        databases = [database] if database and other.path == spool.path else writes.names()
+        for folder in (other / "outcomes", *(writes / each for each in databases)):
+            for name in folder.names():
+                if folder.age(name) > KEPT_SECONDS:
+                    folder.remove(name)
 
 
 def trim(spool: Spool, room: int) -> None:

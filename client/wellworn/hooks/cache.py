@@ -76,7 +76,8 @@ def drop(spool: Folder) -> None:
     """Delete every project's copy, the answers that no hook has taken yet, and the writes that the server has."""
     sessions, acknowledged = spool / "sessions", spool / "acknowledged"
     answers = (sessions / key / "answers" for key in sessions.names())
-    for folder in (spool / "lessons", *answers, *(acknowledged / name for name in acknowledged.names())):
+    writes = (acknowledged / name for name in acknowledged.names())
+    for folder in (spool / "lessons", spool / "outcomes", *answers, *writes):
         for name in folder.names():
             folder.remove(name)
 

@@ -124,7 +124,6 @@ class TraceState(TypedDict, total=False):
     """Nothing earlier is read again from a transcript that was moved or rewritten."""
     prompted_at: str
     has_answered: bool
-    answer: str
     muted: bool
     """This turn is a command to Wellworn itself."""
     commit: str

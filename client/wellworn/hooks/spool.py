@@ -7,6 +7,7 @@ hooks/SERVER/                one spool for each server and org, so that nothing 
     sessions/KEY/            hook.json (the hooks' state), trace.json (the worker's, with what is unsent), answers/
     waiting/KEY              sessions that have something to send
     acknowledged/DATABASE/   what the server took in the last hour, in case of a failover
+    outcomes/                the last answer of each session that is open, for as long
     rejected/                what the server refused
 """
 
@@ -138,6 +139,7 @@ class Spool(Folder):
             self.path += f"-{_file_name(settings.org)}"
         self.events, self.questions = self / "events", self / "questions"
         self.lessons, self.acknowledged = self / "lessons", self / "acknowledged"
+        self.outcomes = self / "outcomes"
         self.sessions, self.waiting, self.rejected = self / "sessions", self / "waiting", self / "rejected"
 
     def worker_lock(self) -> Lock:

@@ -89,7 +89,7 @@ class Trace:
             self._replace("note", {})
         if kind == "end" and state.get("ended_seq") != state["seq"]:
             state["ended_seq"] = state["seq"]
-            self._replace("end", {"outcome": state.get("answer"), "ended_at": at})
+            self._replace("end", {"ended_at": at})
 
     def read(self, path: str, size: int, until: str | None, *, without_results: bool = False) -> None:
         """Add the transcript's new steps. Those with no time of their own get the file's."""
@@ -172,8 +172,6 @@ class Trace:
         if step.get("action") == "shell":
             self._find_commit(step)
         state.update({"seq": state.get("seq", -1) + 1, "last": [step["kind"], account], "last_at": step["at"]})
-        if step["kind"] == "answer":
-            state["answer"] = step["text"]
         self.outbox.append(("step", {**step, "seq": state["seq"]}))
 
     def _replace(self, kind: str, body: Json) -> None:
@@ -188,3 +186,7 @@ def _key(step: Step) -> str:
 
 def _is_eventful(step: Step) -> bool:
     return step["kind"] == "prompt" or step.get("ok") is False or step.get("tool") == "Edit" or "commit" in step
+
+
+def last_answer(steps: list[Step]) -> str | None:
+    return next((step["text"] for step in reversed(steps) if step["kind"] == "answer"), None)

@@ -15,7 +15,7 @@ from wellworn.hooks.server import Unavailable
 from wellworn.hooks.spool import session_key
 from wellworn.hooks.spool_limits import enforce_size_limit, prune, reject
 from wellworn.hooks.starter import send_starter
-from wellworn.hooks.trace import Trace
+from wellworn.hooks.trace import Trace, last_answer
 from wellworn.hooks.transcript import begin_turn, send_transcript
 
 TYPE_CHECKING = False
@@ -103,7 +103,6 @@ class Upload:
             self.has_reopened = True
             return 0
         if needs_session and error.status == _GONE:
-            self.state.pop("answer", None)
             acknowledged.drop(self.server.spool, self.key)
             return len(self.outbox)
         if needs_session and not self.folder.read("opened.json"):
@@ -129,17 +128,21 @@ class Upload:
             new = [step for _, step in items if is_after(step["at"], opened["last_step_at"])]
             if steps := [step | {"seq": first_seq + step["seq"]} for step in new]:
                 self.server.write("POST", "/steps", {"steps": steps, "make_room": True}, about)
-                if any(step["kind"] == "answer" for step in steps):
+                if outcome := last_answer(new):
+                    self.server.spool.outcomes.write(self.key, {"outcome": outcome, "ids": [opened["id"], self.key]})
                     self.server.taught.add(about["project"])
         elif kind == "turn":
             begin_turn(self.server, about, body["began"])
         elif kind == "transcript":
             send_transcript(self.server, self.folder, about, body)
+        elif kind == "end":
+            outcomes = self.server.spool.outcomes
+            self.server.write("POST", "/end", {"outcome": outcomes.read(self.key).get("outcome")} | body, about)
+            outcomes.remove(self.key)
+            self.server.taught.add(about["project"])
         else:
             answer = self.server.write("POST", f"/{kind}", body, about)
-            if kind == "end":
-                self.server.taught.add(about["project"])
-            elif kind == "lessons":
+            if kind == "lessons":
                 if answer.get("state") == "review":
                     self.server.spool.write("untold-review.json", {})
                 fetch(self.server, about, unsent_id(self.key, body["quote"]))

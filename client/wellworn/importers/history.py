@@ -13,7 +13,7 @@ from wellworn.hooks.origin import Origin
 from wellworn.hooks.records import About, Step
 from wellworn.hooks.server import new_session_body, without_nulls
 from wellworn.hooks.spool import Spool, hooks_folder, now, session_key
-from wellworn.hooks.trace import Trace
+from wellworn.hooks.trace import Trace, last_answer
 from wellworn.sdk.client import Client
 from wellworn.sdk.types import MyTeam
 from wellworn.shared_projects import teams_sharing
@@ -83,7 +83,7 @@ class History:
         steps = [step for _, step in trace.outbox]
         if not steps:
             return "skipped"
-        added = self._send(about, steps, done.get("seq", -1), trace.state.get("answer"))
+        added = self._send(about, steps, done.get("seq", -1))
         ledger.write(name, {"size": status.st_size, "seq": steps[-1]["seq"]})
         return "imported" if added else "unchanged"
 
@@ -109,7 +109,7 @@ class History:
             harness=agent.name, external_id=session, project=origin.project, root=origin.root, scope=None, at=now()
         )
 
-    def _send(self, about: About, steps: list[Step], sent_seq: int, outcome: str | None) -> bool:
+    def _send(self, about: About, steps: list[Step], sent_seq: int) -> bool:
         sharing = teams_sharing(self.teams, about["project"])
         scope, params = ("team", {"team": sharing[0]}) if len(sharing) == 1 else ("mine", {})
         body = new_session_body(about | {"scope": scope}, steps[0]["at"])
@@ -122,6 +122,6 @@ class History:
             numbered = [step | {"seq": seq} for seq, step in enumerate(new, opened["next_seq"])]
             self.client.request("POST", f"{path}/steps", json={"steps": numbered, "make_room": True})
         self.client.request(
-            "POST", f"{path}/end", json=without_nulls({"outcome": outcome, "ended_at": steps[-1]["at"]})
+            "POST", f"{path}/end", json=without_nulls({"outcome": last_answer(steps), "ended_at": steps[-1]["at"]})
         )
         return bool(new)
