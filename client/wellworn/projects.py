@@ -67,6 +67,10 @@ def root_of(folder: str | os.PathLike[str]) -> str | None:
 
 
 def _simplified(name: str) -> str:
+    if "<" in name:
+        from wellworn.redaction import without_private  # Slow to import, and a remote has no such sign.
+
+        name = without_private(name)
     name = name.strip().lower().replace("\\", "/")
     scheme, is_url, rest = name.partition("://")
     if is_url and scheme.startswith("codecommit::"):

@@ -32,6 +32,19 @@ async def test_a_new_cell_has_every_field_and_ignores_what_a_client_may_not_set(
     }
 
 
+async def test_a_repeated_idempotency_key_makes_one_cell_and_brings_no_deleted_one_back(ann, bob):
+    def create(agent, body=MINIMAL):
+        return agent.http.post("/memories", json=body, headers={"Idempotency-Key": "k"})
+
+    first, again, bobs = [answer.json() for answer in await asyncio.gather(create(ann), create(ann), create(bob))]
+
+    assert first == again and bobs["id"] != first["id"] and (await ann.get("/memories"))["results"] == [first]
+    assert (await create(ann, MINIMAL | {"content": {"text": "y"}})).status_code == 409
+    await ann.patch(at(first), {"lifecycle": {"status": "archived"}})
+    await ann.delete(at(first))
+    assert (await create(ann)).status_code == 403
+
+
 async def test_only_reading_by_id_counts_as_use(ann):
     cell = await ann.create(metadata={"b": [1.5, None], "a": {"é": 2**70}})
     assert (await ann.get("/memories/query"))["results"] == [cell]

@@ -23,3 +23,13 @@ async def test_the_server_cuts_what_a_client_did_not(kim):
     stored = await kim.post("/v1/episodes", {"text": TOLD})
 
     assert (await kim.get(f"/v1/episodes/{stored['id']}"))["text"] == KEPT
+
+
+async def test_no_name_of_a_project_or_key_keeps_it(kim):
+    name = "offer <private>quillon</private>"
+    stored = await kim.post("/v1/episodes", {"text": "Be brief.", "project": name})
+    refused = await kim.http.post("/v1/keys", json={"name": name})
+
+    assert (await kim.get(f"/v1/episodes/{stored['id']}"))["project"] == "offer [redacted]"
+    assert [each["id"] for each in (await kim.get("/v1/episodes", project=name))["items"]] == [stored["id"]]
+    assert refused.status_code == 400 and "<private>" in refused.text

@@ -307,6 +307,22 @@ async def test_capture_stays_off_when_the_remote_changes_until_it_is_turned_on(l
     assert [each["external_id"] for each in (await kim.get("/v1/sessions"))["items"]] == [claude.id]
 
 
+async def test_a_nested_repository_follows_the_outer_ones_switch_until_it_has_its_own(laptop, kim):
+    outer = laptop.clone("secret", "https://github.com/acme/secret.git")
+    inner = laptop.clone("secret/vendor/lib", "https://github.com/acme/lib.git")
+    live, earlier, allowed = (laptop.claude() for _ in range(3))
+    live.cwd = earlier.cwd = allowed.cwd = inner
+    await laptop.run("hooks", "capture", "off", cwd=outer)
+    await live.play("off the record")
+    earlier.write("user", "Also off the record.")
+    await laptop.run("import", "--history")
+
+    await laptop.run("hooks", "capture", "on", cwd=inner)
+    await allowed.play()
+
+    assert [each["external_id"] for each in (await kim.get("/v1/sessions"))["items"]] == [allowed.id]
+
+
 async def test_any_argument_that_names_an_uncaptured_project_keeps_its_call_out(laptop, kim):
     secret, claude = laptop.clone("my secret", "https://github.com/acme/secret.git"), laptop.claude()
     await laptop.run("hooks", "capture", "off", cwd=secret)

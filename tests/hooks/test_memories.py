@@ -122,3 +122,20 @@ async def test_they_are_private_follow_their_files_and_are_not_served_to_their_o
     await laptop.opened()
 
     assert [each["text"] for each in await lessons(kim)] == ["Ask Lee before opening a pull request."]
+
+
+@pytest.mark.parametrize("starter", ["on", "off"])
+async def test_a_deleted_notes_rule_is_not_served_again_though_the_server_has_yet_to_hear(starter, laptop):
+    async def told(session):
+        payload = {"session_id": session, "cwd": str(laptop.repository), "source": "startup"}
+        output = str(await laptop.hook("codex", "SessionStart", payload))
+        await laptop.idle()
+        return output
+
+    notes = write(laptop, {"drafts.md": FEEDBACK})
+    await laptop.opened()
+    assert RULE in await told("before")
+    (notes / "drafts.md").unlink()
+    laptop.set(starter=starter)
+
+    assert RULE not in await told("next") + await told("later")

@@ -67,6 +67,32 @@ async def test_history_goes_on_from_where_it_was_even_with_its_ledger_lost(lapto
     ]
 
 
+@pytest.mark.parametrize("why", ["forgotten", "uncaptured"])
+async def test_no_fork_brings_back_a_session_that_is_not_to_be_kept(why, laptop, kim):
+    parent, named, marked, renamed, other = (laptop.claude() for _ in range(5))
+    parent.write("user", "Plan the merger.", uuid="first")
+    laptop.set(capture="off" if why == "uncaptured" else "on")
+    await parent.play()
+    laptop.set(capture="on")
+    if why == "forgotten":
+        await kim.delete(f"/v1/sessions/{(await parent.stored(kim))['id']}")
+    named.write("user", "Said in a grandparent.", sessionId="grandparent")
+    named.write("user", "Plan the merger.", sessionId=parent.id)
+    marked.write("user", "Plan the merger.", forkedFrom={"sessionId": parent.id})
+    renamed.write("user", "Plan the merger.", uuid="first")
+    other.write("user", "Said in a grandparent.", sessionId="grandparent", uuid="another")
+    rollout = laptop.folder / ".codex/sessions/rollout-fork.jsonl"
+    rollout.parent.mkdir(parents=True)
+    heading = {"type": "session_meta", "payload": {"id": "f", "forked_from_id": "p", "cwd": str(laptop.repository)}}
+    prompt = {"type": "event_msg", "payload": {"type": "user_message", "message": "Plan the merger."}}
+    rollout.write_text(f"{json.dumps(heading)}\n{json.dumps(prompt)}\n")
+    await kim.delete(f"/v1/sessions/{(await kim.post('/v1/sessions', {'harness': 'codex', 'external_id': 'p'}))['id']}")
+
+    await laptop.run("import", "--history")
+
+    assert [session["external_id"] for session in await sessions(kim)] == [other.id]
+
+
 async def test_history_becomes_the_teams_only_in_shared_projects(laptop, acme, kim):
     await acme.owner.post("/v1/teams/general/projects", {"project": PROJECT})
     shared = old_session(laptop, 1)

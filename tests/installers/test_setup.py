@@ -56,6 +56,8 @@ async def test_nothing_is_shared_unasked_and_one_broken_agent_does_not_stop_the_
 async def test_with_no_server_setup_offers_the_service(tmp_path, local_server):
     laptop = with_agents(Laptop(tmp_path, llm_key="100%", passphrase="of an export"))
     laptop.env |= {"https_proxy": "http://proxy.invalid", "no_proxy": "127.0.0.1", "HF_HUB_OFFLINE": "1"}
+    laptop.env |= {"WELLWORN_DATABASE_URL": "host=db.invalid", "PGSSLROOTCERT": "ca.pem", "PGUSER": "kim", "PGP": "x"}
+    (laptop.repository / "ca.pem").touch()
     # Stands in for systemd, and "starts" a server that is already running.
     systemctl = tmp_path / "bin" / "systemctl"
     started = f'[ "$2" != restart ] || echo {local_server.url} > "$WELLWORN_HOME/local-url"'
@@ -69,7 +71,8 @@ async def test_with_no_server_setup_offers_the_service(tmp_path, local_server):
 
     assert "only you can see it" in printed and "ok    round trip" in printed
     assert '"serve" "--local"' in written and '"WELLWORN_LLM_KEY=100%%"' in written and not mode & 0o077
-    assert "of an export" not in written
+    assert "of an export" not in written and "PGP" not in written
+    assert f'"PGSSLROOTCERT={laptop.repository}/ca.pem"' in written and '"PGUSER=kim"' in written
     assert '"https_proxy=http://proxy.invalid"' in written and '"HF_HUB_OFFLINE=1"' in written
     asked = [line.split()[1] for line in (tmp_path / "asked").read_text().splitlines()]
     assert asked[-4:] == ["daemon-reload", "enable", "restart", "disable"] and not unit.exists()

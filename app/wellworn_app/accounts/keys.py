@@ -7,6 +7,7 @@ from uuid import UUID
 from msgspec import Meta, Struct
 from sqlalchemy import ColumnElement, delete, select, update
 
+from wellworn.redaction import without_private
 from wellworn_app.access.caller import Ability
 from wellworn_app.accounts import callers, orgs
 from wellworn_app.accounts.events import AccountEvent
@@ -162,6 +163,9 @@ def _governed(tx: Tx) -> ColumnElement[bool]:
 
 
 async def _issue(tx: Tx, draft: NewKey, abilities: set[Ability], **columns: object) -> IssuedKey:
+    # Cutting it could give two services one agent, and so each other's cells.
+    if any(without_private(name) != name for name in (draft.name, str(columns.get("agent")))):
+        raise Invalid("A key's name and agent are stored and shown as they are. Leave out the <private> text.")
     if draft.expires_at and draft.expires_at <= datetime.now(UTC):
         raise Invalid("`expires_at` is in the past. Give a later time, or leave it out.")
     used = select(credentials.c.expires_at).where(

@@ -71,7 +71,8 @@ async def amp_spec(request: AnyRequest) -> dict[str, Any]:
 async def create_cell(ctx: Ctx, data: JSONBody[SkipValidation[NewCell]]) -> Cell:
     """Create a cell. Text that is only white space is refused.
 
-    On a local server, `identity.created_by` stands in for a missing `X-AMP-Agent-ID`.
+    On a local server, `identity.created_by` stands in for a missing `X-AMP-Agent-ID`. A repeated `Idempotency-Key`
+    gets the cell that it made, as that is now.
     """
     draft = parsed(data, NewCell, "body")
     return await cell_service.create(ctx, agent_of(ctx, draft.identity.created_by), draft)

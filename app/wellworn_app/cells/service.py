@@ -10,6 +10,7 @@ import msgspec
 from sqlalchemy import insert
 
 from wellworn.redaction import redact_values
+from wellworn_app.access import receipts
 from wellworn_app.cells import rules, store
 from wellworn_app.cells.models import CellRow
 from wellworn_app.cells.schemas import (
@@ -59,6 +60,12 @@ async def create(ctx: Context, agent: str, draft: NewCell) -> Cell:
     }
 
     async def write(tx: Tx) -> CellRow:
+        if ctx.idempotency_key:
+            # The whole org shares the space. The receipt holds only the id, since deleting a cell does not reach it.
+            receipt = store.space_of(ctx), f"{ctx.caller.member_id} {agent!r} {ctx.idempotency_key}"
+            if earlier := await receipts.take(tx, *receipt, draft):
+                return await _allowed(tx, agent, earlier.decode(), rules.may_read)
+            await receipts.keep(tx, *receipt, cell_id(columns["id"]).encode())
         cell = cast(CellRow, dict(columns))
         await _prepare(tx, cell)
         await store.store_text(tx, None, cell)

@@ -34,6 +34,8 @@ class NewSession(Input):
     """When a client that sends it late saw it start. A project shared since then does not make it the team's."""
     quiet: bool = False
     """Only open or find the session: serve nothing, and leave an ended one ended."""
+    copied_from: Annotated[list[Label], Meta(max_length=1000)] = []
+    """The external ids of sessions whose steps this one repeats. If any was forgotten, the answer is 410."""
 
 
 class Step(Input, omit_defaults=True):

@@ -64,7 +64,8 @@ async def open_session(tx: Tx, draft: NewSession) -> SessionRow:
     reopened = new.on_conflict_do_update(index_elements=_IDENTITY, set_={"harness": draft.harness})
     await _lock_person_shared(tx)
     row = to_struct(await tx.one(reopened.returning(sessions)), SessionRow)
-    if await tombstones.buried(tx, [tombstones.digest(mine, "session", draft.harness, external_id)]):
+    names = [external_id, *draft.copied_from]
+    if await tombstones.buried(tx, [tombstones.digest(mine, "session", draft.harness, name) for name in names]):
         raise Gone("This session was forgotten, so nothing more is recorded for it. Start a new one.")
     if draft.quiet and row.id != session_id:
         return row

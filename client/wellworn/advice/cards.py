@@ -56,6 +56,8 @@ class Card(TypedDict):
     """It waits in its person's inbox."""
     noted_by: NotRequired[str]
     """In a local copy only: the agent whose own memory files on this machine say it."""
+    noted_in: NotRequired[str]
+    """In a local copy only: the path of Claude Code's note that says it."""
 
 
 class Cards(TypedDict):

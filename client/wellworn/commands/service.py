@@ -13,8 +13,8 @@ def command() -> None:
 def install(port: int | None) -> None:
     """Start the local server now and at every login, with this shell's WELLWORN_ server settings.
 
-    They are kept, with the proxy, certificate and HF_ variables, in a file that only you can read. Run it again to
-    change them.
+    They are kept, with the proxy, certificate, PostgreSQL and HF_ variables, in a file that only you can read. Run it
+    again to change them.
 
     Example: wellworn service install
     """

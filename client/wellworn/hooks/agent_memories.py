@@ -41,9 +41,14 @@ def memories(root: str, project: str) -> dict[str, dict[str, list[Lesson]]]:
     }
 
 
+def ledger_name(project: str | None) -> str:
+    """The spool's file that lists, by origin, the files whose lessons the server has."""
+    return f"memories-{crc32(str(project).encode()):08x}.json"
+
+
 def send_memories(server: Server, root: str, project: str) -> bool:
     """Make the server's lessons follow the files that changed or went. Returns whether any did."""
-    ledger = f"memories-{crc32(project.encode()):08x}.json"
+    ledger = ledger_name(project)
     sent, files = server.spool.read(ledger), memories(root, project).values()
     found = {origin: lessons for each in files for origin, lessons in each.items() if lessons}
     # A file's date changes with every note that is added to it, and alone is no reason to send it.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import time
 from zlib import crc32
@@ -26,7 +27,7 @@ _CUE = '{"cue": '
 
 
 def read(spool: Spool, project: str | None, call: str | None = None) -> LocalCopy | None:
-    """Read a project's local copy.
+    """Read a project's local copy, without the lessons whose note an agent has deleted since.
 
     With the text of a `call`, only the lessons that it might trigger. Parsing all would take longer than the rest of
     the hook, so the file has one lesson a line, and a line begins with a word that such a call must hold.
@@ -44,6 +45,7 @@ def read(spool: Spool, project: str | None, call: str | None = None) -> LocalCop
     if abs(time.time() - copy["fetched"]) > KEPT_SECONDS:
         spool.lessons.remove(file_name(project))
         return None
+    copy["lessons"] = [card for card in copy["lessons"] if "noted_in" not in card or os.path.exists(card["noted_in"])]
     return copy
 
 

@@ -58,12 +58,18 @@ class Origin:
 
 
 def _is_off_in(checkout: str, settings: Settings) -> bool:
-    """Whether a checkout's capture is off. A new remote renames it, and it keeps its switch until that is set again."""
+    """Whether a checkout's capture is off. A new remote renames it, and it keeps its switch until that is set again.
+
+    With no switch of its own, it follows the repository that it lies in, as a submodule or a vendored clone does.
+    """
     from wellworn.project_history import projects_of
 
     names = [project_of(checkout), *reversed(projects_of(checkout)), *former_names(checkout)]
     switched = {normalise(name) for name in settings.saved["projects"]}
-    return settings.switched_off(next((name for name in names if name in switched), None))
+    if own := next((name for name in names if name in switched), None):
+        return settings.switched_off(own)
+    outer = root_of(os.path.dirname(checkout))
+    return outer is not None and outer != checkout and _is_off_in(outer, settings)
 
 
 def _is_any_switched_off(settings: Settings) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -9,9 +10,9 @@ from concurrent.futures import ThreadPoolExecutor
 from wellworn.advice.words import content_words
 from wellworn.errors import WellwornError
 from wellworn.hooks import acknowledged, cache, staleness
-from wellworn.hooks.agent_memories import memories
+from wellworn.hooks.agent_memories import ledger_name, memories
 from wellworn.hooks.agents import HARNESSES
-from wellworn.hooks.instructions import loaded_by, starter_files
+from wellworn.hooks.instructions import MEMORY, claude_memory, loaded_by, starter_files
 from wellworn.hooks.server import Server
 from wellworn.hooks.spool import Lock, Spool
 from wellworn.settings import Settings
@@ -67,8 +68,14 @@ def refresh_once_learned(server: Server) -> None:
 
 def fetch(server: Server, about: About, just_sent: str = "") -> None:
     folder, name, fetched = server.spool.lessons, cache.file_name(about["project"]), time.time()
+    sent = server.spool.read(ledger_name(about["project"]))
     cards = server.request("GET", "/v1/advice/lessons", project=about["project"])
     lessons = [staleness.with_moved_trigger(card, about["root"]) for card in cards["lessons"]]
+    # Until the server is told that a note was deleted, only the earlier copy knows which lesson came from it.
+    earlier = {card["id"]: card["noted_in"] for card in folder.read(name).get("lessons", ()) if "noted_in" in card}
+    for card in lessons:
+        if card["id"] in earlier and f"{MEMORY}/{os.path.basename(earlier[card['id']])}" in sent:
+            card["noted_in"] = earlier[card["id"]]
     _mark_agent_notes(lessons, about)
     copy = cards | {
         "lessons": lessons,
@@ -93,6 +100,10 @@ def _mark_agent_notes(cards: list[Card], about: About) -> None:
     agents = {each["text"]: agent for agent, files in found.items() for lessons in files.values() for each in lessons}
     for card in (card for card in cards if card["text"] in agents):
         card["noted_by"] = agents[card["text"]]
+    for origin, lessons in found.get("claude-code", {}).items():
+        path, texts = os.path.join(claude_memory(about["root"]), os.path.basename(origin)), [e["text"] for e in lessons]
+        for card in (card for card in cards if card["text"] in texts and os.path.exists(path)):
+            card["noted_in"] = path
 
 
 def _stated_in_instructions(cards: list[Card], about: About) -> dict[str, list[str]]:

@@ -1,8 +1,10 @@
 """The agents' earlier sessions, read from their transcripts and sent with their true dates."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -42,12 +44,25 @@ def transcripts_of(agents: list[Agent]) -> list[tuple[Agent, Path]]:
     return sorted(found, key=lambda pair: pair[1].stat().st_mtime)
 
 
+def _sessions_by_opening(transcripts: list[tuple[Agent, Path]]) -> dict[str, set[str]]:
+    """The sessions that begin with the same row. Nothing else shows a fork that renamed the rows that it copied."""
+    found: dict[str, set[str]] = {}
+    for agent, path in transcripts:
+        with suppress(OSError):
+            next(read_entries(reader := agent.reader(), str(path), {}), None)
+            if reader.opening:
+                found.setdefault(reader.opening, set()).add(agent.origin(str(path), reader)[0])
+    return found
+
+
 class History:
     def __init__(self, client: Client, to_teams: bool) -> None:
         self.client, self.spool = client, Spool(client.settings)
         self.teams: list[MyTeam] = client.request("GET", "/v1/me")["teams"] if to_teams else []
+        self._by_opening: dict[str, set[str]] = {}
 
     def run(self, transcripts: list[tuple[Agent, Path]]) -> Iterator[Attempt]:
+        self._by_opening = _sessions_by_opening(transcripts)
         pool = ThreadPoolExecutor(_AT_ONCE)
         try:
             yield from pool.map(lambda pair: self._attempt(*pair), transcripts)
@@ -72,9 +87,9 @@ class History:
         done = ledger.read(name)
         if done.get("size") == status.st_size:
             return "unchanged"
-        about = self._about(agent, path)
-        if about is None:
+        if not (found := self._identify(agent, path)):
             return "skipped"
+        about, copied_from = found
         if "trace.json" in (self.spool.sessions / session_key(agent.name, about["external_id"])).names():
             return "unchanged"
         trace = Trace({"about": about})
@@ -83,36 +98,43 @@ class History:
         steps = [step for _, step in trace.outbox]
         if not steps:
             return "skipped"
-        added = self._send(about, steps, done.get("seq", -1))
+        added = self._send(about, copied_from, steps, done.get("seq", -1))
         ledger.write(name, {"size": status.st_size, "seq": steps[-1]["seq"]})
         return "imported" if added else "unchanged"
 
-    def _about(self, agent: Agent, path: Path) -> About | None:
+    def _identify(self, agent: Agent, path: Path) -> tuple[About, list[str]] | None:
+        """A transcript's session, and those whose turns it has copied. None if it is not to be captured."""
         reader = agent.reader()
-        is_understood = next(read_entries(reader, str(path), {}), None) or reader.left_out
+        rows = read_entries(reader, str(path), {})
+        is_understood = next(rows, None) or reader.left_out
         is_foreign = reader.met_unknown_row and not reader.met_known_row
         if is_foreign or (not is_understood and re.search(_TALK, path.read_bytes())):
             raise UnknownFormat
         session, cwd = agent.origin(str(path), reader)
         origin, spools = Origin(cwd or str(path.parent / "unnamed")), hooks_folder()
-        # A fork begins with the rows of the session that it came from.
+        # A fork of a fork holds the rows of several sessions, so all are read.
+        deque(rows, maxlen=0)
+        named = {reader.session, *reader.sessions, *self._by_opening.get(reader.opening, ())}
+        copied_from = sorted(each for each in named if isinstance(each, str) and each not in ("", session))
         ran_uncaptured = any(
             (spools / name / "sessions" / session_key(agent.name, each)).read("hook.json").get("uncaptured")
             for name in spools.names()
-            for each in {session, reader.session}
+            for each in (session, *copied_from)
             if Path(spools.file(name)).is_dir()
         )
         settings, entries = self.client.settings, read_entries(agent.reader(), str(path), {})
         if not session or ran_uncaptured or origin.is_switched_off(settings) or origin.strays(entries, settings):
             return None
-        return About(
+        about = About(
             harness=agent.name, external_id=session, project=origin.project, root=origin.root, scope=None, at=now()
         )
+        return about, copied_from
 
-    def _send(self, about: About, steps: list[Step], sent_seq: int) -> bool:
+    def _send(self, about: About, copied_from: list[str], steps: list[Step], sent_seq: int) -> bool:
         sharing = teams_sharing(self.teams, about["project"])
         scope, params = ("team", {"team": sharing[0]}) if len(sharing) == 1 else ("mine", {})
         body = new_session_body(about | {"scope": scope}, steps[0]["at"])
+        body |= {"copied_from": copied_from} if copied_from else {}
         opened = self.client.request("POST", "/v1/sessions", json=body, params=params)
         path = f"/v1/sessions/{opened['id']}"
         new = [step for step in steps if step["seq"] > sent_seq and is_after(step["at"], opened["last_step_at"])]

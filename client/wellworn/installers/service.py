@@ -20,6 +20,9 @@ _MACHINES = (
     *("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY"),
     *("SSL_CERT_", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "HF_", "XDG_CACHE_HOME"),
 )
+# What a database's address may leave to the environment.
+_DATABASES = ("PGHOST", "PGPORT", "PGUSER", "PGPASS", "PGDATABASE", "PGSERVICE", "PGSSL", "PGKRB", "PGGSS", "KRB5")
+_FILES = ("FILE", "BUNDLE", "CERT", "PGSSLKEY", "PGSSLCRL")
 _STOP_SECONDS = 30
 
 
@@ -37,7 +40,7 @@ def install(port: int | None = None) -> Path:
     if not has_server():
         raise WellwornError("This is the client alone: install the `wellworn` package to run a server here.")
     command = [program("wellworn"), "serve", "--local", *(["--port", str(port)] if port else [])]
-    environment = {name: value for name, value in os.environ.items() if _is_needed(name)}
+    environment = {name: _from_any_folder(name, value) for name, value in os.environ.items() if _is_needed(name)}
     environment["WELLWORN_HOME"] = str(home())
     path, on_mac = service_file(), sys.platform == "darwin"
     # Fails, with nothing written, where there is no service manager to ask.
@@ -112,7 +115,13 @@ def launchd_plist(command: list[str], environment: dict[str, str]) -> bytes:
 def _is_needed(variable: str) -> bool:
     if variable.startswith("WELLWORN_"):
         return variable.removeprefix("WELLWORN_") not in _NOT_THE_SERVERS
+    if variable.startswith(_DATABASES):
+        return bool(os.environ.get("WELLWORN_DATABASE_URL"))
     return variable.upper().startswith(_MACHINES)
+
+
+def _from_any_folder(variable: str, value: str) -> str:
+    return os.path.abspath(value) if variable.endswith(_FILES) and os.path.isfile(value) else value
 
 
 def _boot_out() -> None:

@@ -5,6 +5,7 @@ import textwrap
 from dataclasses import dataclass, field
 
 from wellworn.errors import WellwornError
+from wellworn.hooks.origin import Origin
 from wellworn.hooks.refresh import refresh_copies
 from wellworn.hooks.spool import Spool
 from wellworn.own_agent import OwnAgent
@@ -99,7 +100,7 @@ def _learn(client: Client, folder: str, agent: OwnAgent | None, agrees: Agrees) 
     _read_guides(Guides(client, project, branch, record), agent, agrees, learned)
     learned.new = sum(id > newest for id in _newest_ids(client, project))
     refresh_copies(settings)
-    if settings.captures(project):
+    if settings.captures(project) and not Origin(branch.root).is_switched_off(settings):
         learned.notes.append("The hooks will read the repository again once a day.")
     return learned
 

@@ -225,6 +225,7 @@ class SessionDetails(TypedDict, total=False):
     external_id: str | None
     started_at: Time | None
     quiet: bool | None
+    copied_from: list[str] | None
     max_chars: int | None
 
 

@@ -41,6 +41,9 @@ class Reader:
 
     def __init__(self) -> None:
         self.session = self.cwd = ""
+        # A fork copies rows: these are the id of the first, and every session that they name.
+        self.opening = ""
+        self.sessions: set[str | None] = set()
         # What earlier rows left open, such as calls that await their result.
         self.pending: Json = {}
         # It met rows that it knows and leaves out, such as a subagent's, so finding nothing is no surprise.

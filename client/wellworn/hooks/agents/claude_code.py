@@ -29,6 +29,8 @@ class ClaudeCodeReader(Reader):
         if row["type"] not in ("user", "assistant"):
             return
         self.session, self.cwd = self.session or row.get("sessionId", ""), self.cwd or row.get("cwd", "")
+        self.opening = self.opening or str(row.get("uuid") or "")
+        self.sessions |= {row.get("sessionId"), (row.get("forkedFrom") or {}).get("sessionId")}
         content = row["message"]["content"]
         blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
         texts = [block["text"] for block in blocks if block["type"] == "text"]

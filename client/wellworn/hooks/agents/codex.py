@@ -24,6 +24,7 @@ class CodexReader(Reader):
             yield from self._bare_row(row)
         elif row["type"] == "session_meta":
             self.left_out = bool(payload.get("parent_thread_id")) or "subagent" in str(payload.get("source"))
+            self.sessions |= {payload.get("id"), payload.get("forked_from_id")}
             if not self.left_out and not self.session:
                 self.session, self.cwd = payload["id"], payload.get("cwd", "")
         elif row["type"] == "event_msg" and payload["type"] == "item_completed":
