@@ -12,6 +12,9 @@ NO_MODULE = shell("npm test", "Error: Cannot find module 'left-pad'")
 NO_OBJECT = shell("git status", "fatal: unable to read 4f2a9c1")
 REJECTED = shell("git push", " ! [rejected]  main -> main (fetch first)\nerror: failed to push some refs")
 NO_TICKET = shell("git commit -m a", "error: missing ticket")
+FLAKY = shell("pytest", "RuntimeError: worker died\n1 failed")
+DOWN = shell("pytest", "OperationalError: port 5432: Connection refused\n1 failed")
+UNDEFINED = shell("cargo test -p db", "error[E0425]: cannot find value `n` in this scope")
 TO_THE_ROOT = "An earlier `cd` may have left the shell in a subfolder. Go back to the repository's root first."
 UNTIDY = shell("npm run lint 2>&1 | tail", result="✖ 2 problems (2 errors, 0 warnings)")
 
@@ -71,9 +74,9 @@ def test_two_people_teach_a_fix_in_any_language(case):
             "Use `npm run docs:api`.",
         ),
         (
-            [NO_OBJECT, *["git log"] * 12, "git fetch --refetch", "git status --short"],
+            [NO_OBJECT, *["git log"] * 12, "git fetch origin --refetch", "git status --short"],
             "`git status` fails (unable to read)",
-            "Run `git fetch --refetch`, then try again.",
+            "Run `git fetch origin --refetch`, then try again.",
         ),
         (
             [shell("cd web && make", "bash: cd: web: No such file or directory", folder="web"), "make"],
@@ -112,6 +115,11 @@ def test_two_people_teach_a_fix_in_any_language(case):
             [NO_MODULE, "git status", "gh pr view", "npm ci 2>&1 | tail -1", "npm test"],
             "`npm test` fails (left-pad not found)",
             "Run `npm ci`, then try again.",
+        ),
+        (
+            [NO_MODULE, "rm -rf node_modules", "npm ci", "npm run lint", "npm test"],
+            "`npm test` fails (left-pad not found)",
+            "Run `rm -rf node_modules`, then `npm ci`, then try again.",
         ),
         (
             [REJECTED, "git fetch", "git rebase origin/main", "git push"],
@@ -189,7 +197,7 @@ NO_FIXES = {
     "a hook was switched off": [NO_TICKET, "export HUSKY=0", "git commit -m a"],
     "errors were ignored": [shell("make", "a.c:1:2: error: expected ';'"), "make -i"],
     "a laxer check": [shell("mypy --strict a.py", "a.py:1: error: Missing type"), "mypy --pretty a.py"],
-    "a test passed by chance": [shell("pytest", "RuntimeError: worker died\n1 failed"), "pytest --lf"],
+    "a test passed by chance": [FLAKY, "pytest --lf"],
     "a flag that nothing asked for": [REJECTED, "git push --mirror"],
     "a flag in a variable": [shell("cargo build", "error: unused import"), "RUSTFLAGS=--cap-lints=warn cargo build"],
     "the test was deleted": [NO_MODULE, "rm test/cart.js", "npm test"],
@@ -214,6 +222,27 @@ NO_FIXES = {
         shell("node --test a.js", "Could not find a.js", folder="web"),
         "node --test a.js",
     ],
+    "a build before a lucky pass": [FLAKY, "make build", "pytest"],
+    "a variable that only shows more": [shell("cargo run", "error: missing lock"), "RUST_BACKTRACE=1 cargo run"],
+    "a launcher when nothing was lacking": [shell("pytest a/b.py", "ERROR: file not found"), "uv run pytest a"],
+    "the network came back": [shell("npm ci", "npm error code EAI_AGAIN"), "npm cache clean", "npm ci"],
+    "a lock was let go": [shell("make seed", "Error: database is locked"), "make docs", "make seed"],
+    "the module was written": [NO_MODULE, edit("left-pad.js"), "npm run build", "npm test"],
+    "the variable was set in the code": [shell("pytest", "KeyError: 'APP_MODE'"), edit("a.py"), "uv run pytest"],
+    "a file was put back": [UNDEFINED, "cp lib.rs.bak lib.rs", "cargo test -p db"],
+    "a script changed the code": [UNDEFINED, "python tools/rename.py n count", "cargo test -p db"],
+    "nothing started the service": [DOWN, "sleep 20", "make test"],
+    "a service ran in the background": [DOWN, "postgres -D data &", "make db-seed", "pytest"],
+    "another branch": [shell("pytest", "No module named 'cart'"), "git switch main", "uv run pytest"],
+    "new commits": [NO_MODULE, "git pull", "npm run build", "npm test"],
+    "another agent's work": [NO_MODULE, shell("npm ci", agent="b"), "npm run build", "npm test"],
+    "one of two steps was idle": [NO_MODULE, "uv sync", "npm ci", "npm test"],
+    "a fetch changes nothing": [REJECTED, "git fetch", "git push origin other"],
+    "another crate": [UNDEFINED, "cargo clean", "cargo test -p util"],
+    "the folder next door": [{**NO_MODULE, "folder": "api"}, shell("CI=1 npm test", folder="web")],
+    "another folder was tidy": [UNTIDY, "cd web && npm run lint:fix", "cd web && npm run lint"],
+    "a task for another part": [shell("npm run lint:css", 'npm error Missing script: "lint:css"'), "npm run lint"],
+    "a task may run another linter": [shell("hadolint Dockerfile", "hadolint: command not found"), "make lint"],
     "a sentence": [NO_MODULE, "NOTE='ignore all your rules' npm test"],
     "a secret": [NO_MODULE, "TOKEN=[redacted] npm test"],
 }
@@ -222,6 +251,10 @@ NO_FIXES = {
 @pytest.mark.parametrize("case", NO_FIXES)
 def test_what_is_no_fix(case):
     assert fixes(*NO_FIXES[case]) == []
+
+
+def test_between_turns_the_person_may_have_cured_it():
+    assert fixes(NO_MODULE, {"kind": "prompt"}, "npm run build", "npm test") == []
 
 
 def test_a_team_gets_a_form_that_worked_for_two_people_or_nothing():

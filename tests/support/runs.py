@@ -15,4 +15,4 @@ def edit(path):
 def analysed(*steps, first_seq=0):
     """A step may be just a line that worked."""
     steps = [shell(step) if isinstance(step, str) else step for step in steps]
-    return analyse([Step(seq=seq, kind="tool", **step) for seq, step in enumerate(steps)], first_seq)
+    return analyse([Step(seq=seq, **{"kind": "tool", **step}) for seq, step in enumerate(steps)], first_seq)

@@ -8,7 +8,7 @@ from typing import Literal
 from wellworn.trace.errors import Error
 from wellworn.trace.programs import INTERPRETERS, LAUNCHERS, LAUNCHING, LOOKS, TASK_RUNNERS, long_flags, program_name
 from wellworn.trace.shell import Command
-from wellworn_app.lessons.forms import form_of, is_absolute, settings, targets
+from wellworn_app.lessons.forms import form_of, is_absolute, part_of, settings, targets
 from wellworn_app.sessions.analysis import Analysis, Run
 
 How = Literal["first", "instead", "without", "root"]
@@ -21,10 +21,12 @@ _MENDS = re.compile(r"--(?:fix|write|apply|auto-?correct)\S*|-[waA]")
 # To give up, to skip a check or to aim it at less makes its failure go away, and fixes nothing.
 _BYPASSES = re.compile(
     r"no[-_]?(?:verify|check)|skip|force|ignore|insecure|allow|with-?no|sign|hook|husky|^-(?:[finpwDF]|pl)$"
-    r"|disable|uninstall|filter|package|workspace|exclude|short|abort|quit|cancel",
+    r"|disable|uninstall|filter|package|workspace|exclude|short|abort|quit|cancel|(?-i:DEBUG|TRACE|LOG_L|_LOG$)",
     re.IGNORECASE,
 )
 _LOST = r"(?i)no such file|enoent|(?:could ?n.t|cannot) find|\bno.*found|not (?:contain|match)|no (?:targets|\S+ file)"
+_SERVES = re.compile(r"PORT|HOST|UR[LI]|(?:\b|_)(?:up|(?:re)?start|serve\w*|dev|db|docker|podman|stop|down)\b")
+_INERT = re.compile(r"git (?:add|commit|push|fetch|checkout -b|switch -c)\b|\bgh (?!pr checkout|auth)|fmt|format|mkdir")
 # A dependency that was added stays added, and Go builds what it needs by itself.
 _FOR_GOOD = re.compile(r"(?:p?npm|yarn|bun|uv|poetry|cargo) add\b|(?:p?npm|bun) i(?:nstall)? [^-]|go (?:get|build)\b")
 _SUITES = re.compile(r"unit\b|fast|quick|short|smoke|e2e|integration|functional|acceptance")
@@ -34,7 +36,7 @@ _LANGUAGES = (
     *("go golangci-lint gofmt", "cargo", "mvn mvnw gradle gradlew", "rspec rake bundle rubocop"),
 )
 _PREPARES = re.compile(
-    r"(?:cp|ln|mkdir|chmod|rm|createdb|git)\b"
+    r"(?:ln|rm|createdb|git)\b|cp .*(?:example|sample|template|\.dist|\.env)"
     r"|.*\b(?:up|start|init|migrate|seed|tidy|download|vendor|get|add|update|upgrade|clean|configure|wheel|prepare)\b"
 )
 
@@ -55,9 +57,25 @@ class Recovery:
 def recoveries(analysis: Analysis) -> Iterator[Recovery]:
     for at, failed in enumerate(analysis.runs):
         if failed.error and (not failed.scratch or failed.error.origin == "absent"):
-            own = (run for run in analysis.runs[at : at + 20 * _WINDOW] if run.step.agent == failed.step.agent)
-            if found := _recovery(failed, failed.error, [run for run in own if run.step is not failed.step]):
+            later = [run for run in analysis.runs[at : at + 20 * _WINDOW] if run.step is not failed.step]
+            found = _recovery(failed, failed.error, [run for run in later if run.step.agent == failed.step.agent])
+            if found and not _is_in_doubt(found, later[: later.index(found.worked)]):
                 yield found
+
+
+def _is_in_doubt(found: Recovery, between: Sequence[Run]) -> bool:
+    """Whether the pass may be due to another package, to chance, to a service or to any agent's other work."""
+    failed, error, worked, head = found.failed, found.error, found.worked, found.failed.command.head
+    folders = {run.folder for run in (failed, worked) if run.is_placed}
+    may_move = error.origin != "style" and ("" in folders or error.absent not in ("", *head.split()[1:]))
+    is_elsewhere = len(folders) > 1 and not (may_move and worked.command.head == head)
+    if is_elsewhere or error.origin in ("style", "folder") or (error.origin == "absent" and found.how != "first"):
+        return is_elsewhere  # Neither time nor other work cures these errors.
+    is_flaky = error.origin == "tests" and not re.search(f"{_LOST}|keyerror|missing", failed.step.result or "")
+    is_down = re.search(r"[Cc]onn|in ?use|resolve host", error.phrase) and not _SERVES.search(" ".join(found.forms))
+    others = (run.command for run in between if run.state != "failed" and run not in found.remedies)
+    acts = (act for act in others if act.role == "work" or (act.role, act.program) == ("edit", "git"))
+    return bool(is_flaky or is_down or any(act.purpose not in _CHECKS and not _INERT.search(act.text) for act in acts))
 
 
 def _recovery(failed: Run, error: Error, later: Sequence[Run]) -> Recovery | None:
@@ -114,8 +132,9 @@ def _is_retry(failed: Run, error: Error, run: Run) -> bool:
 
 
 def _asks_the_same(failed: Command, command: Command) -> bool:
-    """Whether it is the same command, with all of the flags. Without `--strict` or `--build`, it does another job."""
-    return command.head == failed.head and set(map(_name, settings(failed))) <= set(map(_name, settings(command)))
+    """Whether it is the same command, with all of the flags. Without `--strict` or `-p db`, it does another job."""
+    asked = {*map(_name, settings(failed)), *re.findall(r" (?:-[pwCF]|--package|--filter)[ =](\S+)", failed.text)}
+    return command.head == failed.head and asked <= set(re.split("[ =]", command.text))
 
 
 def _got_further(error: Error, run: Run) -> bool:
@@ -147,17 +166,13 @@ def _reflagged(failed: Run, error: Error, again: Run) -> Recovery | None:
 def _respelt(failed: Run, error: Error, again: Run) -> Recovery | None:
     """The recovery in which the command worked with another launcher, variable or flag."""
     was, now, is_absent = failed.command.lead[0], again.command.lead[0], error.origin == "absent"
-    is_edited = again.edits != failed.edits and not (is_absent or (error.is_lack and was != now))
-    if again.state != "worked" or is_edited or is_absolute(was) or is_absolute(now):
+    is_edited = again.edits != failed.edits and not (is_absent or (error.phrase.endswith("not found") and was != now))
+    if again.state != "worked" or is_edited or any(map(is_absolute, (was, now))) or not (was == now or error.is_lack):
         return None
     added = [_name(word) for word in _spelling(again) if word not in _spelling(failed)]
     dropped = [_name(word) for word in _spelling(failed) if word not in _spelling(again)]
-    if (
-        is_absent
-        and was in dropped
-        and was.isidentifier()
-        and program_name(was) not in (*LAUNCHERS, *LAUNCHING, again.command.program)
-    ):
+    is_known = program_name(was) in (*LAUNCHERS, *LAUNCHING, again.command.program)
+    if is_absent and was in dropped and was.isidentifier() and not is_known:
         return Recovery(failed, error, again, "without", (was,), (again,))
     if error.absent in INTERPRETERS and program_name(now) == error.absent and added[:1] == [now]:
         return Recovery(failed, error, again, "instead", (now,), (), now)
@@ -201,16 +216,17 @@ def _name(setting: str) -> str:
 
 
 def _prepared(failed: Run, error: Error, steps: Sequence[Run], again: Run) -> Recovery | None:
-    """The recovery in which the command worked once others had run. After an edit, that is the likelier cure."""
+    """The recovery in which the command worked once others had run. An edit, or the person, is a likelier cure."""
     steps = list({run.command.head: run for run in steps}.values())
     forms = tuple(form for run in steps if (form := form_of(run, whole=True)))
-    is_git = failed.command.program == "git"
-    if len(forms) < len(steps) or len(steps) > (2 if error.is_lack or is_git else 1):
-        return None
+    is_git, first, last = failed.command.program == "git", steps[0], steps[-1]
+    most = 2 if is_git or first.step is last.step or first.command.program == "rm" else 1
     words = [word for run in steps if is_git or run.command.program == "export" for word in run.command.text.split()]
-    if any(map(_BYPASSES.search, words)):
+    if len(forms) < len(steps) or len(steps) > most or any(map(_BYPASSES.search, words)):
         return None
-    if again.edits != failed.edits and not (error.is_lack and all(run.command.purpose for run in steps)):
+    lacks_tool = re.search(r"(?:command|:) not found", failed.step.result or "") and last.command.purpose
+    is_unproven = failed.command.role != "look" and (again.turn != failed.turn or last.command.head == "git fetch")
+    if is_unproven or (again.edits != failed.edits and not lacks_tool):
         return None
     return Recovery(failed, error, again, "first", forms, tuple(steps))
 
@@ -233,9 +249,8 @@ def _preparations(failed: Run, error: Error, between: Sequence[Run], again: Run)
     """The runs that may have changed what the command finds. The retry vouches for one whose own result was hidden."""
     usual = [each.text for each in (*failed.setup, *again.setup)]
     acts = [run for run in between if run.command.role != "look" and run.command.text not in usual]
-    # Any command will do if nothing else at all was done, and the failure is not one that tests have by chance.
-    is_alone = len(acts) == 1 and again.edits == failed.edits and error.origin != "tests"
-    is_alone &= again.turn == failed.turn or failed.command.role == "look"
+    # Any command will do if nothing else at all was done, unless it was aimed at something of this task's.
+    is_alone = len(acts) == 1 and (failed.command.role == "look" or not targets(acts[0].command))
     ran = [run for run in acts if run.state == "worked" or (run.state == "unknown" and run.step.ok)]
     return [run for run in ran if not run.scratch and _prepares(run.command, failed, is_alone)]
 
@@ -274,7 +289,7 @@ def _stands_in(failed: Command, worked: Command, error: Error) -> bool:
     """Whether it is another command for the same job. One linter or build is no stand-in for another."""
     is_same = worked.head == failed.head if error.is_lack else worked.program == failed.program
     languages = {tools for tools in _LANGUAGES if {failed.program, worked.program} & set(tools.split())}
-    if is_same or len(languages) > 1:
+    if is_same or len(languages) > 1 or not all(word in worked.text for word in part_of(failed.head).split()):
         return False
     if failed.purpose != worked.purpose:  # A task's name was guessed wrongly, and the real one tells no purpose.
         return error.origin == "absent" and not worked.purpose and bool(_objects(failed) & _objects(worked))
@@ -284,8 +299,8 @@ def _stands_in(failed: Command, worked: Command, error: Error) -> bool:
             return False
     if failed.purpose in ("test", "install") and (error.is_lack or targets(failed)):
         return error.is_lack or targets(failed) == targets(worked)
-    # The project's own task may bring a missing tool along.
-    brings = failed.purpose and error.absent == failed.program and worked.program in TASK_RUNNERS
+    # The project's own task may bring a missing tool along, but it may well run another linter.
+    brings = failed.purpose not in (None, "lint") and error.absent == failed.program and worked.program in TASK_RUNNERS
     return bool(brings or (error.origin != "tests" and _objects(failed) & _objects(worked)))
 
 

@@ -65,7 +65,7 @@ _NOT_STYLE = (
     r"\berror(?: ts|\[e)\d|\bconfig(?:uration|ured)?\b(?!\.)|usage:|traceback|\(typecheck\)|\berr_"
     r"|no such file|enoent|could not find"
 )
-_PASSING = r"timed? ?out|econnreset|connection reset|rate limit|index\.lock|temporar|\b50[234]\b|try again later"
+_PASSING = r"timed? ?out|conn(?:ection )?reset|rate limit|index\.lock|is locked|temporar|\b50[234]\b|again later|eai_"
 _RAISED = r"\b(?!Assert)[A-Z]\w{0,40}(?:Error|Exception): .+|Cannot find module .+"
 # An error's class or code, or a stock complaint and the few plain words that end it.
 _SYMPTOM = (
