@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from playwright.async_api import expect
 
 from tests.support.console import signed_in
@@ -166,3 +167,18 @@ async def test_sessions_are_listed_by_when_they_started(kim):
     second = await kim.get("/v1/sessions", limit=2, cursor=first["next"])
 
     assert [each["task"] for each in first["items"] + second["items"]] == ["1", "2", "5", "9"]
+
+
+@pytest.mark.parametrize("button", ["Pin", "Resume"])
+async def test_a_stale_page_puts_no_unseen_words_to_use(button, console, kim):
+    lesson = await kim.post("/v1/lessons", {"when": "building", "text": "Run `make`."})
+    path = f"/v1/lessons/{lesson['id']}"
+    await kim.patch(path, {"paused": True})
+    tab = await console(kim, f"lessons?open={lesson['id']}")
+    await kim.patch(path, {"text": "Run `make clean`."})
+
+    await tab.press(button)
+
+    await expect(tab.page.locator("body")).to_contain_text("has changed since you read it")
+    now = await kim.get(path)
+    assert (now["state"], now["pinned"]) == ("paused", False)

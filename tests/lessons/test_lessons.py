@@ -92,6 +92,8 @@ async def test_a_shared_dangerous_lesson_needs_an_admin_who_has_read_its_words(a
     await kim.patch(path, {"text": "Run `sudo make uninstall`."})
     assert (await acme.owner.http.post(f"{path}/approve", json={"revision": read["revision"]})).status_code == 409
     assert (await acme.owner.post(f"{path}/approve", {"revision": read["revision"] + 1}))["state"] == "active"
+    assert (await acme.owner.patch(path, {"on": {"command": "make"}}))["state"] == "active"
+    assert (await kim.patch(path, {"on": {"command": "ls"}}))["state"] == "review"
 
 
 async def test_lessons_are_found_by_the_words_that_they_are_shown_with(kim):

@@ -130,6 +130,17 @@ async def test_history_is_not_rewritten(kim):
     assert await given() == [None]
 
 
+async def test_a_session_still_shows_the_lesson_that_it_was_given_after_that_is_shared_and_taken_back(kim):
+    lesson = await kim.post("/v1/lessons", SEEDING | {"text": "run `make seeds`"})
+    await kim.patch(f"/v1/lessons/{lesson['id']}", {"text": SEEDING["text"]})
+    session = await work(kim, task="Seed the database")
+
+    for scope in ("team", "mine"):
+        lesson = await kim.post(f"/v1/lessons/{lesson['id']}/share", {"scope": scope})
+        [given] = (await kim.get(f"/v1/sessions/{session['id']}/advice"))["items"]
+        assert (given["lesson_id"], given["text"]) == (lesson["id"], SEEDING["text"])
+
+
 def test_the_lifts_interval_covers_the_truth():
     luck = random.Random(0)
 

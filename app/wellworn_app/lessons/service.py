@@ -19,6 +19,7 @@ from wellworn_app.context import Tx, idempotent
 from wellworn_app.db.schema import new_id
 from wellworn_app.errors import Conflict, Forbidden, Invalid, Unprocessable
 from wellworn_app.lessons import queries, store
+from wellworn_app.lessons.advice import log
 from wellworn_app.lessons.advice.visible import visible_in
 from wellworn_app.lessons.evidence import consolidation, validation
 from wellworn_app.lessons.kinds import written
@@ -149,6 +150,7 @@ async def share(tx: Tx, lesson_id: UUID, sharing: Sharing) -> LessonRef:
     rows = rows.where(store.with_key(evidence, source.id, lesson.project, lesson.key))
     await tx.execute(insert(evidence).from_select(list(evidence.c), rows).on_conflict_do_nothing())
     if is_taken_back or lesson.source == "person":
+        await log.follow_move(tx, lesson, await store.find(tx, shared_id))
         await _remove(tx, source, lesson, for_good=lesson.source != "person")
     else:
         await store.change(tx, source, lessons.c.id == lesson_id, confirmed=not tx.caller.is_service)
@@ -224,6 +226,9 @@ def _edited(tx: Tx, lesson: LessonRow, statement: Statement) -> dict[str, Any]:
     """The columns that a person's edit changes."""
     if not (values := store.revised(lesson, statement)):
         return {}
+    # An admin approved a dangerous command for the occasions that it had then.
+    if lesson.state == "active" and not tx.caller.governs(lesson.space_id):
+        values |= store.first_state(statement)
     edits, editor_id = list(lesson.edits), tx.caller.member_id
     if editor_id and editor_id not in (lesson.author_id, *(edit.editor_id for edit in edits)):
         before = ((lesson.when, lesson.text), lesson.delivery) if lesson.source == "person" else (None, None)

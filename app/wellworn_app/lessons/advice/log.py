@@ -28,6 +28,9 @@ SELECT $1, $2, $3, id, coalesce(new.revision, lessons.revision), moment, status,
 FROM jsonb_populate_recordset(NULL::advice_log, $4::text::jsonb) new JOIN lessons ON id = lesson_id
 ON CONFLICT (session_id, lesson_id, moment) DO UPDATE SET status = excluded.status
 WHERE array_position($7::text[], excluded.status) > array_position($7, advice_log.status)"""
+_FOLLOW_MOVE = """
+UPDATE advice_log old SET lesson_id = $4, revision = $5 WHERE space_id = $1 AND lesson_id = $2 AND revision = $3
+AND NOT EXISTS (SELECT FROM advice_log WHERE session_id = old.session_id AND lesson_id = $4)"""
 
 
 class Entry(msgspec.Struct):
@@ -52,6 +55,12 @@ async def confirm(tx: Tx, session: SessionRow, delivery: Delivery) -> None:
     reported = [Entry(e.id, e.revision, e.moment, e.status, 1.0, redact(e.why)) for e in delivery.lessons]
     holdout = (await settings.in_force(tx, session.scope_space(tx.caller).id)).holdout
     await record(tx, session, reported, holdout, delivery.at)
+
+
+async def follow_move(tx: Tx, old: LessonRow, new: LessonRow) -> None:
+    """Point the caller's log at a lesson that has moved. Its earlier wordings do not move, since they were private."""
+    if (old.when, old.text) == (new.when, new.text):
+        await tx.raw.execute(_FOLLOW_MOVE, tx.caller.mine.id, old.id, old.revision, new.id, new.revision)
 
 
 async def entries(tx: Tx, session_id: UUID) -> list[LogRow]:
