@@ -35,7 +35,7 @@ async def test_transcripts_reach_one_teams_members_and_never_the_admin(console, 
         assert await admin.open(path) == 404
     assert (await lee.get(f"/v1/sessions/{(await lees.stored(lee))['id']}/transcript"))["parts"] == []
     await admin.open("audit?event=settings")
-    await admin.shows("transcripts: true")
+    await admin.shows("transcripts: yes")
 
     await member.submit("Forget this part", "forgotten")
     await member.shows("No transcript is kept")
