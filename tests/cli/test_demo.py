@@ -27,7 +27,7 @@ async def test_the_demo_shows_a_correction_shared_and_checked_and_a_fix_and_leav
     assert "command not found" in first and "stopped" not in first
     assert "it must contain `--draft`" in learned and "Your team has it." in learned
     assert re.search(r"gh pr create --fill +stopped.*kim@example.com.*--draft +ok", second, re.DOTALL)
-    assert "- When `pytest` fails" in third
+    assert re.search(r"- When running `pytest`.*Use `bin/test <path>`", third)
     shown = "".join(re.findall(r"(?s)```text\n(.*?)```", README)).splitlines()
     assert shown and re.search(".*".join(re.escape(line.strip(" …")) for line in shown), done.stdout, re.DOTALL)
     assert os.listdir(tmp_path) == []
