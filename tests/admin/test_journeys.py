@@ -1,5 +1,6 @@
 """What members do at the console, in Chromium."""
 
+import pytest
 from playwright.async_api import expect
 
 from tests.support.cookies import sign_in
@@ -9,6 +10,7 @@ from tests.support.sessions import NO_PYTEST, RECOVERY, SHOP, advice, lessons, w
 from wellworn_app.accounts import members
 
 
+@pytest.mark.thorough
 async def test_transcripts_reach_one_teams_members_and_never_the_admin(console, acme, kim, tmp_path):
     lee = await acme.member("lee", "payments")
     await acme.owner.post("/v1/teams/general/projects", {"project": SHOP})

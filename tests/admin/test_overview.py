@@ -1,9 +1,12 @@
 """Is it helping, and what a breached rule is offered."""
 
+import pytest
+
 from tests.lessons.test_stats import NO_QUEUE, breach
 from tests.support.sessions import SHOP, lessons, work
 
 
+@pytest.mark.thorough
 async def test_repeats_are_shown_to_their_person_and_a_suggestion_is_taken_with_one_press(console, kim, sam):
     for _ in range(2):
         await work(kim, [NO_QUEUE], scope="team")

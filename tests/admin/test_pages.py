@@ -86,6 +86,7 @@ async def tour(tab, paths):
     yield "playground's answer"
 
 
+@pytest.mark.thorough
 async def test_markup_shows_as_text_and_every_page_fits_a_phone(console, furnished):
     owner, details = furnished
     tab = await console(owner, **PHONE)
@@ -130,6 +131,7 @@ async def test_paging_keeps_the_filters_and_shows_each_memory_once(kim, first):
     assert sorted(seen) == sorted(ids[1::2])
 
 
+@pytest.mark.thorough
 async def test_the_overview_draws_the_lift_once_a_holdout_has_measured_it(acme, kim):
     await acme.owner.patch("/v1/settings", {"holdout": 0.5})
     await kim.post("/v1/lessons", {"when": "fixing the cart", "text": "Check the rounding of the cart first."})

@@ -47,6 +47,7 @@ async def test_a_backup_restores_into_a_new_home_and_survives_a_new_key(saved, t
         await laptop.stop()
 
 
+@pytest.mark.thorough
 async def test_a_restore_writes_over_no_store_and_a_cut_backup_leaves_nothing(saved, cluster, tmp_path):
     assert "store here already" in (await saved.run("operator", "restore", saved.backup)).stderr
     cut = tmp_path / "cut.dump"

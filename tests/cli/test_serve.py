@@ -33,6 +33,7 @@ async def test_it_starts_under_a_private_folder_and_loosens_nothing(laptop):
     assert [stat.S_IMODE(mode) for mode in modes] == [0o700, 0o700, 0o600]
 
 
+@pytest.mark.thorough
 async def test_an_acknowledged_write_survives_kill_9_and_the_database_is_not_left_running(laptop):
     episode = await laptop.person().remember("The ledger listens on 7410.")
     laptop.kill()
@@ -89,6 +90,7 @@ async def test_forgetting_local_at_the_first_start_is_told_with_the_way_out(tmp_
     assert "deleting it loses nothing" in (await mistaken.run("serve", "--local", "--port", "0")).stderr
 
 
+@pytest.mark.thorough
 async def test_each_mode_refuses_the_others_store(server, local_server, acme):
     refusal = (await server.run("serve", "--local", "--port", "0")).stderr
     assert "is a team's" in refusal and "deleting" not in refusal

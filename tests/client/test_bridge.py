@@ -66,6 +66,7 @@ def test_amp_names_its_agent_and_secrets_stay_behind(tmp_path):
     assert b"dummy-7731" not in sent.body
 
 
+@pytest.mark.thorough
 def test_closing_stdin_leaves_no_orphan_even_when_the_server_hangs(tmp_path):
     done = threading.Event()
     with Scripted(lambda request: done.wait() and None) as mock:

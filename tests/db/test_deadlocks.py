@@ -1,8 +1,11 @@
 import asyncio
 
+import pytest
+
 from wellworn_app.context import idempotent
 
 
+@pytest.mark.thorough
 async def test_two_writes_that_deadlock_both_commit_once(acme):
     holding, attempts = asyncio.Barrier(2), []
 

@@ -146,6 +146,7 @@ async def test_no_acknowledged_write_is_lost_or_doubled_and_nothing_crosses_a_te
         assert sum(each.marker in prompt for each in traffic) <= 1
 
 
+@pytest.mark.thorough
 async def test_a_revoked_key_fails_on_every_replica_at_once(site):
     org = await site.apis[0].org()
     key = await org.owner.post("/v1/keys", {"name": "laptop"})

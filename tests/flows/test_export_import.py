@@ -133,6 +133,7 @@ async def test_every_table_is_exported_or_is_listed_as_not(server):
     assert sorted(await tables(server)) == sorted([*EXPORTED, *WORKED_OUT_AGAIN, *LEFT_OUT])
 
 
+@pytest.mark.thorough
 async def test_a_round_trip_keeps_everything_and_a_second_import_adds_nothing(exported, modelled):
     first, kim, owner = exported.kim, await also_in(modelled, exported.kim), await also_in(modelled, exported.org.owner)
     shared, own = await pages_of(exported.org.owner, "org"), await pages_of(first)

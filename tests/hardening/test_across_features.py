@@ -31,6 +31,7 @@ async def cramped(start_lasting_server):
     model.close()
 
 
+@pytest.mark.thorough
 async def test_interleaved_tenants_on_two_connections_share_nothing(cramped):
     acme, globex = await cramped.org(), await cramped.org()
     kim = await acme.member("kim")

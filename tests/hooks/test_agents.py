@@ -79,6 +79,7 @@ def test_rows_of_unknown_shapes_are_skipped(harness, tmp_path):
 
 
 @pytest.mark.parametrize("harness", PLAYS)
+@pytest.mark.thorough
 async def test_payloads_and_transcript_together_record_each_step_once(harness, laptop, kim):
     here = str(laptop.repository)
     rows = (SAMPLES / harness / "transcript.jsonl").read_text().replace("/home/dev/shop", here).splitlines(True)

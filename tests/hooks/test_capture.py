@@ -24,6 +24,7 @@ def texts(session):
     return [step.get("text") or step["args"] for step in session["steps"]]
 
 
+@pytest.mark.thorough
 async def test_a_compaction_recap_is_dropped_and_a_half_written_line_is_read_next_time(laptop, kim):
     claude = laptop.claude()
     for turn in range(6):

@@ -102,7 +102,9 @@ async def test_a_hook_does_not_wait_for_stdin_to_close(written, tmp_path):
 
 
 @pytest.mark.skipif(not Path("/proc").is_dir(), reason="counts processes in /proc")
-@pytest.mark.parametrize("hooks", [6, pytest.param(500, marks=pytest.mark.slow)])
+@pytest.mark.parametrize(
+    "hooks", [pytest.param(6, marks=pytest.mark.thorough), pytest.param(500, marks=pytest.mark.slow)]
+)
 async def test_a_hanging_server_gets_one_worker_which_ends_by_itself(hooks, laptop, line, kim):
     line.open.clear()
     sessions = [laptop.claude(transcript=False) for _ in range(3)]

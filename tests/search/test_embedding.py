@@ -56,6 +56,7 @@ async def test_identifiers_paths_and_flags_are_found_first_by_keyword(keywords_o
     assert "keyword" in status["embeddings"]["problem"]
 
 
+@pytest.mark.thorough
 async def test_a_text_that_fails_to_embed_is_kept_holds_up_no_other_and_gets_its_vector_later(remote, endpoint):
     kim = (await remote.org()).owner
     words = ["alpha", "bravo", "charlie", "delta car", "echo", "foxtrot"]

@@ -1,6 +1,7 @@
 import asyncio
 
 import httpx2
+import pytest
 from mcp import Client
 from mcp.client.oauth import BrowserAuth
 from mcp.client.streamable_http import streamable_http_client
@@ -9,6 +10,7 @@ from tests.support.people import tls
 from tests.support.sign_in import PASSWORD, App, query_of
 
 
+@pytest.mark.thorough
 async def test_the_official_mcp_client_goes_from_a_bare_url_to_a_tool_call(server, acme, new_page):
     email = f"kim@{acme.name}.test"
     episode = await acme.owner.remember("Invoices round half to even.", scope="org")

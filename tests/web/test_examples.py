@@ -134,6 +134,7 @@ def test_the_typescript_examples_run(package, env):
     assert node.run(package, "node", "tools.js", env=env) == "Order 118 is late.\n"
 
 
+@pytest.mark.thorough
 def test_the_typescript_client_is_typed_and_tries_a_write_again_under_one_key(package, env):
     with Scripted.in_turn(None, (503, "busy"), (201, {"id": "1"})) as flaky:
         node.run(package, "node", "behaviour.js", env=env | {"FLAKY": flaky.url})

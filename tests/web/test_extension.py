@@ -76,6 +76,7 @@ async def test_a_highlight_is_saved_with_its_page_privately_and_found_from_the_p
     await expect(popup.locator("#results a")).to_have_attribute("href", f"{site}/pools")
 
 
+@pytest.mark.thorough
 async def test_on_a_team_server_it_signs_in_renews_its_token_and_signs_out(browser, server, site, kim):
     name, value = await cookie_for(kim)
     await browser.context.add_cookies([{"name": name, "value": value, "url": server.url}])
