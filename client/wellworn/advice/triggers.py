@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from wellworn.trace.shell import Command
 
 AT_HAND = "it fixed this very error"
-_SHORT_PROMPT = 40
+_SHORT_PROMPT, _OUTPUT_CHARS = 40, 40_000
 _WILD = str.maketrans("*?/", "   ")
 _LEADS_TO = (("git add", "git commit"), ("git commit", "git push"), ("git push", "gh pr"))
 
@@ -61,6 +61,11 @@ class Situation:
         """The commands of the line that begin with these words, or with others that do the same."""
         typed = [each for each in (words, SAME_COMMANDS.get(words)) if each and each.split()[-1] in self.command]
         return [command for command in self.commands if any(map(command.begins_with, typed))] if typed else []
+
+
+def output_ends(output: str) -> str:
+    """As much of an output as triggers are matched against: its start and its end."""
+    return output if len(output) <= 2 * _OUTPUT_CHARS else f"{output[:_OUTPUT_CHARS]}\n{output[-_OUTPUT_CHARS:]}"
 
 
 def why_due(card: Card, situation: Situation) -> tuple[float, str] | None:

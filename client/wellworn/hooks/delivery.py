@@ -5,7 +5,7 @@ from __future__ import annotations
 from zlib import crc32
 
 from wellworn.advice.selection import WITHHELD, select
-from wellworn.advice.triggers import Situation
+from wellworn.advice.triggers import Situation, output_ends
 from wellworn.hooks.cache import UNSENT
 from wellworn.hooks.context import BYTES, MOMENT_BYTES, WHEN_TO_RECORD, compose
 
@@ -20,7 +20,6 @@ _TASK_WORDS = 1000
 # Older answers may hold what has since been forgotten or paused.
 _ANSWERS_KEEP = 3600
 _WITHDRAWN = "Wellworn has withdrawn an earlier rule ({}). Stop following it; a newer rule on its matter replaces it."
-_OUTPUT_CHARS = 40_000  # from each end
 
 
 class Delivery:
@@ -90,7 +89,7 @@ class Delivery:
         hook, searched = self.hook, self.hook.state.setdefault("searched", [])
         # A trigger may name any line of the output, and the step keeps only a few.
         whole = hook.event.entry.get("output", "") if hook.event.entry else ""
-        output = "\n".join([step["result"], whole[:_OUTPUT_CHARS], whole[_OUTPUT_CHARS:][-_OUTPUT_CHARS:]])
+        output = f"{step['result']}\n{output_ends(whole)}"
         situation = Situation("stuck", output=output, signature=error.signature if error else None)
         if self.offer(situation) or not error:
             return

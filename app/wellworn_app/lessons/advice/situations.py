@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from wellworn.advice.cards import Card
 from wellworn.advice.checks import breach, breach_by_command
-from wellworn.advice.triggers import Situation
+from wellworn.advice.triggers import Situation, output_ends
 from wellworn.trace.results import excerpt, result_of
 from wellworn_app import limits
 from wellworn_app.compute import compute
@@ -14,8 +14,6 @@ from wellworn_app.lessons.schemas import AdviceQuery, AskedStep, Moment
 from wellworn_app.sessions import traces
 from wellworn_app.sessions.analysis import analyse, with_action_and_paths
 from wellworn_app.sessions.schemas import Step
-
-_OUTPUT_CHARS = 40_000  # from each end
 
 
 class Asked:
@@ -52,9 +50,7 @@ class Asked:
 
 async def read(query: AdviceQuery) -> Asked:
     sent = query.step or AskedStep()
-    output = sent.result or ""
-    if len(output) > 2 * _OUTPUT_CHARS:
-        output = f"{output[:_OUTPUT_CHARS]}\n{output[-_OUTPUT_CHARS:]}"
+    output = output_ends(sent.result or "")
     ok = False if sent.ok is None and query.moment == "stuck" else sent.ok
     step = Step(
         0, "tool", None, sent.tool, (sent.args or "")[: limits.QUERY_CHARS], output, ok, paths=tuple(sent.paths)
